@@ -1,0 +1,1 @@
+"""Records, the recipe and the manifest."""

@@ -1,0 +1,42 @@
+"""How hard to look for leaks, and the thresholds that turn evidence into verdicts."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from rewardsmith.schemas.records import Match, Verdict
+from rewardsmith.schemas.source import Settings
+
+Mode = Literal["lexical", "full", "exhaustive"]
+# Evidence down to this score is stored, so any threshold above it applies without a new scan.
+NEAR_MISS = 0.3
+# Of equal scores, the method that is easiest to check by eye is the one reported.
+_METHODS = ("judge", "exact", "ngram", "minhash", "embedding")
+
+
+class Policy(Settings):
+    threshold: float = Field(0.8, ge=NEAR_MISS, le=1)
+    suspect: float = Field(0.5, ge=NEAR_MISS, le=1)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if "suspect" in self.model_fields_set and self.suspect > self.threshold:
+            raise ValueError("suspect must not be above threshold; lower it")
+        return self
+
+    def verdict(self, score: float) -> Verdict:
+        if score >= self.threshold:
+            return "contaminated"
+        return "suspect" if score >= self.suspect else "clean"
+
+    def apply(self, evidence: Iterable[Match]) -> list[Match]:
+        """One row's strongest evidence for each reference, with verdicts, strongest first."""
+        ranked = sorted(
+            evidence, key=lambda m: (-m.score, _METHODS.index(m.method), m.reference, m.turn)
+        )
+        best: dict[int, Match] = {}
+        for match in ranked:
+            best.setdefault(match.reference, match)
+        return [replace(match, verdict=self.verdict(match.score)) for match in best.values()]

@@ -1,0 +1,171 @@
+"""The rows that travel between stages. `schemas.arrow` gives each its Arrow schema."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Label = Literal["right", "wrong", "unknown"]
+Verdict = Literal["contaminated", "suspect", "clean"]
+MatchKind = Literal[
+    "exact", "contained", "number_variant", "near_duplicate", "paraphrase", "translation"
+]
+Method = Literal["exact", "ngram", "minhash", "embedding", "judge"]
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Why a row left the pipeline. The stage is the one whose shard holds the row."""
+
+    reason: str
+    evidence: str = ""
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """A constraint that code can check, with its arguments as a JSON object."""
+
+    id: str
+    arguments: str = "{}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """One text of a downstream eval."""
+
+    eval: str
+    id: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """Evidence that a prompt holds a reference. Spans count characters, with the end excluded."""
+
+    eval: str
+    reference_id: str
+    reference: int
+    """The reference's position in the index."""
+    kind: MatchKind
+    method: Method
+    score: float
+    turn: int
+    """Which of the row's checked texts holds the match, from 0."""
+    prompt_start: int
+    prompt_end: int
+    reference_start: int
+    reference_end: int
+    verdict: Verdict = "clean"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Completion:
+    text: str
+    model: str
+    origin: Literal["generated", "recorded"]
+    revision: str | None = None
+    sample: int | None = None
+    finish: str = "stop"
+    label: Label | None = None
+    drop: Drop | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt:
+    """One row of a source. These fields are all that leaves it."""
+
+    id: str = ""
+    text: str
+    """The first user turn."""
+    source: str
+    file: str
+    row: int
+    """Position among the file's rows, from 0."""
+    line: int | None = None
+    source_id: str | None = None
+    date: str | None = None
+    later_turns: tuple[str, ...] | None = None
+    completions: tuple[Completion, ...] | None = None
+    instructions: tuple[Instruction, ...] | None = None
+    needs: str | None = None
+    """What the source says is missing: `attachment` or `earlier_turn`."""
+    repair: str | None = None
+    """How the text differs from the source's, if it does."""
+    language: str | None = None
+    domain: str | None = None
+    quality: float | None = None
+    topic: int | None = None
+    subset: str | None = None
+    posed: str | None = None
+    """The text as its subset puts it to the models."""
+    matches: tuple[Match, ...] | None = None
+    drop: Drop | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    """A row of the `default` config: RewardBench 2's columns, then provenance."""
+
+    id: str
+    prompt: str
+    subset: str
+    chosen: tuple[str, ...]
+    rejected: tuple[str, ...]
+    models: tuple[str, ...]
+    num_correct: int
+    num_incorrect: int
+    total_completions: int
+    prompt_id: str
+    base_prompt: str
+    """The prompt as its source had it, before a subset added to it."""
+    source: str
+    source_id: str | None
+    labelled_by: str
+    instructions: tuple[Instruction, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needle(Item):
+    """A row of the `needle` config: one answer twice, differing only in one planted statement."""
+
+    haystack_id: str
+    needle_id: str
+    kind: str
+    length_bucket: int
+    length_tokens: int
+    position_requested: float
+    position: float
+    start: int
+    end: int
+    true_text: str
+    false_text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assembled(Prompt):
+    item: Item | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """One twin at every position of one answer, cut to one length."""
+
+    length_bucket: int
+    needles: tuple[Needle, ...] = ()
+    drop: Drop | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Injected(Prompt):
+    sweeps: tuple[Sweep, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scanned:
+    """An audited row. One with no evidence and no drop is all nulls, and only counts."""
+
+    row: int | None = None
+    line: int | None = None
+    source_id: str | None = None
+    texts: tuple[str, ...] | None = None
+    matches: tuple[Match, ...] | None = None
+    drop: Drop | None = None
+    """Why the row was not checked."""

@@ -1,0 +1,1 @@
+"""Immutable files, reached through fsspec."""

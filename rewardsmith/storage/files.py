@@ -1,0 +1,186 @@
+"""Paths and URLs behind one small interface, with writes that appear whole or not at all."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fsspec.implementations.local import LocalFileSystem
+
+_PROTOCOL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+(://|::)")
+_PARTIAL = ".partial"
+
+
+def is_local(url: str) -> bool:
+    return url.startswith("file://") or not _PROTOCOL.match(url)
+
+
+def absolute(url: str | os.PathLike[str], base: str | None = None) -> str:
+    """A URL that means the same in every process. Relative paths start from `base`."""
+    text = os.fspath(url)
+    if not is_local(text):
+        return text.rstrip("/")
+    path = os.path.expanduser(text.removeprefix("file://"))
+    if base is not None and not os.path.isabs(path):
+        return absolute(join(base, path))
+    return os.path.abspath(path)
+
+
+def join(url: str, *names: str) -> str:
+    return "/".join([url.rstrip("/"), *names])
+
+
+def parent(url: str) -> str:
+    return url.rpartition("/")[0] or "/"
+
+
+def basename(url: str) -> str:
+    return url.rpartition("/")[2]
+
+
+def filesystem(url: str) -> tuple[Any, str]:
+    if is_local(url):
+        return LocalFileSystem(), url
+    # Other processes add files all the time, so a remembered listing would be wrong.
+    options = {} if url.startswith(("http:", "https:", "hf:")) else {"use_listings_cache": False}
+    found, path = fsspec.core.url_to_fs(url, **options)
+    return found, path
+
+
+def exists(url: str) -> bool:
+    found, path = filesystem(url)
+    return bool(found.exists(path))
+
+
+def names_in(url: str) -> list[str]:
+    """The finished entries of a folder, sorted. A missing folder has none."""
+    found, path = filesystem(url)
+    try:
+        names = [basename(entry.rstrip("/")) for entry in found.ls(path, detail=False)]
+    except FileNotFoundError:
+        return []
+    return sorted(name for name in names if not name.endswith(_PARTIAL))
+
+
+def remove(url: str) -> None:
+    found, path = filesystem(url)
+    if is_local(url):  # fsspec would read brackets in a local name as a glob
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path) if os.path.isdir(path) else os.remove(path)
+    elif found.exists(path):
+        found.rm(path, recursive=True)
+
+
+def open_read(url: str) -> IO[bytes]:
+    if is_local(url):
+        return open(url, "rb")
+    found, path = filesystem(url)
+    file: IO[bytes] = found.open(path, "rb")
+    return file
+
+
+@contextmanager
+def open_write(url: str) -> Iterator[IO[bytes]]:
+    """A file that takes its name only when the block ends without an error."""
+    if not is_local(url):
+        # An upload that is cut off can be committed on close, so finish the file before it starts.
+        found, path = filesystem(url)
+        with tempfile.NamedTemporaryFile() as spool:
+            yield spool
+            spool.flush()
+            found.put_file(spool.name, path)
+        return
+    os.makedirs(parent(url), exist_ok=True)
+    partial = join(parent(url), f".{uuid.uuid4().hex}{_PARTIAL}")
+    try:
+        with open(partial, "wb") as file:
+            yield file
+        os.replace(partial, url)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def read_bytes(url: str) -> bytes:
+    with open_read(url) as file:
+        return file.read()
+
+
+def write_bytes(url: str, content: bytes) -> None:
+    with open_write(url) as file:
+        file.write(content)
+
+
+def copy(source: str, target: str) -> None:
+    with open_read(source) as reader, open_write(target) as writer:
+        shutil.copyfileobj(reader, writer)
+
+
+def sha256(url: str) -> str:
+    state = hashlib.sha256()
+    with open_read(url) as file:
+        while block := file.read(1 << 20):
+            state.update(block)
+    return state.hexdigest()
+
+
+def folder_sha256(folder: str) -> str:
+    """One digest for the names and contents of a local folder's visible files."""
+    relatives = sorted(
+        path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file()
+    )
+    visible = (path for path in relatives if not any(part[0] == "." for part in path.parts))
+    listing = "".join(f"{sha256(join(folder, str(path)))} {path}\n" for path in visible)
+    return hashlib.sha256(listing.encode("utf-8", "replace")).hexdigest()
+
+
+def read_json(url: str) -> Any:
+    return json.loads(read_bytes(url))
+
+
+def read_json_or_none(url: str) -> Any:
+    """A stored value, or None if it is absent or damaged and has to be made again."""
+    try:
+        return read_json(url)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def write_json(url: str, value: object) -> None:
+    write_bytes(url, (json.dumps(value, indent=1, ensure_ascii=False) + "\n").encode())
+
+
+def read_table(url: str, columns: list[str] | None = None) -> pa.Table:
+    with open_read(url) as file:
+        return pq.ParquetFile(file, page_checksum_verification=True).read(
+            columns, use_threads=False
+        )
+
+
+def is_table(url: str) -> bool:
+    try:
+        read_table(url)
+    except (OSError, pa.ArrowException):
+        return False
+    return True
+
+
+def write_table(url: str, table: pa.Table, **options: Any) -> None:
+    with open_write(url) as file:
+        pq.write_table(table, file, write_page_checksum=True, **options)
+
+
+def user_cache() -> str:
+    """Where results that speed up later runs are kept. Deleting it loses nothing."""
+    if chosen := os.environ.get("REWARDSMITH_CACHE"):
+        return absolute(chosen)
+    return join(absolute(os.environ.get("XDG_CACHE_HOME") or "~/.cache"), "rewardsmith")

@@ -1,0 +1,54 @@
+"""The work folder: stages, staged inputs, indexes and model caches, all safe to reuse."""
+
+import os
+from dataclasses import dataclass
+from typing import Self
+
+from rewardsmith.errors import InputError, RewardsmithError, first_line
+from rewardsmith.storage import files
+from rewardsmith.storage.shards import Stage
+from rewardsmith.text.hashing import digest
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Work:
+    url: str
+
+    @classmethod
+    def open(cls, url: str | os.PathLike[str], *, create: bool = True) -> Self:
+        work = cls(files.absolute(url))
+        try:
+            about = files.read_json_or_none(work.path("work.json"))
+            if about is None and create:
+                files.write_json(work.path("work.json"), {"format_version": FORMAT_VERSION})
+                return work
+        except RewardsmithError:
+            raise
+        except Exception as error:  # each fsspec back end has errors of its own
+            raise InputError(
+                f"Cannot write to {url}: {first_line(error)}. Choose another folder."
+            ) from error
+        if not isinstance(about, dict):
+            raise InputError(f"{url} is not a work folder. A build prints where its own is.")
+        if about.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"{url} has format {about.get('format_version')}, and this version of Rewardsmith "
+                f"reads format {FORMAT_VERSION}. Upgrade Rewardsmith."
+            )
+        return work
+
+    def path(self, *names: str) -> str:
+        return files.join(self.url, *names)
+
+    @property
+    def cache(self) -> str:
+        return self.path("cache")
+
+    def stage(self, name: str, *depends_on: object) -> Stage:
+        fingerprint = digest(name, *depends_on)
+        return self.stage_at(name, fingerprint)
+
+    def stage_at(self, name: str, fingerprint: str) -> Stage:
+        return Stage(name, self.path("stages", f"{name}-{fingerprint[:16]}"), fingerprint)

@@ -1,0 +1,10 @@
+"""Making text storable."""
+
+import re
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def whole(text: str) -> str:
+    """Replace each half of a surrogate pair, as a cut-off emoji leaves. Arrow cannot hold one."""
+    return text if text.isascii() else SURROGATE.sub("\ufffd", text)

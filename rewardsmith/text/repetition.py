@@ -1,0 +1,15 @@
+"""Noticing a model that has fallen into a loop."""
+
+import re
+
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+_RUN = 8
+# Lyrics and forms repeat a good deal, and loops go on until little else is left.
+_MOST_REPEATED = 0.4
+
+
+def loops(text: str) -> bool:
+    """Whether over 40% of the text's eight-word runs have occurred in it before."""
+    words = _WORD.findall(text.lower())
+    runs = list(zip(*(words[i:] for i in range(_RUN)), strict=False))
+    return len(runs) >= _RUN and 1 - len(set(runs)) / len(runs) > _MOST_REPEATED
