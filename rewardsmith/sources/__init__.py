@@ -1,0 +1,1 @@
+"""Reading prompts, evals and completions as people have them."""

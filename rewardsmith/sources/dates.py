@@ -1,0 +1,71 @@
+"""Dates as logs and spreadsheets spell them, read without guessing."""
+
+import datetime
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from dateutil import parser
+
+_NUMERIC = re.compile(r"(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d\d)(?!\d)")
+_SPREADSHEET_EPOCH = datetime.datetime(1899, 12, 30)
+# Two defaults that share no part: a date that parses alike under both was written in full.
+_DEFAULTS = (datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 3))
+
+
+class AmbiguousDate(Exception):
+    """The day and the month could be either way round."""
+
+
+def infer_day_first(values: Iterable[Any]) -> bool | None:
+    """What a column's own unambiguous dates say about the order of day and month."""
+    found = [
+        m for value in values if isinstance(value, str) and (m := _NUMERIC.match(value.strip()))
+    ]
+    day_first, month_first = (any(int(m[part]) > 12 for m in found) for part in (1, 3))
+    return day_first if day_first != month_first else None
+
+
+def parse(value: Any, day_first: bool | None) -> str | None:
+    """The UTC date as YYYY-MM-DD, or None for a value that is no date."""
+    with suppress(ValueError, OverflowError, OSError):
+        moment = _moment(value, day_first)
+        if isinstance(moment, datetime.datetime):
+            moment = (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date()
+        return moment.isoformat() if moment else None
+    return None
+
+
+def _moment(value: Any, day_first: bool | None) -> datetime.date | None:
+    if isinstance(value, datetime.date):
+        return value
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    text = str(value).strip()
+    with suppress(ValueError):
+        if len(text) == 8 or not text.replace(".", "", 1).isdigit():
+            return datetime.datetime.fromisoformat(text)
+    if re.fullmatch(r"\d+([.,]\d*)?(e\+?\d+)?", text, re.IGNORECASE):
+        return _from_number(float(text.replace(",", ".")))
+    if found := _NUMERIC.match(text):
+        first, second = int(found[1]), int(found[3])
+        if max(first, second) > 12:
+            day_first = first > 12
+        elif day_first is None and first != second:
+            if found[2] != ".":  # no country writes the month first with dots
+                raise AmbiguousDate(text)
+            day_first = True
+    text = re.sub(r"^(\d{4})[年년]\s*(\d+)[月월]\s*(\d+)[日일]", r"\1-\2-\3", text)
+    one, other = (
+        parser.parse(text, default=d, dayfirst=bool(found and day_first)) for d in _DEFAULTS
+    )
+    return one if one == other else None
+
+
+def _from_number(number: float) -> datetime.datetime | None:
+    if 20_000 < number < 80_000:  # a spreadsheet's days since 1900: 1954 to 2119
+        return _SPREADSHEET_EPOCH + datetime.timedelta(days=number)
+    while number > 1e11:  # milliseconds, microseconds or nanoseconds
+        number /= 1000
+    return datetime.datetime.fromtimestamp(number, datetime.UTC) if number > 1e8 else None

@@ -1,0 +1,194 @@
+"""Copying the listed fields of parsed rows into a `Prompt` table. Nothing else leaves a source."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pyarrow as pa
+
+from rewardsmith.errors import InputError
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.records import Completion, Drop, Instruction, Prompt
+from rewardsmith.schemas.source import stem
+from rewardsmith.sources import dates, fields, shapes
+from rewardsmith.sources.chats import Chat, NotAChat
+from rewardsmith.sources.locate import Location
+from rewardsmith.sources.raw import Unreadable
+from rewardsmith.sources.shapes import Shape
+from rewardsmith.text.repair import SURROGATE, whole
+
+UNREADABLE = "unreadable"
+_INSTRUCTION_IDS = "instruction_id_list"
+
+
+def _id_text(value: Any) -> str | None:
+    if isinstance(value, float):
+        return None if value != value else str(int(value) if value.is_integer() else value)
+    return (
+        None
+        if value is None or isinstance(value, dict | list)
+        else whole(str(value).strip()) or None
+    )
+
+
+def _column(
+    sample: Sequence[Any], given: str | None, names: Sequence[str], name: str
+) -> str | None:
+    columns = list(dict.fromkeys(key for row in sample if isinstance(row, dict) for key in row))
+    if not given:
+        return fields.first_key(columns, names)
+    if given in columns or any(fields.get(row, given) is not None for row in sample):
+        return given
+    raise InputError(f"{name} has no column '{given}'. Use one of: {', '.join(columns[:30])}.")
+
+
+@dataclass(frozen=True)
+class Extractor:
+    location: Location
+    shape: Shape
+    id_field: str | None
+    date_field: str | None
+    day_first: bool | None
+    replies: bool
+    response_field: str | None
+    model_field: str | None
+    has_instructions: bool
+
+    @classmethod
+    def fit(
+        cls, sample: Sequence[Any], shape: Shape, location: Location, dated: bool, replies: bool
+    ) -> Self:
+        source, name = location.source, location.name
+        date_field = _column(sample, source.date_field, fields.DATE, name) if dated else None
+        if dated and not date_field and shape.kind == "open_assistant" and shape.field:
+            date_field = f"{shape.field}.created_date"
+        day_first = source.day_first
+        if date_field and day_first is None:
+            day_first = dates.infer_day_first(fields.get(row, date_field) for row in sample)
+        return cls(
+            location,
+            shape,
+            _column(sample, source.id_field, fields.ID, name),
+            date_field,
+            day_first,
+            replies,
+            _column(sample, source.response_field, fields.RESPONSE, name),
+            _column(sample, source.model_field, fields.MODEL, name),
+            _column(sample, None, [_INSTRUCTION_IDS], name) is not None,
+        )
+
+    def table(self, values: Sequence[Any], lines: Sequence[int | None], first_row: int) -> pa.Table:
+        count = len(values)
+        sparse: dict[str, dict[int, Any]] = defaultdict(dict)
+        texts = self._plain_column(values)
+        for i, text in enumerate(texts):
+            if not text or text.isspace():
+                texts[i] = self._read(values[i], i, sparse)
+        columns: dict[str, Any] = {
+            "id": pa.repeat("", count),
+            "source": pa.repeat(whole(self.location.source.label), count),
+            "file": pa.repeat(whole(self.location.name), count),
+            "row": pa.arange(first_row, first_row + count),
+            "line": lines,
+            "text": self._text_array(texts, sparse["repair"]),
+        }
+        if self.id_field:
+            columns["source_id"] = [_id_text(fields.get(row, self.id_field)) for row in values]
+        if self.date_field:
+            columns["date"] = [self._date(fields.get(row, self.date_field)) for row in values]
+        table = arrow.from_columns(Prompt, columns, count)
+        for name, cells in sparse.items():
+            table = arrow.with_cells(table, name, cells)
+        return table
+
+    def _plain_column(self, values: Sequence[Any]) -> list[str]:
+        """Each row's text where one lookup is all that the row needs, and "" elsewhere."""
+        if self.shape.kind != "column" or self.replies or self.has_instructions:
+            return [""] * len(values)
+        key = self.shape.field
+        return [
+            text if type(row) is dict and type(text := row.get(key)) is str else ""
+            for row in values
+        ]
+
+    @staticmethod
+    def _text_array(texts: list[str], repairs: dict[int, str]) -> pa.Array:
+        try:
+            return pa.array(texts, pa.string())
+        except UnicodeEncodeError:
+            broken = (i for i, text in enumerate(texts) if SURROGATE.search(text))
+            repairs |= dict.fromkeys(broken, "half of a surrogate pair became U+FFFD")
+            return pa.array(map(whole, texts), pa.string())
+
+    def _chat(self, row: Any) -> Chat:
+        if isinstance(row, Unreadable):
+            raise NotAChat(row.cause)
+        try:
+            return self.shape.read(row)
+        except NotAChat:
+            # A log that was joined from several exports can change shape from row to row.
+            own = None if self.location.source.field else shapes.of_row(row)
+            if own is None or own == self.shape or isinstance(row, str):
+                raise
+            return own.read(row)
+
+    def _read(self, row: Any, i: int, sparse: dict[str, dict[int, Any]]) -> str:
+        try:
+            chat = self._chat(row)
+            if self.has_instructions and (instructions := _instructions(row)):
+                sparse["instructions"][i] = instructions
+        except NotAChat as problem:
+            sparse["drop"][i] = Drop(UNREADABLE, whole(str(problem)))
+            return ""
+        text = chat.users[0] if chat.users else ""
+        if chat.skip or not text.strip():
+            sparse["drop"][i] = Drop(chat.skip or "no_prompt_text")
+        if len(chat.users) > 1:
+            sparse["later_turns"][i] = tuple(map(whole, chat.users[1:]))
+        order = row.get("evaluation_order") if isinstance(row, dict) else None
+        if needs := chat.needs or ("earlier_turn" if type(order) is int and order > 1 else None):
+            sparse["needs"][i] = needs
+        if self.replies and (completions := self._completions(row, chat)):
+            sparse["completions"][i] = completions
+        return text
+
+    def _completions(self, row: Any, chat: Chat) -> tuple[Completion, ...]:
+        given = fields.get(row, self.response_field) if self.response_field else None
+        replies = [r for r in (given if isinstance(given, list) else [given]) if isinstance(r, str)]
+        if not self.location.source.response_field:
+            replies = chat.replies + replies
+        named = fields.get(row, self.model_field) if self.model_field else None
+        model = self.location.source.model or _id_text(named) or stem(self.location.relative)
+        return tuple(Completion(text=whole(r), model=model, origin="recorded") for r in replies)
+
+    def _date(self, value: Any) -> str | None:
+        """An ambiguous date is kept as written, and is an error only where a date decides."""
+        try:
+            return dates.parse(value, self.day_first)
+        except dates.AmbiguousDate as ambiguous:
+            return whole(str(ambiguous))
+
+
+def _instructions(row: Any) -> tuple[Instruction, ...]:
+    """IFEval's two columns. Its copies prefix ids with a language and pad arguments with nulls."""
+    ids = fields.decoded(fields.get(row, _INSTRUCTION_IDS))
+    given = fields.decoded(fields.get(row, "kwargs"))
+    if not ids or given is None:
+        return ()
+    if not (isinstance(ids, list) and isinstance(given, list) and len(ids) == len(given)):
+        raise NotAChat(f"'{_INSTRUCTION_IDS}' and 'kwargs' are not lists of one length")
+    if not all(isinstance(arguments, dict | None) for arguments in given):
+        raise NotAChat("'kwargs' holds something other than objects")
+    return tuple(
+        Instruction(
+            whole(str(name)).removeprefix("en:"),
+            json.dumps(
+                {k: v for k, v in (kwargs or {}).items() if v is not None},
+                sort_keys=True,
+                default=str,
+            ),
+        )
+        for name, kwargs in zip(ids, given, strict=True)
+    )

@@ -1,0 +1,75 @@
+"""What the reader makes of a file, before anything is built on it."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from rewardsmith.errors import InputError
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.records import Prompt
+from rewardsmith.schemas.source import Source
+from rewardsmith.sources.extract import UNREADABLE
+from rewardsmith.sources.locate import locate
+from rewardsmith.sources.reader import Input, open_input
+
+Given = str | os.PathLike[str] | Source
+
+
+def as_list(given: Given | Iterable[Given]) -> list[Given]:
+    return [given] if isinstance(given, str | os.PathLike | Source) else list(given)
+
+
+def place_of(file: str, line: int | None, row: int | None) -> str:
+    """Where a row is, for a message."""
+    return f"{file}, line {line}" if line else f"{file}, row {row}"
+
+
+def place(prompt: Prompt) -> str:
+    return place_of(prompt.file, prompt.line, prompt.row)
+
+
+@dataclass
+class Inspection:
+    """One file. Iterating gives its prompts, and fills in the counts along the way."""
+
+    _input: Input
+    prompts: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)
+    """Each row that was set aside or repaired, with its file and line."""
+
+    @property
+    def file(self) -> str:
+        return self._input.location.name
+
+    @property
+    def format(self) -> str:
+        return f"{self._input.layout}; {self._input.extractor.shape}"
+
+    def __iter__(self) -> Iterator[Prompt]:
+        self.prompts, self.skipped, self.problems = 0, Counter(), []
+        for table in self._input.tables():
+            for prompt in arrow.from_table(Prompt, table):
+                if prompt.repair:
+                    self.problems.append(f"{place(prompt)}: repaired: {prompt.repair}")
+                if prompt.drop is None:
+                    self.prompts += 1
+                    yield prompt
+                    continue
+                self.skipped[prompt.drop.reason] += 1
+                if prompt.drop.reason == UNREADABLE:
+                    self.problems.append(f"{place(prompt)}: set aside: {prompt.drop.evidence}")
+        if not self.prompts:
+            reasons = ", ".join(f"{n} {reason}" for reason, n in self.skipped.most_common())
+            raise InputError(f"{self.file} has no prompts ({reasons}). Check --field.")
+
+
+def inspect(files: Given | Iterable[Given], *, field: str | None = None) -> list[Inspection]:
+    """Open each file that `files` names, detecting its format and shape."""
+    sources = [Source.parse(given, field=field) for given in as_list(files)]
+    return [
+        Inspection(open_input(location, dates=True))
+        for source in sources
+        for location in locate(source).found
+    ]

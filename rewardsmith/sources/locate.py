@@ -1,0 +1,121 @@
+"""Turning a path, folder, glob, URL or Hub name into the files to read."""
+
+import glob
+import os
+import re
+from dataclasses import dataclass, field
+
+from rewardsmith.errors import InputError, RewardsmithError, first_line
+from rewardsmith.schemas.source import Source
+from rewardsmith.sources import hub
+from rewardsmith.storage import files
+
+_DATA = re.compile(
+    r"\.(jsonl?|ndjson|csv|tsv|tab|xlsx|parquet|pq|arrow|feather|txt|gz|zstd?|bz2|xz)$",
+    re.IGNORECASE,
+)
+_NOT_DATA = re.compile(
+    r"(readme|licen[cs]e|notice|changelog|requirements)\b|~\$|"
+    r"(dataset_infos?|dataset_dict|state)\.json$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Location:
+    source: Source
+    url: str
+    name: str
+    """What messages and results call it: the path as it was given."""
+    relative: str
+    """Its path below the folder or glob that it was found in."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    found: list[Location]
+    passed_over: list[Location] = field(default_factory=list)
+    """Files in a folder whose names do not look like data."""
+    is_one_data_set: bool = False
+    """Whether the files are the parts of a release or of a `save_to_disk` folder."""
+
+
+def locate(source: Source, base: str | None = None) -> Listing:
+    """List a source. Relative paths start from `base`."""
+    if source.on_hub:
+        return Listing([_hub_location(part) for part in hub.parts(_rebased(source, base))])
+    try:
+        listing = _list(source, files.absolute(source.path, base))
+    except RewardsmithError:
+        raise
+    except Exception as error:  # each fsspec back end has errors of its own
+        raise InputError(
+            f"Cannot reach {source.path}: {first_line(error)}. Check the address and your access."
+        ) from error
+    if not listing.found:
+        raise InputError(f"{source.path} holds no data files. Name a file, or a glob of files.")
+    return listing
+
+
+def _rebased(source: Source, base: str | None) -> Source:
+    folder = files.absolute(source.path.removeprefix("hf:"), base)
+    return source.model_copy(update={"path": f"hf:{folder}"}) if os.path.isdir(folder) else source
+
+
+def _hub_location(part: Source) -> Location:
+    relative = "/".join(filter(None, [part.label, part.config, part.split]))
+    return Location(part, part.path, f"hf:{relative}", f"{relative}.parquet")
+
+
+def _list(source: Source, url: str) -> Listing:
+    system, path = files.filesystem(url)
+    if system.isfile(path):
+        return Listing([Location(source, url, source.path, files.basename(url))])
+    if system.isdir(path):
+        root, paths, shown = path, _walk(url), source.path
+    elif re.search(r"[*?\[]", source.path):
+        root, shown = (re.sub(r"/?[^/]*[*?\[].*", "", text) for text in (path, source.path))
+        depth = source.path[len(shown) :].strip("/").count("/") + 1
+        if files.is_local(url):  # the folder that the pattern starts from is no pattern
+            root = path.rsplit("/", depth)[0]
+            paths = glob.glob(glob.escape(root) + path[len(root) :], recursive=True)
+        else:
+            paths = system.glob(path)
+        paths = [found for found in paths if system.isfile(found)]
+    else:
+        hint = f" For a Hub data set, write hf:{source.path}."
+        raise InputError(
+            f"{source.path} does not exist. Check the path."
+            + (hint if re.fullmatch(r"[\w-]+/[\w-]+", source.path) else "")
+        )
+    relatives = sorted(found[len(root) :].lstrip("/") for found in paths)
+    is_release = {"manifest.json", "recipe.yaml"} <= set(relatives)
+    listing = Listing(
+        [], [], is_release or bool({"state.json", "dataset_dict.json"} & set(relatives))
+    )
+    for relative in relatives:
+        if any(part.startswith(".") for part in relative.split("/")):
+            continue
+        found = files.join(root, relative)
+        found = found if files.is_local(url) else system.unstrip_protocol(found)
+        location = Location(
+            source, found, files.join(shown, relative) if shown else relative, relative
+        )
+        if is_release:
+            if re.fullmatch(r"(?!audit/)\w+/\w+-\d+-of-\d+\.parquet", relative):
+                listing.found.append(location)
+        elif _NOT_DATA.match(files.basename(relative)):
+            continue
+        elif _DATA.search(relative) or root != path:
+            listing.found.append(location)
+        else:
+            listing.passed_over.append(location)
+    return listing
+
+
+def _walk(url: str) -> list[str]:
+    if files.is_local(url):  # fsspec does not follow links, and Hub snapshots are made of them
+        walked = os.walk(url, followlinks=True)
+        return [files.join(folder, name) for folder, _, names in walked for name in names]
+    system, path = files.filesystem(url)
+    return list(system.find(path))

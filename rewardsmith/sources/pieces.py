@@ -1,0 +1,176 @@
+"""Cutting inputs into pieces that any worker can read on its own."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rewardsmith.errors import InputError
+from rewardsmith.sources import columnar, json_lines, streams
+from rewardsmith.sources.extract import Extractor
+from rewardsmith.sources.locate import Location
+from rewardsmith.sources.raw import MAX_ROW_BYTES, too_large
+from rewardsmith.sources.reader import BATCH_BYTES, BATCH_ROWS, Input
+from rewardsmith.storage import files
+from rewardsmith.text.hashing import digest
+
+# Goes up when the same file would be read differently, so that stored results are not reused.
+READER_VERSION = 1
+_BLOCK_BYTES = BATCH_BYTES // 4
+_BLANK = b" \t\r\x1a"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Whole lines of a JSON Lines file, row groups of a Parquet file, or a staged table."""
+
+    kind: Literal["lines", "row_groups", "staged"]
+    url: str
+    extractor: Extractor
+    rows: int
+    first_row: int = 0
+    start: int = 0
+    stop: int = 0
+    first_line: int = 1
+
+    def read(self) -> pa.Table:
+        if self.kind == "staged":
+            return files.read_table(self.url)
+        name = self.extractor.location.name
+        with streams.open_bytes(self.url, name, None) as file:
+            if self.kind == "lines":
+                return self._read_lines(file, name)
+            values = [
+                row.value for row in columnar.rows(columnar.row_groups(file, self.start, self.stop))
+            ]
+        return self.extractor.table(values, [None] * len(values), self.first_row)
+
+    def _read_lines(self, file: IO[bytes], name: str) -> pa.Table:
+        file.seek(self.start)
+        lines = file.read(self.stop - self.start).split(b"\n")
+        numbers = [n for n, line in enumerate(lines, self.first_line) if _is_row(line)]
+        values = [json_lines.parse(lines[n - self.first_line]) for n in numbers]
+        if len(values) != self.rows:
+            raise InputError(f"{name} changed while it was being read. Run the command again.")
+        if _is_row(lines[-1]):
+            json_lines.check_last_line(values[-1], name, numbers[-1])
+        return self.extractor.table(values, numbers, self.first_row)
+
+
+def _is_row(line: bytes) -> bool:
+    return line[:1] == b"{" or bool(line.removeprefix(b"\xef\xbb\xbf").strip(_BLANK))
+
+
+@dataclass(frozen=True)
+class Plan:
+    input: Input
+    digest: str
+    """The file's SHA-256, or a data set's commit."""
+    pieces: list[Piece]
+    limit: int | None = None
+
+    @property
+    def rows(self) -> int:
+        return sum(piece.rows for piece in self.pieces)
+
+    @property
+    def fingerprint(self) -> str:
+        return _fingerprint(self.input, self.digest, self.limit)
+
+
+def _fingerprint(given: Input, content: str, limit: int | None) -> str:
+    extractor, location = given.extractor, given.location
+    reading = location.source.model_dump(exclude={"path", "license", "credit"})
+    reading |= {"label": location.source.label, "file": location.name}
+    return digest(READER_VERSION, content, reading, extractor.date_field, extractor.replies, limit)
+
+
+def plan(given: Input, staging: str, *, in_place: bool, limit: int | None = None) -> Plan:
+    """Cut an input into pieces.
+
+    A file that cannot be entered in the middle, or that the workers cannot reach (`in_place` is
+    false), is streamed once here, and its listed fields are staged under `staging`.
+    """
+    layout, location = given.layout, given.location
+    in_place = in_place and limit is None and layout.compression is None
+    if in_place and is_plain_lines(given):
+        return _plan_lines(given)
+    content = content_digest(location)
+    if in_place and layout.container == "parquet" and (pieces := _plan_row_groups(given)):
+        return Plan(given, content, pieces)
+    folder = files.join(staging, _fingerprint(given, content, limit)[:24])
+    sizes = files.read_json_or_none(files.join(folder, "rows.json"))
+    if sizes is None:
+        sizes = []
+        for table in given.tables(limit):
+            files.write_table(files.join(folder, f"{len(sizes):05}.parquet"), table)
+            sizes.append(len(table))
+        if not sizes:
+            raise InputError(f"{location.name} has no rows. Check the step that wrote it.")
+        files.write_json(files.join(folder, "rows.json"), sizes)
+    urls = (files.join(folder, f"{i:05}.parquet") for i in range(len(sizes)))
+    staged = [Piece("staged", url, given.extractor, n) for url, n in zip(urls, sizes, strict=True)]
+    return Plan(given, content, staged, limit)
+
+
+def is_plain_lines(given: Input) -> bool:
+    layout = given.layout
+    return (
+        layout.container == "jsonl" and layout.encoding.startswith("utf-8") and not layout.delimiter
+    )
+
+
+def content_digest(location: Location) -> str:
+    if not location.source.on_hub:
+        return files.sha256(location.url)
+    if location.source.revision:
+        return location.source.revision
+    return files.folder_sha256(location.url.removeprefix("hf:"))
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    while block := file.read(_BLOCK_BYTES):
+        yield block + file.readline(MAX_ROW_BYTES)
+
+
+def _plan_lines(given: Input) -> Plan:
+    url, name = given.location.url, given.location.name
+    state = hashlib.sha256()
+    pieces: list[Piece] = []
+    offset, line, row = 0, 1, 0
+    with streams.open_bytes(url, name, None) as file:
+        for block in _blocks(file):
+            state.update(block)
+            ends = block.count(b"\n")
+            if len(block) - block.rfind(b"\n", 0, _BLOCK_BYTES) > MAX_ROW_BYTES:
+                raise too_large(name, line + block.count(b"\n", 0, _BLOCK_BYTES))
+            # Lines that all open an object need no closer look to be counted.
+            rows = block.count(b"\n{") + 1
+            if rows != ends or block[:1] != b"{" or block[-1:] != b"\n":
+                rows = sum(map(_is_row, block.split(b"\n")))
+            pieces.append(
+                Piece("lines", url, given.extractor, rows, row, offset, offset + len(block), line)
+            )
+            offset, line, row = offset + len(block), line + ends, row + rows
+    return Plan(given, state.hexdigest(), [piece for piece in pieces if piece.rows])
+
+
+def _plan_row_groups(given: Input) -> list[Piece] | None:
+    """None for a file with a row group too large to be one piece."""
+    url = given.location.url
+    with streams.open_bytes(url, given.location.name, None) as file:
+        metadata = pq.ParquetFile(file).metadata
+    pieces: list[Piece] = []
+    start = first_row = rows = size = 0
+    for i in range(metadata.num_row_groups):
+        group = metadata.row_group(i)
+        if group.num_rows > 2 * BATCH_ROWS or group.total_byte_size > 4 * BATCH_BYTES:
+            return None
+        rows, size = rows + group.num_rows, size + group.total_byte_size
+        if rows >= BATCH_ROWS or size >= BATCH_BYTES or i == metadata.num_row_groups - 1:
+            pieces.append(Piece("row_groups", url, given.extractor, rows, first_row, start, i + 1))
+            start, first_row, rows, size = i + 1, first_row + rows, 0, 0
+    return [piece for piece in pieces if piece.rows]
