@@ -1,0 +1,1 @@
+"""Finding eval items inside prompts."""

@@ -1,0 +1,109 @@
+"""The references as tokens, each with a weight that says how much matching it proves."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from rewardsmith.text import tokens as tk
+from rewardsmith.text.folding import DIGIT, IDEOGRAPH
+from rewardsmith.text.tokens import Array, Tokens
+
+# A handful of references cannot say which words are common. So counts start from those of an
+# imagined collection of this size, in which frequency follows from the look of a word.
+_PRIOR_TEXTS = 2000
+_PRIOR_FUNCTION_WORD, _PRIOR_ONE_CHARACTER, _PRIOR_SHORT, _PRIOR_OTHER = 600, 200, 40, 3
+_IDEOGRAPH_PRIOR = 60
+
+
+class Weighted(NamedTuple):
+    """All but `offsets` have one entry per reference token."""
+
+    tokens: Array
+    offsets: Array
+    information: Array
+    """Inverse document frequency, in nats."""
+    sharers: Array
+    """How many references hold the same six tokens around it. Boilerplate has many."""
+
+
+@cache
+def function_words() -> Array:
+    listed = resources.files("rewardsmith.text").joinpath("function_words.txt")
+    return np.unique(tk.word_hashes(listed.read_text(encoding="utf-8")))
+
+
+def prior_counts(tokens: Array) -> Array:
+    size, kind = tokens["size"], tokens["kind"]
+    return np.select(
+        [
+            np.isin(tokens["word"], function_words()),
+            kind == IDEOGRAPH,
+            size == 1,
+            size <= np.where(kind == DIGIT, 2, 3),
+        ],
+        [_PRIOR_FUNCTION_WORD, _IDEOGRAPH_PRIOR, _PRIOR_ONE_CHARACTER, _PRIOR_SHORT],
+        _PRIOR_OTHER,
+    )
+
+
+def information(counts: Array, priors: Array, texts: int) -> Array:
+    return np.log((texts + _PRIOR_TEXTS) / (counts + priors)).astype(np.float32)
+
+
+def owners(offsets: Array) -> Array:
+    """For each token, the text that it belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+@njit(cache=True)
+def holders(keys: Array, owner: Array) -> Array:
+    """For each key, how many distinct owners hold it. Owners come in order."""
+    size = 1 << int(np.log2(2 * len(keys) + 2) + 1)
+    stored, last = np.zeros(size, np.uint64), np.full(size, -1, np.int32)
+    counts, slots = np.zeros(size, np.int32), np.empty(len(keys), np.int64)
+    for i in range(len(keys)):
+        slot = np.int64(tk.mix(keys[i], 0, 0) >> np.uint64(20)) & (size - 1)
+        while last[slot] >= 0 and stored[slot] != keys[i]:
+            slot = (slot + 1) & (size - 1)
+        counts[slot] += last[slot] != owner[i]
+        stored[slot], last[slot], slots[i] = keys[i], owner[i], slot
+    return counts[slots]
+
+
+@njit(cache=True)
+def _sharers(tokens: Array, owner: Array) -> Array:
+    span = 2 * tk.SHINGLE
+    starts = np.flatnonzero(owner[: max(len(owner) - span + 1, 0)] == owner[span - 1 :])
+    keys = np.empty(len(starts), np.uint64)
+    for i, at in enumerate(starts):
+        keys[i] = tk.mix(
+            tk.folded_shingle(tokens, at), tk.folded_shingle(tokens, at + tk.SHINGLE), 0
+        )
+    counts = holders(keys, owner[starts])
+    sharers = np.ones(len(tokens), np.int32)
+    for i, at in enumerate(starts):
+        for k in range(at, at + span):
+            sharers[k] = max(sharers[k], counts[i])
+    return sharers
+
+
+class Corpus:
+    """The distinct texts among the references. An item that several evals hold counts once."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        positions: dict[str, list[int]] = {}
+        for position, text in enumerate(texts):
+            positions.setdefault(text, []).append(position)
+        self.texts = list(positions)
+        self.references = list(positions.values())
+        """For each distinct text, the positions of the references that have it."""
+        self.tokens: Tokens = tk.tokenize(self.texts)
+        tokens, offsets = self.tokens
+        owner = owners(offsets)
+        counts = holders(tokens["word"].astype(np.uint64), owner)
+        nats = information(counts, prior_counts(tokens), len(self.texts))
+        self.weighted = Weighted(tokens, offsets, nats, _sharers(tokens, owner))

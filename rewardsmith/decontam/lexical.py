@@ -1,0 +1,131 @@
+"""The checks that need no model: whole-text equality, and coverage by shared n-grams."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from rewardsmith.decontam import overlap, shingle_index
+from rewardsmith.decontam.corpus import Corpus
+from rewardsmith.decontam.evidence import Evidence
+from rewardsmith.decontam.shingle_index import Scan
+from rewardsmith.schemas.policy import NEAR_MISS
+from rewardsmith.schemas.records import MatchKind
+from rewardsmith.text import tokens as tk
+from rewardsmith.text.folding import folding
+from rewardsmith.text.tokens import Array, Packed
+
+TextAt = Callable[[int], str]
+
+# Nats that a match needs for its coverage to count in full; an uncommon word has about six.
+# "Who painted the Night Watch?" has 21, and "Which of the following statements is true?" 11.
+_NEEDED_ALONE, _NEEDED_VERBATIM, _NEEDED_OTHERWISE = 16, 22, 32
+_NEEDED_PER_EDIT, _NEEDED_AT_MOST = 6, 56
+# A prompt that is nearly all one piece of a longer item has leaked it, from about 25 words.
+_EXCERPT_SHARE, _EXCERPT_NATS = 0.9, 100
+# A shared passage with another question after it is worth a look, but is not the item.
+_ENDING_TOKENS = 4
+OTHER_ENDING_SCORE = 0.6
+_OPERATORS = re.compile(r"[+=/^<×÷]")
+
+
+def _bare(text: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+class LexicalCheck:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._index = shingle_index.build(corpus.tokens)
+        self._short: dict[tuple[int, ...] | str, list[int]] = {}
+        for entry in np.flatnonzero(np.diff(corpus.tokens.offsets) < tk.SHINGLE).tolist():
+            key = _whole_key(corpus.tokens.of(entry), corpus.texts[entry])
+            self._short.setdefault(key, []).append(entry)
+
+    def scan(self, packed: Packed) -> Scan:
+        scan: Scan = shingle_index.scan(packed, folding(), self._index)
+        return scan
+
+    def find(self, packed: Packed, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
+        yield from self._whole_texts(scan, text_at)
+        overlaps = self.measure(packed, scan.proposals)
+        scores = _scores(overlaps)
+        for found, score in zip(
+            overlaps[scores >= NEAR_MISS], scores[scores >= NEAR_MISS], strict=True
+        ):
+            yield self._evidence(found, float(score), text_at(int(found["text"])))
+
+    def measure(self, packed: Packed, proposals: Array) -> Array:
+        overlaps: Array = overlap.measure(packed, folding(), self._corpus.weighted, proposals)
+        return overlaps
+
+    def _whole_texts(self, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
+        """A reference too short for a shingle matches only a text that is nothing else."""
+        short = np.flatnonzero(scan.lengths < tk.SHINGLE).tolist() if self._short else []
+        texts = [text_at(position) for position in short]
+        tokens = tk.tokenize(texts)
+        for i, (position, text) in enumerate(zip(short, texts, strict=True)):
+            for entry in self._short.get(_whole_key(tokens.of(i), text), ()):
+                whole = (0, len(self._corpus.texts[entry]))
+                yield Evidence(position, entry, "exact", "exact", 1.0, (0, len(text)), whole)
+
+    def ends_differently(self, found: Any) -> bool:
+        own, theirs = found["text_tail"], found["reference_tail"]
+        if min(own, theirs) < _ENDING_TOKENS:
+            return False
+        # Answer options left off an item in the middle of a long prompt are no other ending.
+        ending = self._corpus.texts[found["reference"]][found["reference_end"] + 1 :]
+        return bool(own <= 3 * theirs + 10 or "?" in ending)
+
+    def _evidence(self, found: Any, score: float, text: str) -> Evidence:
+        entry = int(found["reference"])
+        in_text = (int(found["text_start"]), int(found["text_end"]))
+        in_entry = (int(found["reference_start"]), int(found["reference_end"]))
+        differs = self.ends_differently(found)
+        kind = _kind(found, text[slice(*in_text)], self._corpus.texts[entry][slice(*in_entry)])
+        return Evidence(
+            int(found["text"]),
+            entry,
+            "near_duplicate" if differs else kind,
+            "exact" if kind == "exact" else "ngram",
+            min(score, OTHER_ENDING_SCORE) if differs else score,
+            in_text,
+            in_entry,
+            differs,
+        )
+
+
+def _whole_key(tokens: Array, text: str) -> tuple[int, ...] | str:
+    return tuple(tokens["word"].tolist()) or _bare(text)
+
+
+def _scores(found: Array) -> Array:
+    """Coverage, marked down where the matched words are common enough to meet by chance."""
+    changes = found["edits"] + found["other_numbers"]
+    verbatim = (changes == 0) & (found["missing"] == 0)
+    base = np.select(
+        [found["stands_alone"], verbatim], [_NEEDED_ALONE, _NEEDED_VERBATIM], _NEEDED_OTHERWISE
+    )
+    # Words missing from the ends count as edits only as far as they carry the item's weight.
+    edits = found["edits"] + found["other_numbers"] / 3 + 20 * (1 - found["coverage"])
+    needed = np.minimum(base + _NEEDED_PER_EDIT * edits, _NEEDED_AT_MOST)
+    confidence = np.minimum(found["information"] / needed, 1) ** 2
+    confidence[verbatim & (found["share"] == 1)] = 1
+    is_excerpt = (found["share"] >= _EXCERPT_SHARE) & (found["edits"] * 40 <= found["unshared"])
+    excerpt = is_excerpt * found["share"] * np.minimum(found["unshared"] / _EXCERPT_NATS, 1)
+    scores: Array = np.maximum(found["coverage"] * confidence, excerpt)
+    return scores
+
+
+def _kind(found: Any, in_text: str, in_reference: str) -> MatchKind:
+    if found["edits"]:
+        return "near_duplicate"
+    if found["other_numbers"] or _OPERATORS.findall(_bare(in_text)) != _OPERATORS.findall(
+        _bare(in_reference)
+    ):
+        return "number_variant"
+    if not found["missing"]:
+        return "exact" if found["share"] == 1 else "contained"
+    return "contained" if found["share"] == 1 else "near_duplicate"

@@ -1,0 +1,152 @@
+"""Loading evals, and storing their texts where workers can build an index from them."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
+
+import yaml
+
+from rewardsmith.errors import InputError
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.manifest import InputFile, InputRecord
+from rewardsmith.schemas.records import Prompt, Reference
+from rewardsmith.schemas.source import Source, stem
+from rewardsmith.sources import pieces
+from rewardsmith.sources.extract import UNREADABLE
+from rewardsmith.sources.inspection import place
+from rewardsmith.sources.locate import Location, locate
+from rewardsmith.sources.reader import open_input
+from rewardsmith.storage import files
+from rewardsmith.storage.work import Work
+from rewardsmith.text.hashing import digest
+
+
+class EvalSource(Source):
+    first: int | None = None
+    """Read only this many rows of each file. Presets use it for evals that are endless."""
+
+
+@dataclass(frozen=True)
+class Evals:
+    references: list[Reference]
+    records: list[InputRecord]
+    warnings: list[str]
+
+    def store(self, work: Work) -> str:
+        """The URL of a table that is named after its content."""
+        name = digest([(r.eval, r.id, r.text) for r in self.references])[:24]
+        url = work.path("indexes", f"{name}.parquet")
+        if not files.is_table(url):
+            files.write_table(url, arrow.to_table(Reference, self.references))
+        return url
+
+
+def stored(url: str) -> list[Reference]:
+    return arrow.from_table(Reference, files.read_table(url))
+
+
+def presets() -> dict[str, list[EvalSource]]:
+    listed = yaml.safe_load(resources.files(__package__).joinpath("presets.yaml").read_bytes())
+    return {name: [EvalSource(**source) for source in sources] for name, sources in listed.items()}
+
+
+def _expand(source: Source, base: str | None) -> Sequence[Source]:
+    is_name = "/" not in source.path and not files.exists(files.absolute(source.path, base))
+    return presets().get(source.path, [source]) if is_name else [source]
+
+
+def _groups(source: Source, base: str | None, warnings: list[str]) -> dict[str, list[Location]]:
+    """Each file of a folder or glob is an eval of its own, unless the source names the whole."""
+    listing = locate(source, base)
+    warnings += (
+        f"{other.name} was not read, because its name does not look like data."
+        for other in listing.passed_over
+    )
+    groups: dict[str, list[Location]] = {}
+    for location in listing.found:
+        is_part = source.name or source.on_hub or listing.is_one_data_set
+        folder = location.relative.removesuffix(files.basename(location.relative))
+        name = re.sub(r"-\d{5}-of-\d{5}$", "", folder + stem(location.relative))
+        groups.setdefault(source.label if is_part else name, []).append(location)
+    return groups
+
+
+def _read(
+    name: str, locations: list[Location], warnings: list[str]
+) -> tuple[list[Reference], InputRecord]:
+    references: list[Reference] = []
+    records = []
+    for location in locations:
+        opened, count = open_input(location), len(references)
+        prefix = f"{location.relative}:" if len(locations) > 1 else ""
+        rows = blank = 0
+        for table in opened.tables(getattr(location.source, "first", None)):
+            narrow = table.select(["text", "later_turns", "source_id", "row", "drop"])
+            for i, row in enumerate(narrow.to_pylist()):
+                if row["drop"] and row["drop"]["reason"] == UNREADABLE:
+                    (prompt,) = arrow.from_table(Prompt, table.slice(i, 1))
+                    raise InputError(
+                        f"{place(prompt)}: {row['drop']['evidence']}. Correct that row: a leak of an item that cannot be read would pass as clean."
+                    )
+                texts = [
+                    text for text in (row["text"], *(row["later_turns"] or ())) if text.strip()
+                ]
+                id = row["source_id"] or f"{prefix}{row['row']}"
+                references += (Reference(eval=name, id=id, text=text) for text in texts)
+                rows, blank = rows + 1, blank + (not texts)
+        if len(references) == count:
+            raise InputError(f"{location.name} has no text to check against. Check its field.")
+        if blank:
+            warnings.append(
+                f"{location.name}: {blank} of {rows} rows have no prompt, and cannot be checked against."
+            )
+        records.append(
+            InputFile(name=location.relative, digest=pieces.content_digest(location), rows=rows)
+        )
+    source = locations[0].source
+    return references, InputRecord(
+        name=name, role="eval", license=source.license, credit=source.credit, files=records
+    )
+
+
+def load(sources: Sequence[Source], base: str | None = None) -> Evals:
+    """Every eval, or an error that names each one which cannot be read."""
+    evals, problems = Evals([], [], []), []
+    seen: set[tuple[object, ...]] = set()
+    for source in (part for given in sources for part in _expand(given, base)):
+        try:
+            for name, locations in _groups(source, base, evals.warnings).items():
+                identity = tuple(
+                    (at.url, at.name if source.on_hub else "", source.field) for at in locations
+                )
+                if identity in seen:
+                    continue
+                seen.add(identity)
+                if name in {record.name for record in evals.records}:
+                    name = _unused(locations[0], name, {record.name for record in evals.records})
+                references, record = _read(name, locations, evals.warnings)
+                evals.references.extend(references)
+                evals.records.append(record)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        heading = (
+            f"{len(problems)} evals cannot be read, so nothing was checked:\n"
+            if len(problems) > 1
+            else ""
+        )
+        raise InputError(heading + "\n".join(problems))
+    if not evals.references:
+        raise InputError("There is no eval to check against. Name at least one.")
+    return evals
+
+
+def _unused(location: Location, name: str, taken: set[str]) -> str:
+    """Two files called `test.jsonl` are told apart by their folders."""
+    options = itertools.chain(
+        [f"{files.basename(files.parent(location.url))}/{name}"],
+        (f"{name}-{n}" for n in itertools.count(2)),
+    )
+    return next(option for option in options if option not in taken)

@@ -1,0 +1,205 @@
+"""The embedding check: rewordings, ports and translations that share few n-grams with the item."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from rewardsmith.decontam import features
+from rewardsmith.decontam.classifier import Fitted
+from rewardsmith.decontam.corpus import Corpus
+from rewardsmith.decontam.encoders import Encoders, ReferenceVectors
+from rewardsmith.decontam.evidence import Evidence
+from rewardsmith.decontam.features import Features
+from rewardsmith.decontam.passages import Batch, Passage
+from rewardsmith.decontam.terms import NEIGHBOURS, TermIndex
+from rewardsmith.schemas.policy import NEAR_MISS
+from rewardsmith.text.language import UNKNOWN, language_of
+from rewardsmith.text.tokens import Array
+
+Rewrite = Literal["paraphrase", "translation"]
+
+# A language counts as one of an eval's when this share of its items is in it. Formulas and names
+# are taken for all sorts of languages, and a few of those must not make an English eval foreign.
+_LANGUAGE_SHARE = 0.1
+# Two endings this close ask the same question; unrelated questions on one passage stay below 0.7.
+_SAME_ENDING = 0.75
+_LEAST_COSINE = 0.45
+
+
+@dataclass(frozen=True)
+class Pair:
+    passage: Passage
+    entry: int
+    rewrite: Rewrite
+    features: Features
+
+
+class SemanticCheck:
+    def __init__(
+        self, corpus: Corpus, evals: Sequence[str], encoders: Encoders, fitted: Fitted
+    ) -> None:
+        """`evals` names the eval of each of the corpus's distinct texts."""
+        self._corpus, self._evals, self._fitted = corpus, evals, fitted
+        self._index = TermIndex(corpus.tokens)
+        self._english = ReferenceVectors(corpus, *encoders.english())
+        self._multilingual = ReferenceVectors(corpus, *encoders.multilingual())
+
+    @cached_property
+    def _languages(self) -> Array:
+        found = [language_of(text[:1000]) for text in self._corpus.texts]
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for name, language in zip(self._evals, found, strict=True):
+            counts[name][language] += language != UNKNOWN
+        usual = {name: c.most_common(1)[0][0] if c.total() else "en" for name, c in counts.items()}
+        return np.array(
+            [
+                language
+                if counts[name][language] > _LANGUAGE_SHARE * counts[name].total()
+                else usual[name]
+                for name, language in zip(self._evals, found, strict=True)
+            ]
+        )
+
+    @cached_property
+    def _eval_languages(self) -> set[str]:
+        return set(self._languages.tolist())
+
+    def _is_foreign(self, language: str) -> bool:
+        return language != UNKNOWN and self._eval_languages != {language}
+
+    def gate_features(self, passage: Passage) -> Features:
+        bags = [self._index.bag(entry) for entry in passage.neighbours[:2]]
+        return passage.wording(bags)[0]
+
+    def batch(self, texts: Sequence[str]) -> Batch:
+        return Batch(texts, self._index)
+
+    def find(
+        self, texts: Sequence[str], lexical: Sequence[Evidence], exhaustive: bool
+    ) -> tuple[list[Evidence], set[int]]:
+        """The evidence, and which of the texts had a passage embedded."""
+        batch = self.batch(texts)
+        copied: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for found in lexical:
+            if found.score >= 0.95 and not exhaustive:
+                copied[found.text].append(found.text_span)
+
+        def is_open(passage: Passage) -> bool:
+            start, end = passage.span
+            overlaps = (
+                min(end, high) - max(start, low) for low, high in copied.get(passage.text, ())
+            )
+            return max(overlaps, default=0) < 0.8 * (end - start)
+
+        gate = self._fitted.gate
+        gated = [
+            p for p in batch.resembling() if is_open(p) and gate.score(self.gate_features(p)) >= 0.5
+        ]
+        everything = range(len(texts))
+        foreign = [i for i in everything if any(map(self._is_foreign, batch.languages(i)))]
+        translated = self.foreign([p for p in batch.covering(foreign) if is_open(p)])
+        covering = list(batch.covering(everything)) if exhaustive else []
+        pairs = [
+            *self.paraphrase_pairs(gated, search=False),
+            *self.paraphrase_pairs(covering, search=True),
+            *self.translation_pairs(translated),
+        ]
+        embedded = {p.text for p in (*gated, *covering, *(p for p, _ in translated))}
+        return self._scored(pairs, lexical, texts), embedded
+
+    def foreign(self, passages: Sequence[Passage]) -> list[tuple[Passage, str]]:
+        """The passages that are in another language than some eval, with that language."""
+        tagged = ((passage, language_of(passage.content)) for passage in passages)
+        return [(passage, language) for passage, language in tagged if self._is_foreign(language)]
+
+    def paraphrase_pairs(self, passages: Sequence[Passage], search: bool) -> Iterator[Pair]:
+        """Each passage with its neighbours in wording and, after a `search`, its nearest in meaning."""
+        in_english = self._languages == "en"
+        for vectors, members in ((self._english, in_english), (self._multilingual, ~in_english)):
+            if search:
+                own = list(passages) if members.any() else []
+            else:
+                own = [passage for passage in passages if members[passage.neighbours[0]]]
+            embedded = vectors.of_passages([passage.content for passage in own])
+            nearest = vectors.search(embedded, members, 1) if search else [[] for _ in own]
+            candidates = [
+                list(dict.fromkeys([*passage.neighbours, *found]))
+                for passage, found in zip(own, nearest, strict=True)
+            ]
+            yield from self._pairs(own, embedded, candidates, vectors, "paraphrase")
+
+    def translation_pairs(self, tagged: Sequence[tuple[Passage, str]]) -> Iterator[Pair]:
+        vectors = self._multilingual
+        embedded = vectors.of_passages([passage.content for passage, _ in tagged])
+        for language in sorted({language for _, language in tagged}):
+            rows = [i for i, (_, own) in enumerate(tagged) if own == language]
+            members = self._languages != language
+            nearest = vectors.search(embedded[rows], members, NEIGHBOURS)
+            passages = [tagged[i][0] for i in rows]
+            # Numbers, names and formulas survive translation, so wording proposes candidates too.
+            candidates = [
+                list(dict.fromkeys([*found, *(e for e in passage.neighbours if members[e])]))
+                for passage, found in zip(passages, nearest, strict=True)
+            ]
+            yield from self._pairs(passages, embedded[rows], candidates, vectors, "translation")
+
+    def _pairs(
+        self,
+        passages: Sequence[Passage],
+        embedded: Array,
+        candidates: Sequence[list[int]],
+        vectors: ReferenceVectors,
+        rewrite: Rewrite,
+    ) -> Iterator[Pair]:
+        vectors.prepare(entry for entries in candidates for entry in entries)
+        for passage, vector, entries in zip(passages, embedded, candidates, strict=True):
+            cosines = (vectors.of_references(entries) @ vector).tolist()
+            if max(cosines, default=0) < _LEAST_COSINE:
+                continue
+            wordings = passage.wording([self._index.bag(entry) for entry in entries])
+            twins = vectors.twins(entries)
+            for i, entry in enumerate(entries):
+                rivals = [
+                    cosine for cosine, twin in zip(cosines, twins[i], strict=True) if not twin
+                ]
+                if cosines[i] >= _LEAST_COSINE:
+                    yield Pair(
+                        passage, entry, rewrite, wordings[i] | features.meaning(cosines[i], rivals)
+                    )
+
+    def _scored(
+        self, pairs: list[Pair], lexical: Sequence[Evidence], texts: Sequence[str]
+    ) -> list[Evidence]:
+        copies = {(found.text, found.entry): found for found in lexical if found.score >= 0.5}
+        best: dict[tuple[int, int], Evidence] = {}
+        for pair in pairs:
+            key = (pair.passage.text, pair.entry)
+            model = (
+                self._fitted.paraphrase
+                if pair.rewrite == "paraphrase"
+                else self._fitted.translation
+            )
+            score, whole = model.score(pair.features), (0, len(self._corpus.texts[pair.entry]))
+            if score >= (best[key].score if key in best else NEAR_MISS):
+                best[key] = Evidence(
+                    *key, pair.rewrite, "embedding", score, pair.passage.span, whole
+                )
+        return [
+            found
+            for key, found in best.items()
+            if key not in copies
+            or not copies[key].ends_differently
+            or self._ends_alike(copies[key], texts)
+        ]
+
+    def _ends_alike(self, shared: Evidence, texts: Sequence[str]) -> bool:
+        """A shared passage makes any two texts look alike, so only what follows it is compared."""
+        theirs = self._corpus.texts[shared.entry][shared.entry_span[1] :]
+        own = texts[shared.text][shared.text_span[1] :][: 3 * len(theirs)]
+        vectors = self._english if self._languages[shared.entry] == "en" else self._multilingual
+        one, other = vectors.of_passages([own, theirs])
+        return bool(one @ other >= _SAME_ENDING)

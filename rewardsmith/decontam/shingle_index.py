@@ -1,0 +1,210 @@
+"""An inverted index of 3-token shingles, which proposes the references that a text may hold."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from rewardsmith.decontam import corpus
+from rewardsmith.text import tokens as tk
+from rewardsmith.text.folding import Folding
+from rewardsmith.text.tokens import Array, Packed, Tokens
+
+# A shingle in more references than this proposes nothing, except for a reference that has fewer
+# than `_MIN_SHINGLES` rarer ones. So every reference can be found, and no list of hits is cut short.
+_COMMON = 24
+_MIN_SHINGLES = 8
+# A reference is proposed when this share of its shingle weight falls in one stretch of the text.
+# One changed word in three leaves no shingle whole; one in four leaves a quarter.
+_SHARE = 0.2
+# Or when this much weight, about a sentence of unshared text, makes up `_SHARE` of the text.
+_EXCERPT = 10.0
+
+
+class ShingleIndex(NamedTuple):
+    present: Array
+    """A bit filter, small enough for the CPU's cache, that turns most shingles away."""
+    keys: Array
+    """An open-addressed table. The postings of slot `s` are `posted[first[s]:first[s + 1]]`."""
+    first: Array
+    posted: Array
+    weights: Array
+    """Per slot: rare shingles count for more."""
+    needed: Array
+    """Per reference: the weight that proposes it."""
+    lengths: Array
+
+
+class Scan(NamedTuple):
+    proposals: Array
+    """Rows of (text, reference, first token, last token)."""
+    known_share: Array
+    """Per text: the share of its shingles that the evals may hold. It bounds any Jaccard."""
+    lengths: Array
+    """Per text: its tokens."""
+
+
+@njit(cache=True)
+def _shingles(tokens: Tokens) -> tuple[Array, Array]:
+    """Every shingle with numbers folded and, where it has one, also as written."""
+    keys, owner = np.empty(2 * len(tokens.all), np.uint64), np.empty(2 * len(tokens.all), np.int32)
+    count = 0
+    for text in range(len(tokens.offsets) - 1):
+        for at in range(tokens.offsets[text], tokens.offsets[text + 1] - tk.SHINGLE + 1):
+            loose, strict = tk.folded_shingle(tokens.all, at), tk.shingle(tokens.all, at)
+            keys[count], keys[count + 1] = loose, strict
+            owner[count] = owner[count + 1] = text
+            count += 1 + (loose != strict)
+    return keys[:count], owner[:count]
+
+
+@njit(cache=True, inline="always")
+def _slot(keys: Array, key: Any) -> int:
+    slot = np.int64(key >> np.uint64(8)) & (len(keys) - 1)
+    while keys[slot] != 0 and keys[slot] != key:
+        slot = (slot + 1) & (len(keys) - 1)
+    return int(slot)
+
+
+@njit(cache=True, inline="always")
+def _bits(present: Array, key: Any) -> tuple[int, Any]:
+    """Two bits in one word of the filter."""
+    one, six = np.uint64(1), np.uint64(63)
+    mask = one << (key >> np.uint64(58)) | one << (key >> np.uint64(52) & six)
+    return int(np.int64(key >> np.uint64(28)) & (len(present) - 1)), mask
+
+
+@njit(cache=True)
+def _build(shingles: Array, owner: Array, counts: Array, lengths: Array) -> ShingleIndex:
+    size = 1 << int(np.log2(1.5 * len(shingles) + 64) + 1)
+    present, keys = np.zeros(size // 16, np.uint64), np.zeros(size, np.uint64)
+    weights, needed = np.zeros(size, np.float32), np.zeros(len(lengths), np.float32)
+    first, last_owner = np.zeros(size + 1, np.int32), np.full(size, -1, np.int32)
+    slots = np.full(len(shingles), -1, np.int64)
+    bounds = np.searchsorted(owner, np.arange(len(lengths) + 1))
+    for text in range(len(lengths)):
+        own = counts[bounds[text] : bounds[text + 1]]
+        limit = _COMMON
+        if len(own) and (own <= limit).sum() < _MIN_SHINGLES:
+            limit = max(limit, np.sort(own)[min(_MIN_SHINGLES, (len(own) + 1) // 2) - 1])
+        for i in range(bounds[text], bounds[text + 1]):
+            word, mask = _bits(present, shingles[i])
+            present[word] |= mask
+            slot = _slot(keys, shingles[i])
+            if counts[i] <= limit and last_owner[slot] != text:
+                keys[slot], last_owner[slot], slots[i] = shingles[i], text, slot
+                weights[slot] = 1 / np.sqrt(counts[i])
+                needed[text] += _SHARE * weights[slot]
+                first[slot + 1] += 1
+    first = np.cumsum(first).astype(np.int32)
+    posted, filled = np.empty(first[size], np.int32), first.copy()
+    for i in np.flatnonzero(slots >= 0):
+        posted[filled[slots[i]]] = owner[i]
+        filled[slots[i]] += 1
+    return ShingleIndex(present, keys, first, posted, weights, needed, lengths)
+
+
+def build(tokens: Tokens) -> ShingleIndex:
+    shingles, owner = _shingles(tokens)
+    counts = corpus.holders(shingles, owner)
+    index: ShingleIndex = _build(shingles, owner, counts, np.diff(tokens.offsets))
+    return index
+
+
+@njit(cache=True)
+def _hits(tokens: Array, index: ShingleIndex, slots: Array, places: Array) -> tuple[int, int]:
+    """List the text's indexed shingles. Also count those, as written, that the filter lets by."""
+    present, keys = index.present, index.keys
+    count = known = 0
+    for at in range(len(tokens) - tk.SHINGLE + 1):
+        strict, loose = tk.shingle(tokens, at), tk.folded_shingle(tokens, at)
+        # Written without branches, so that the filter's cache misses overlap.
+        word, mask = _bits(present, strict)
+        found = present[word] & mask == mask
+        slots[count], places[count] = strict, at
+        count += found
+        known += found
+        if loose != strict:
+            word, mask = _bits(present, loose)
+            slots[count], places[count] = loose, at
+            count += present[word] & mask == mask
+    kept = 0
+    for i in range(count):
+        slot = _slot(keys, slots[i])
+        slots[kept], places[kept] = slot, places[i]
+        kept += keys[slot] != 0
+    return kept, known
+
+
+@njit(cache=True)
+def _densest(places: Array, weights: Array, width: int) -> tuple[float, int, int]:
+    """The heaviest stretch of hits that spans at most `width` tokens."""
+    best, total, low, first, last = 0.0, 0.0, 0, 0, 0
+    for high in range(len(places)):
+        total += weights[high]
+        while places[high] - places[low] > width:
+            total -= weights[low]
+            low += 1
+        if total > best + 1e-4:
+            best, first, last = total, places[low], places[high]
+    return best, first, last
+
+
+@njit(cache=True)
+def scan(texts: Packed, table: Folding, index: ShingleIndex) -> Scan:
+    count = len(texts.offsets) - 1
+    room = tk.room_for(np.diff(texts.offsets).max() if count else 0)
+    scratch = np.empty(room, tk.TOKEN)
+    slots, places = np.empty(2 * room, np.uint64), np.empty(2 * room, np.int32)
+    own_places, own_weights = np.empty(2 * room, np.int32), np.empty(2 * room, np.float32)
+    totals, touched = (
+        np.zeros(len(index.needed), np.float32),
+        np.empty(len(index.needed) + 1, np.int32),
+    )
+    latest = np.full(len(index.needed), -1, np.int64)
+    chain = np.empty(
+        (1024, 2), np.int64
+    )  # per posting seen: its hit, and the reference's one before
+    known_share, lengths = np.zeros(count, np.float32), np.zeros(count, np.int64)
+    found = [(0, 0, 0, 0)][:0]
+    for text in range(count):
+        size = tk.split(texts.data[texts.offsets[text] : texts.offsets[text + 1]], table, scratch)
+        hits, known = _hits(scratch[:size], index, slots, places)
+        lengths[text], known_share[text] = size, known / max(size - tk.SHINGLE + 1, 1)
+        seen = links = 0
+        for hit in range(hits):
+            slot = np.int64(slots[hit])
+            low, high = index.first[slot], index.first[slot + 1]
+            while links + high - low > len(chain):
+                chain = np.concatenate((chain, chain))
+            for k in range(low, high):
+                reference = index.posted[k]
+                touched[seen] = reference
+                seen += latest[reference] < 0
+                totals[reference] += index.weights[slot]
+                chain[links, 0], chain[links, 1] = hit, latest[reference]
+                latest[reference] = links
+                links += 1
+        excerpt = max(_EXCERPT, _SHARE * size)
+        for reference in touched[:seen]:
+            needed, link = min(index.needed[reference], excerpt), latest[reference]
+            # One shingle alone proposes only a reference that is hardly longer than it.
+            enough = chain[link, 1] >= 0 or index.lengths[reference] <= tk.SHINGLE + 2
+            if enough and totals[reference] >= needed:
+                at = len(own_places)
+                while link >= 0:
+                    at -= 1
+                    hit, link = chain[link, 0], chain[link, 1]
+                    own_places[at], own_weights[at] = (
+                        places[hit],
+                        index.weights[np.int64(slots[hit])],
+                    )
+                width = 2 * index.lengths[reference]
+                weight, first, last = _densest(own_places[at:], own_weights[at:], width)
+                if weight >= needed:
+                    found.append((text, np.int64(reference), first, last + tk.SHINGLE))
+            totals[reference], latest[reference] = 0, -1
+    proposals = np.empty((len(found), 4), np.int64)
+    for i, proposal in enumerate(found):
+        proposals[i] = proposal
+    return Scan(proposals, known_share, lengths)

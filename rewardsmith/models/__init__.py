@@ -1,0 +1,1 @@
+"""Model ports, their back ends, and the caches that every call goes through."""

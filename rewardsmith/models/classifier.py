@@ -1,0 +1,59 @@
+"""Any Hub sequence classifier, as an encoder whose vector is its logits."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from rewardsmith.errors import InputError
+from rewardsmith.models import hub
+from rewardsmith.models.ports import Vectors
+from rewardsmith.storage import files
+
+_BATCH_ROWS = 16
+
+
+@cache
+def _load(name: str) -> tuple[Any, Any]:
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    loader = partial(AutoModelForSequenceClassification.from_pretrained, output_loading_info=True)
+    model, report = hub.load(name, loader)
+    if report["missing_keys"]:
+        raise InputError(
+            f"'{name}' has no trained classification head. Use a fine-tuned classifier."
+        )
+    return hub.load(name, AutoTokenizer.from_pretrained), model.float().to(hub.device()).eval()
+
+
+def labels(name: str) -> list[str]:
+    """The classifier's labels in the order of its logits, read without loading it."""
+    config = files.read_json(hub.model_file(name, "config.json"))
+    named = config.get("id2label") or {i: f"LABEL_{i}" for i in range(config.get("num_labels", 2))}
+    return [named[key] for key in sorted(named, key=int)]
+
+
+class Classifier:
+    """It reads as much of a text as its window holds."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        import torch
+
+        tokenizer, model = _load(self._name)
+        limit = min(
+            tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512)
+        )
+        step = _BATCH_ROWS if model.config.pad_token_id is not None else 1
+        logits = []
+        for start in range(0, len(texts), step):
+            batch = list(texts[start : start + step])
+            encoded = tokenizer(
+                batch, padding=step > 1, truncation=True, max_length=limit, return_tensors="pt"
+            )
+            with torch.inference_mode():
+                logits.append(model(**encoded.to(model.device)).logits.cpu().numpy())
+        return np.concatenate(logits)

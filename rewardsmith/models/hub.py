@@ -1,0 +1,94 @@
+"""Finding a model's files, on the Hugging Face Hub or in a folder, and loading it quietly."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+from unittest.mock import patch
+
+from rewardsmith.errors import InputError, RewardsmithError, first_line
+from rewardsmith.storage import files
+
+T = TypeVar("T")
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turn the many ways in which a download or a load fails into one short error."""
+    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub.utils import logging as hub_logging
+
+    disable_progress_bars()
+    hub_logging.set_verbosity_error()
+    try:
+        yield
+    except RewardsmithError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"Cannot load the model '{name}': {first_line(error)}. Check its name and your "
+            "connection, run `hf auth login` if it is gated, or give a local folder."
+        ) from error
+
+
+def quiet_transformers() -> None:
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+
+
+def model_file(name: str, filename: str, revision: str | None = None) -> str:
+    """The local path of one of a model's files. A copy on disk spares asking the Hub."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    with loading(name):
+        if os.path.isdir(name):
+            return str(Path(name, filename).resolve(strict=True))
+        cached = try_to_load_from_cache(name, filename, revision=revision)
+        if isinstance(cached, str):
+            return cached
+        return str(hf_hub_download(name, filename, revision=revision))
+
+
+@cache
+def resolve_revision(name: str, revision: str | None = None) -> str:
+    """The commit of a Hub model, or a digest of the files in a model folder."""
+    if os.path.isdir(name):
+        return files.folder_sha256(name)[:40]
+    return Path(model_file(name, "config.json", revision)).parent.name
+
+
+def load(name: str, loader: Callable[..., T], revision: str | None = None) -> T:
+    """Call a `from_pretrained`-style loader, on the files that `resolve_revision` described."""
+    with loading(name):
+        quiet_transformers()
+        try:
+            return loader(name, revision=revision, local_files_only=True)
+        except Exception:  # some files are not on disk yet
+            return loader(name, revision=revision)
+
+
+def location(model: str) -> str:
+    """The Hub name or folder in `hf:NAME_OR_FOLDER`."""
+    return os.path.expanduser(model.removeprefix("hf:"))
+
+
+def device() -> str:
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@contextmanager
+def offline(enabled: bool) -> Iterator[None]:
+    """Keep the Hub client off the network, here and in any worker process started meanwhile."""
+    from huggingface_hub import constants
+
+    with ExitStack() as stack:
+        if enabled:
+            stack.enter_context(patch.dict(os.environ, HF_HUB_OFFLINE="1"))
+            stack.enter_context(patch.object(constants, "HF_HUB_OFFLINE", True))
+        yield

@@ -1,0 +1,30 @@
+"""Counting tokens as a named model does, without loading torch."""
+
+from functools import cache
+from typing import Any
+
+from rewardsmith.models import hub
+from rewardsmith.storage import files
+
+
+@cache
+def _load(name: str) -> Any:
+    from tokenizers import Tokenizer
+
+    path = hub.model_file(name, "tokenizer.json")
+    with hub.loading(name):
+        tokenizer = Tokenizer.from_file(path)
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def token_starts(model: str, text: str) -> list[int]:
+    """The character at which each token starts."""
+    encoding = _load(hub.location(model)).encode(text, add_special_tokens=False)
+    return [start for start, _ in encoding.offsets]
+
+
+def revision(model: str) -> str:
+    """A digest of the tokenizer's one file."""
+    return files.sha256(hub.model_file(hub.location(model), "tokenizer.json"))[:40]

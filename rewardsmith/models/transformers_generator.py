@@ -1,0 +1,136 @@
+"""The in-process chat back end.
+
+It decodes with a loop of its own because `generate` draws from one random stream per batch and
+returns nothing until the slowest row is done. Here each request has its own stream, and leaves
+the batch, and reaches the cache, as soon as it ends.
+"""
+
+import random
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+from rewardsmith.errors import InputError
+from rewardsmith.models import hub
+from rewardsmith.models.ports import Reply, Request
+
+_BATCH_ROWS = 32
+# Rows times their longest possible length, which bounds the memory of the attention cache.
+_BATCH_TOKENS = 32_768
+
+
+@lru_cache(maxsize=1)  # models take turns, so only the latest stays in memory
+def _load(name: str, revision: str | None) -> tuple[Any, Any]:
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer = hub.load(name, AutoTokenizer.from_pretrained, revision)
+    if not tokenizer.chat_template:
+        raise InputError(f"'{name}' has no chat template. Use an instruction-tuned model.")
+    # Half precision is slow on most CPUs.
+    dtype = torch.float32 if hub.device() == "cpu" else "auto"
+    model = hub.load(name, partial(AutoModelForCausalLM.from_pretrained, dtype=dtype), revision)
+    return tokenizer, model.to(hub.device()).eval()
+
+
+def _sample(logits: Any, request: Request, chance: float) -> int:
+    """The token at `chance` along the cumulative distribution."""
+    import torch
+
+    if request.temperature == 0:
+        return int(logits.argmax())
+    probabilities = torch.softmax(logits.float() / request.temperature, -1)
+    tokens = None
+    if request.top_p < 1:
+        # A token this unlikely is outside the nucleus, and leaving it out spares sorting them all.
+        tokens = torch.nonzero(probabilities >= (1 - request.top_p) / len(probabilities))[:, 0]
+        probabilities, order = probabilities[tokens].sort(descending=True, stable=True)
+        tokens = tokens[order]
+        probabilities = probabilities[probabilities.cumsum(0) - probabilities < request.top_p]
+    cumulative = probabilities.cumsum(0)
+    at = min(int(torch.searchsorted(cumulative, chance * cumulative[-1])), len(cumulative) - 1)
+    return at if tokens is None else int(tokens[at])
+
+
+class TransformersGenerator:
+    def __init__(self, name: str, revision: str | None) -> None:
+        self._name, self._pinned = name, revision
+
+    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
+        tokenizer, model = _load(self._name, self._pinned)
+        revision = hub.resolve_revision(self._name, self._pinned)
+        window = getattr(model.config, "max_position_embeddings", None) or float("inf")
+        prompts = [self._encode(tokenizer, request) for request in requests]
+        batches: list[list[int]] = [[]]
+        for i in sorted(range(len(requests)), key=lambda i: (len(prompts[i]), requests[i].seed)):
+            longest = len(prompts[i]) + requests[i].max_tokens
+            if longest > window:
+                yield i, Reply("", "overflow", len(prompts[i]), 0, revision)
+                continue
+            if len(batches[-1]) >= min(_BATCH_ROWS, _BATCH_TOKENS / longest):
+                batches.append([])
+            batches[-1].append(i)
+        for batch in filter(None, batches):
+            for i, tokens, finish in _decode(tokenizer, model, batch, prompts, requests):
+                text = tokenizer.decode(tokens, skip_special_tokens=True)
+                yield i, Reply(text, finish, len(prompts[i]), len(tokens), revision)
+
+    @staticmethod
+    def _encode(tokenizer: Any, request: Request) -> list[int]:
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        messages = [*system, {"role": "user", "content": request.prompt}]
+        text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        # The template has put in whatever special tokens the model wants.
+        return list(tokenizer(text, add_special_tokens=False)["input_ids"])
+
+
+def _decode(
+    tokenizer: Any,
+    model: Any,
+    batch: list[int],
+    prompts: list[list[int]],
+    requests: Sequence[Request],
+) -> Iterator[tuple[int, list[int], str]]:
+    import torch
+
+    ends = model.generation_config.eos_token_id
+    stops = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+    width = max(len(prompts[i]) for i in batch)
+    padding = [[0] * (width - len(prompts[i])) for i in batch]
+    ids = torch.tensor(
+        [pad + prompts[i] for pad, i in zip(padding, batch, strict=True)], device=model.device
+    )
+    mask = torch.tensor([pad + [1] * (width - len(pad)) for pad in padding], device=model.device)
+    chances = {i: random.Random(requests[i].seed).random for i in batch}
+    written: dict[int, list[int]] = {i: [] for i in batch}
+    past = None
+    while True:
+        with torch.inference_mode():
+            positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
+            out = model(
+                ids,
+                attention_mask=mask,
+                position_ids=positions,
+                cache=past,
+                use_cache=True,
+                logits_to_keep=1,
+            )
+        going = []
+        for row, i in enumerate(batch):
+            token = _sample(out.logits[row, -1], requests[i], chances[i]())
+            if token in stops:
+                yield i, written[i], "stop"
+                continue
+            written[i].append(token)
+            if len(written[i]) >= requests[i].max_tokens:
+                yield i, written[i], "length"
+            else:
+                going.append(row)
+        if not going:
+            return
+        past = out.cache
+        if len(going) < len(batch):
+            past.reorder_cache(torch.tensor(going, device=model.device))
+        batch = [batch[row] for row in going]
+        ids = torch.tensor([written[i][-1:] for i in batch], device=model.device)
+        mask = torch.cat([mask[going], torch.ones_like(ids)], 1)

@@ -1,0 +1,127 @@
+"""Embeddings stored by content, in immutable Parquet segments."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rewardsmith.models import hub
+from rewardsmith.models.ports import Encoder, Vectors
+from rewardsmith.storage import files
+
+FORMAT_VERSION = 1
+# About ten seconds of CPU time, which is the most that a kill can lose.
+_SEGMENT_TEXTS = 512
+
+_Stored = NDArray[np.float16]
+
+
+def _root(cache: str) -> str:
+    return files.join(cache, f"vectors-v{FORMAT_VERSION}")
+
+
+def stored_count(cache: str) -> int:
+    """How many vectors a cache holds, from the names of its segments alone."""
+    folders = (files.join(_root(cache), name) for name in files.names_in(_root(cache)))
+    names = (name for folder in folders for name in files.names_in(folder))
+    return sum(int(found[1]) for name in names if (found := re.search(r"-(\d+)\.parquet$", name)))
+
+
+def _key(text: str) -> bytes:
+    return hashlib.sha256(text.encode("utf-8", "replace")).digest()[:16]
+
+
+class _Segments:
+    """One folder of segments. Only their keys stay in memory."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._listed: set[str] = set()
+        self._places: dict[bytes, tuple[str, int]] = {}
+
+    def _note(self, name: str, keys: list[bytes]) -> None:
+        self._listed.add(name)
+        self._places.update((key, (name, row)) for row, key in enumerate(keys))
+
+    def _column(self, name: str, column: str) -> list[bytes]:
+        try:
+            values = files.read_table(files.join(self._folder, name), [column])[column]
+        except (pa.ArrowException, OSError):
+            return []  # a damaged segment is a miss, and its texts are embedded again
+        return list(values.to_pylist())
+
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, _Stored]:
+        if any(key not in self._places for key in keys):
+            for name in sorted(set(files.names_in(self._folder)) - self._listed):
+                self._note(name, self._column(name, "key"))
+        wanted: dict[str, list[tuple[bytes, int]]] = {}
+        for key in keys:
+            if place := self._places.get(key):
+                wanted.setdefault(place[0], []).append((key, place[1]))
+        found = {}
+        for name, rows in wanted.items():
+            if vectors := self._column(name, "vector"):
+                found |= {key: np.frombuffer(vectors[row], "<f2") for key, row in rows}
+        return found
+
+    def put(self, vectors: dict[bytes, _Stored]) -> None:
+        if not vectors:
+            return
+        keys = list(vectors)
+        name = f"{hashlib.sha256(b''.join(keys)).hexdigest()[:24]}-{len(keys)}.parquet"
+        table = pa.table({"key": keys, "vector": [vectors[key].tobytes() for key in keys]})
+        files.write_table(files.join(self._folder, name), table, compression="none")
+        self._note(name, keys)
+
+
+class CachedEncoder:
+    """An encoder that embeds a text once. Every vector ends up in each of `caches`."""
+
+    def __init__(self, encoder: Encoder, model: str, caches: Sequence[str]) -> None:
+        self._encoder, self._model, self._caches = encoder, model, caches
+        self.embedded = 0
+        """How many texts went to the model."""
+
+    @cached_property
+    def _stores(self) -> list[_Segments]:
+        """Vectors of different revisions of a model never share a folder."""
+        name = f"{files.basename(self._model)}-{hub.resolve_revision(self._model)[:12]}"
+        return [_Segments(files.join(_root(cache), name)) for cache in self._caches]
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        tidy = [" ".join(text.split()) for text in texts]
+        keys = [_key(text) for text in tidy]
+        text_of = dict(zip(keys, tidy, strict=True))
+        known = self._stored(list(text_of))
+        missing = sorted(text_of.keys() - known.keys(), key=lambda key: (len(text_of[key]), key))
+        chunks = [missing[i : i + _SEGMENT_TEXTS] for i in range(0, len(missing), _SEGMENT_TEXTS)]
+        # Workers that need the same texts start at different chunks and find each other's results.
+        turn = os.getpid() % max(len(chunks), 1)
+        for chunk in chunks[turn:] + chunks[:turn]:
+            known |= self._stored(chunk)
+            known |= self._embed({key: text_of[key] for key in chunk if key not in known})
+        return np.array([known[key] for key in keys], dtype=np.float32)
+
+    def _stored(self, keys: list[bytes]) -> dict[bytes, _Stored]:
+        found = [store.get(keys) for store in self._stores]
+        # The first folder wins, so that a work folder repeats its own results exactly.
+        merged = {key: vector for held in reversed(found) for key, vector in held.items()}
+        for store, held in zip(self._stores, found, strict=True):
+            store.put({key: vector for key, vector in merged.items() if key not in held})
+        return merged
+
+    def _embed(self, texts: dict[bytes, str]) -> dict[bytes, _Stored]:
+        if not texts:
+            return {}
+        # Rounded now, so that a fresh vector and a stored one give the same scores.
+        vectors = self._encoder.encode(list(texts.values())).astype("<f2")
+        made = dict(zip(texts, vectors, strict=True))
+        self.embedded += len(made)
+        for store in self._stores:
+            store.put(made)
+        return made
