@@ -1,0 +1,67 @@
+# A benchmark from public corpora. docs/public-data.md says where to get the files.
+name: public
+version: 1.0.0
+license: other
+card: card.md
+seed: 1
+
+sources:
+  - name: wildchat
+    path: ${REWARDSMITH_DATA}/prompts/wildchat_1k.jsonl
+    field: original_prompt
+    license: ODC-By-1.0
+    credit: WildChat users, collected by Ai2; this selection is NoveltyBench's (MIT)
+  - name: oasst1
+    path: ${REWARDSMITH_DATA}/prompts/oasst1_en_validation_messages.jsonl
+    license: Apache-2.0
+    credit: OpenAssistant volunteers
+  - name: oasst_trees
+    path: ${REWARDSMITH_DATA}/prompts/oasst_en_100_tree.jsonl
+    license: Apache-2.0
+    credit: OpenAssistant volunteers
+  - name: oasst_lottery
+    path: ${REWARDSMITH_DATA}/prompts/oasst_prompt_lottery_en_250_text.jsonl
+    license: Apache-2.0
+    credit: OpenAssistant volunteers
+
+curation:
+  # No window could make these prompts fresh. This one runs on OpenAssistant's real dates.
+  after: 2023-02-05
+  undated: keep
+
+evals:
+  - ${REWARDSMITH_DATA}/evals
+
+generators:
+  - model: hf:HuggingFaceTB/SmolLM2-135M-Instruct
+    system: You are a helpful assistant. Answer briefly.
+    temperature: 0.7
+    top_p: 0.9
+    max_tokens: 96
+
+subsets:
+  Precise IF:
+    prompts: 128
+    min_items: 20
+    samples: 8
+    # So small a model cannot finish a piece of writing within max_tokens.
+    domains: [factual, advice]
+    constraints:
+      - punctuation:no_comma
+      - keywords:existence
+      - keywords:forbidden_words
+      - keywords:frequency
+      - length_constraints:number_words
+
+needles:
+  haystacks:
+    - name: hellobench_chat
+      path: ${REWARDSMITH_DATA}/longform/hellobench_chat
+      license: MIT
+      credit: HelloBench; prompts from WildChat users, answers from five models
+    - name: hellobench_writing
+      path: ${REWARDSMITH_DATA}/longform/hellobench_writing
+      license: MIT
+      credit: HelloBench; prompts from the web, answers from two models
+  answers: 30
+  min_pairs: 200

@@ -1,0 +1,59 @@
+"""Build versioned, decontaminated reward-model benchmarks.
+
+The names in `__all__` are the whole public interface. Each is imported on first use, so that
+importing the package loads neither Beam nor torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rewardsmith.errors import CheckFailed, InputError, RewardsmithError, RunInterrupted
+from rewardsmith.version import __version__
+
+if TYPE_CHECKING:
+    from rewardsmith.decontam.detector import Detector
+    from rewardsmith.pipelines.audit import audit
+    from rewardsmith.pipelines.build import build
+    from rewardsmith.pipelines.progress import Progress
+    from rewardsmith.presets import init
+    from rewardsmith.schemas.records import Match, Reference
+    from rewardsmith.sources.inspection import inspect
+    from rewardsmith.storage.ledger import explain
+    from rewardsmith.verifiers.instructions import check_instruction
+
+__all__ = [
+    "CheckFailed",
+    "Detector",
+    "InputError",
+    "Match",
+    "Progress",
+    "Reference",
+    "RewardsmithError",
+    "RunInterrupted",
+    "__version__",
+    "audit",
+    "build",
+    "check_instruction",
+    "explain",
+    "init",
+    "inspect",
+]
+
+_HOMES = {
+    "Detector": "decontam.detector",
+    "Match": "schemas.records",
+    "Progress": "pipelines.progress",
+    "Reference": "schemas.records",
+    "audit": "pipelines.audit",
+    "build": "pipelines.build",
+    "check_instruction": "verifiers.instructions",
+    "explain": "storage.ledger",
+    "init": "presets",
+    "inspect": "sources.inspection",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rewardsmith' has no attribute '{name}'")
+    return getattr(import_module(f"rewardsmith.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from rewardsmith.cli.app import main
+
+main()

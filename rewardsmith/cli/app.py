@@ -1,0 +1,280 @@
+"""The commands. Each parses its arguments, calls the function of the same name, and prints."""
+
+import io
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, NoReturn
+
+import typer
+
+import rewardsmith
+from rewardsmith.errors import RewardsmithError, RunInterrupted, first_line
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...",
+        help="Paths, folders, globs, URLs, or hf:OWNER/NAME. Add #key=value,... to set how one is read.",
+    ),
+]
+Field = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="Where the prompt is: a column, a path such as turns.0.text, or a position from 0.",
+    ),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="Processes for stages that run no model. By default, several only for large inputs.",
+    ),
+]
+Offline = Annotated[
+    bool, typer.Option("--offline", help="Use only models that are on disk already.")
+]
+
+
+@dataclass
+class _Extras:
+    """What is taken off the command line before the commands see it."""
+
+    beam_options: list[str] = field(default_factory=list)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"rewardsmith {rewardsmith.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Show tracebacks. It may stand anywhere.")
+    ] = False,
+) -> None:
+    """Build versioned, decontaminated reward-model benchmarks.
+
+    Exit status: 0 done; 1 a check found something; 2 bad input; 3 interrupted, and can be resumed.
+    """
+
+
+@app.command()
+def init(
+    directory: Annotated[str, typer.Argument(metavar="DIR")],
+    preset: Annotated[str, typer.Option(metavar="NAME", help="sample or public.")] = "sample",
+) -> None:
+    """Write a recipe, and the files that it needs, into DIR."""
+    recipe = rewardsmith.init(directory, preset=preset)
+    print(f"Wrote {recipe}. Next: rewardsmith build {shlex.quote(str(recipe))} --out releases")
+
+
+@app.command()
+def inspect(
+    files: Files,
+    field: Field = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print every prompt, as JSON Lines.")
+    ] = False,
+) -> None:
+    """Show how files are read: their format, counts and first prompts."""
+    from rewardsmith.cli import printing
+
+    for inspection in rewardsmith.inspect(files, field=field):
+        (printing.prompts_as_json if as_json else printing.inspection)(inspection)
+
+
+@app.command()
+def audit(
+    context: typer.Context,
+    files: Files,
+    against: Annotated[
+        list[str],
+        typer.Option(
+            metavar="EVAL", help="Any FILE, a release, or the preset tulu3. May be repeated."
+        ),
+    ],
+    out: Annotated[
+        str, typer.Option(metavar="DIR", help="Repeating the command with it resumes the audit.")
+    ],
+    mode: Annotated[
+        str,
+        typer.Option(
+            metavar="MODE", help="lexical (no model), full, or exhaustive (embeds every prompt)."
+        ),
+    ] = "full",
+    field: Field = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(help="The score from which a match is contaminated. [default: 0.8]"),
+    ] = None,
+    suspect: Annotated[
+        float | None, typer.Option(help="The score from which it is suspect. [default: 0.5]")
+    ] = None,
+    assistant_turns: Annotated[
+        bool, typer.Option("--assistant-turns", help="Check answers too, as for a training set.")
+    ] = False,
+    judge: Annotated[
+        str | None, typer.Option(metavar="M", help="A chat model that settles suspect matches.")
+    ] = None,
+    self_test: Annotated[
+        bool,
+        typer.Option(
+            "--self-test", help="Plant copies of the evals in these prompts, and report recall."
+        ),
+    ] = False,
+    fail_on_hit: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-hit", help="Exit with 1 if a row is contaminated or could not be read."
+        ),
+    ] = False,
+    offline: Offline = False,
+    workers: Workers = None,
+) -> None:
+    """Find eval items in prompts. Options after -- go to Beam."""
+    from rewardsmith.cli import printing, progress
+
+    with progress.showing() as shown:
+        summary = rewardsmith.audit(
+            files,
+            against,
+            out,
+            mode=mode,
+            field=field,
+            threshold=threshold,
+            suspect=suspect,  # type: ignore[arg-type]
+            assistant_turns=assistant_turns,
+            judge=judge,
+            self_test=self_test,
+            offline=offline,
+            workers=workers,
+            beam_options=context.obj.beam_options,
+            progress=shown,
+        )
+    printing.audit(summary, out)
+    if fail_on_hit and (summary.contaminated or summary.unreadable):
+        raise typer.Exit(1)
+
+
+@app.command()
+def build(
+    context: typer.Context,
+    recipe: Annotated[str, typer.Argument(metavar="RECIPE")],
+    out: Annotated[
+        str, typer.Option(metavar="ROOT", help="The release goes to ROOT/<name>/<version>.")
+    ] = "releases",
+    work: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Shards and model calls. [default: ROOT/.work/<name>]"),
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="STAGE", help="Stop after this stage of the funnel.")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(metavar="N", help="A trial on the first N rows of each source.")
+    ] = None,
+    offline: Offline = False,
+    workers: Workers = None,
+) -> None:
+    """Build a recipe into a release. Options after -- go to Beam."""
+    from rewardsmith.cli import printing, progress
+    from rewardsmith.pipelines.build import QuotaMissed
+
+    try:
+        with progress.showing() as shown:
+            result = rewardsmith.build(
+                recipe,
+                out,
+                work=work,
+                until=until,
+                limit=limit,
+                offline=offline,
+                workers=workers,
+                beam_options=context.obj.beam_options,
+                progress=shown,
+            )
+    except QuotaMissed as missed:
+        printing.funnel(missed.funnel)
+        raise
+    printing.build(result)
+
+
+@app.command()
+def explain(
+    work: Annotated[
+        str, typer.Argument(metavar="WORK", help="The work folder that a build printed.")
+    ],
+    query: Annotated[
+        str,
+        typer.Argument(
+            metavar="ID_OR_TEXT", help="An id of a prompt or an item, or part of a prompt."
+        ),
+    ],
+) -> None:
+    """Say why a prompt is in the latest build, or out of it."""
+    from rewardsmith.cli import printing
+
+    fates = rewardsmith.explain(work, query)
+    if not fates:
+        raise rewardsmith.CheckFailed("No row of this build has that id or text. Try fewer words.")
+    printing.fates(fates)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    from rewardsmith.cli.terminal import say
+
+    say(message)
+    raise SystemExit(status)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    extras = _Extras()
+    if "--" in given and {"audit", "build"} & set(given[:2]):
+        given, extras.beam_options = given[: given.index("--")], given[given.index("--") + 1 :]
+    debug = "--debug" in given
+    for stream in (sys.stdout, sys.stderr):  # a terminal's encoding may lack a prompt's script
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    command = typer.main.get_command(app)
+    try:
+        with _interruptible():
+            command.main([word for word in given if word != "--debug"], "rewardsmith", obj=extras)
+    except Exception as error:
+        if debug:
+            raise
+        if isinstance(error, RewardsmithError):
+            _fail(str(error), error.exit_status)
+        _fail(
+            f"{type(error).__name__}: {first_line(error)}. Run the command again to resume; --debug shows the traceback.",
+            RunInterrupted.exit_status,
+        )
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Typer turns Ctrl-C into a silent exit with 130."""
+    try:
+        yield
+    except SystemExit as leaving:
+        if leaving.code == 128 + signal.SIGINT:
+            raise RunInterrupted("Interrupted. Run the command again to resume.") from None
+        raise

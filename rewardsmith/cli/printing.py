@@ -1,0 +1,164 @@
+"""Results, on standard output."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from rewardsmith.cli.terminal import excerpt, say, show, table
+from rewardsmith.schemas.records import Assembled, Injected
+from rewardsmith.sources.inspection import Inspection, place
+
+if TYPE_CHECKING:
+    from rewardsmith.pipelines.build import BuildResult
+    from rewardsmith.schemas.manifest import Count
+    from rewardsmith.schemas.summary import Summary
+    from rewardsmith.storage.ledger import Fate
+
+_FIRST_PROMPTS, _FIRST_PROBLEMS = 5, 10
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts.items())
+
+
+def _nearby(url: str) -> str:
+    return url.removeprefix(os.getcwd() + os.sep)
+
+
+def _problems(problems: Sequence[str]) -> None:
+    for problem in problems[:_FIRST_PROBLEMS]:
+        say(problem)
+    if len(problems) > _FIRST_PROBLEMS:
+        say(f"... and {len(problems) - _FIRST_PROBLEMS:,} more rows.")
+
+
+def inspection(inspected: Inspection) -> None:
+    first, dates = [], set()
+    for number, prompt in enumerate(inspected):
+        first += [prompt] if number < _FIRST_PROMPTS else []
+        dates.add(prompt.date or "")
+    show(inspected.file)
+    show(f"  format:  {inspected.format}")
+    show(f"  rows:    {inspected.prompts + inspected.skipped.total():,}")
+    show(
+        f"  prompts: {inspected.prompts:,}"
+        + (f" (skipped: {_counts(inspected.skipped)})" if inspected.skipped else "")
+    )
+    if known := sorted(date for date in dates if date[4:5] == "-" and date[:4].isdigit()):
+        show(f"  dates:   {known[0]} to {known[-1]}")
+    if unclear := sorted(dates - {"", *known}):
+        show(f"  dates:   '{unclear[0]}' could have the day or the month first; set day_first")
+    for prompt in first:
+        show(f"  [{excerpt(prompt.source_id or str(prompt.row), 16)}] {excerpt(prompt.text)}")
+    _problems(inspected.problems)
+
+
+def prompts_as_json(inspected: Inspection) -> None:
+    for prompt in inspected:
+        own = {
+            "text": prompt.text,
+            "source_id": prompt.source_id or str(prompt.row),
+            "date": prompt.date,
+        }
+        print(json.dumps(own | {"later_turns": prompt.later_turns or (), "row": prompt.row}))
+    _problems(inspected.problems)
+
+
+def funnel(counts: Sequence[Count]) -> None:
+    rows = [[c.stage, c.unit, f"{c.entered:,}", f"{c.kept:,}", _counts(c.dropped)] for c in counts]
+    table([["Stage", "Unit", "In", "Kept", "Dropped"], *rows], right=range(2, 4))
+
+
+def build(result: BuildResult) -> None:
+    funnel(result.funnel)
+    show()
+    show(f"Model calls:    {_counts(result.model_calls) or 'none'}")
+    show(f"Work folder:    {_nearby(result.work)}")
+    if result.release:
+        show(f"Rows:           {_counts(result.rows)}")
+        show(f"Content digest: {result.content_digest}")
+        show(
+            f"Release:        {_nearby(result.release)}"
+            + ("" if result.is_new else " (already there, unchanged)")
+        )
+
+
+def audit(summary: Summary, out: str) -> None:
+    rows = [
+        [e.name, f"{e.items:,}", f"{e.leaked_items:,}", f"{e.leaked_share:.1%}", f"{e.prompts:,}"]
+        for e in summary.evals
+    ]
+    table([["Eval", "Items", "Leaked", "Share", "Prompts"], *rows], right=range(1, 5))
+    show()
+    outcomes = {
+        "contaminated": summary.contaminated,
+        "suspect": summary.suspect,
+        "clean": summary.clean,
+        "not checked": summary.not_checked,
+    }
+    show(f"{summary.rows:,} rows in {summary.mode} mode: {_counts(outcomes)}.")
+    show(f"Rows that each check saw: {_counts(summary.prompts_seen)}.")
+    if summary.judge:
+        show(f"The judge called {_counts(summary.judge.outcomes) or 'no match'}.")
+    if summary.self_test:
+        show(
+            "Self-test: "
+            + ", ".join(f"{t.kind} {t.found}/{t.planted}" for t in summary.self_test)
+            + "."
+        )
+    show(f"Report: {out.rstrip('/')}/report.html")
+    _problems(
+        [
+            f"{row.place}: not checked: {row.cause}"
+            for row in summary.unchecked_rows
+            if row.reason == "unreadable"
+        ]
+    )
+    for warning in summary.warnings:
+        say(warning)
+
+
+def fates(found: Sequence[Fate]) -> None:
+    for number, fate in enumerate(found):
+        prompt = fate.prompt
+        if number:
+            show()
+        show(
+            f"{prompt.id or 'no id'}  {place(prompt)}"
+            + (f"  (id {excerpt(prompt.source_id, 60)})" if prompt.source_id else "")
+        )
+        show(f"  text:    {excerpt(prompt.text, 200)}")
+        facts = {
+            name: getattr(prompt, name)
+            for name in ("date", "language", "quality", "domain", "topic", "subset", "repair")
+        }
+        if known := ", ".join(
+            f"{name} {value}" for name, value in facts.items() if value is not None
+        ):
+            show(f"  facts:   {known}")
+        show(f"  passed:  {', '.join(fate.passed) or 'no stage'}")
+        for match in (prompt.matches or ())[:3]:
+            show(
+                f"  match:   {match.eval} item {match.reference_id}, {match.kind}, {match.score:.2f}, {match.verdict}"
+            )
+        for reply in prompt.completions or () if prompt.subset else ():
+            show(
+                f"  reply:   {reply.drop.reason if reply.drop else reply.label or 'unlabelled'}: {excerpt(reply.text, 70)}"
+            )
+        show(f"  {_outcome(fate)}")
+
+
+def _outcome(fate: Fate) -> str:
+    prompt = fate.prompt
+    if prompt.drop:
+        return f"OUT at {fate.dropped_at}: {prompt.drop.reason}" + (
+            f" ({prompt.drop.evidence})" if prompt.drop.evidence else ""
+        )
+    if isinstance(prompt, Assembled) and prompt.item:
+        return f"IN as {prompt.item.subset} item {prompt.item.id}"
+    if isinstance(prompt, Injected):
+        return f"IN as the haystack of {sum(len(sweep.needles) for sweep in prompt.sweeps)} needle pairs"
+    return f"IN as far as '{fate.passed[-1]}', the last stage of its {fate.unit} that has run"

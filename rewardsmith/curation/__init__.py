@@ -1,0 +1,1 @@
+"""The filters that turn raw prompts into a pool worth building from."""

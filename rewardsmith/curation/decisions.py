@@ -1,0 +1,33 @@
+"""What a global step has decided about single rows, and carrying that back to their shards."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.records import Drop, Prompt
+from rewardsmith.storage.shards import Shard
+
+
+def table(shards: Sequence[str], positions: Sequence[int], **changes: Sequence[Any]) -> pa.Table:
+    """Each change names a column of `Prompt`, and gives its new value for each row."""
+    changed = arrow.from_columns(Prompt, changes, len(shards)).select(list(changes))
+    places = {"shard": pa.array(shards, pa.string()), "position": pa.array(positions, pa.int64())}
+    return pa.table(places | dict(zip(changes, changed.columns, strict=True)))
+
+
+def apply(shard: Shard, decided: pa.Table, otherwise: Drop | None) -> Shard:
+    """`otherwise` is what becomes of the rows that no decision names."""
+    own = decided.filter(pc.equal(decided["shard"], shard.name))
+    rows, positions = shard.table, own["position"].to_pylist()
+    if otherwise:
+        rows = arrow.with_column(
+            rows, "drop", pa.repeat(pa.scalar(vars(otherwise), rows["drop"].type), len(rows))
+        )
+    for name in own.column_names[2:]:
+        rows = arrow.with_cells(
+            rows, name, dict(zip(positions, own[name].to_pylist(), strict=True))
+        )
+    return shard.holding(rows)

@@ -1,0 +1,1 @@
+"""Planting one error in a long answer, at a chosen position."""

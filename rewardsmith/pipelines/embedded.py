@@ -1,0 +1,101 @@
+"""Running on Beam's embedded runner, with the workarounds that its worker processes need."""
+
+import os
+import shlex
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, InvalidStateError
+from contextlib import contextmanager, suppress
+from typing import Any
+from unittest.mock import patch
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.transforms.environments import SubprocessSDKEnvironment
+
+from rewardsmith.errors import RunInterrupted
+
+Graph = Callable[[beam.Pipeline], object]
+
+
+def run(graph: Graph, flags: list[str], processes: int) -> None:
+    """The runner is named because Beam's default one downloads a binary first."""
+    with _loopback_only():
+        if processes == 1:
+            _execute(graph, FnApiRunner(), flags)
+            return
+        # Workers leave when this file does, so that none outlives a failed or cancelled run.
+        with tempfile.NamedTemporaryFile(prefix="rewardsmith-") as lifeline:
+            # Beam's own command line does not quote the interpreter's path.
+            worker = [
+                sys.executable,
+                "-m",
+                "rewardsmith.pipelines.worker",
+                lifeline.name,
+                str(os.getpid()),
+            ]
+            environment = SubprocessSDKEnvironment.from_command_string(f"exec {shlex.join(worker)}")
+            runner = FnApiRunner(default_environment=environment)
+            _watching_workers(
+                lambda: _execute(graph, runner, [*flags, f"--direct_num_workers={processes}"])
+            )
+
+
+def _execute(graph: Graph, runner: Any, flags: list[str]) -> None:
+    pipeline = beam.Pipeline(runner=runner, options=PipelineOptions(flags))
+    graph(pipeline)
+    pipeline.run().wait_until_finish()
+
+
+@contextmanager
+def _loopback_only() -> Iterator[None]:
+    """Beam binds its unauthenticated gRPC servers to every interface, and has no option for it."""
+    from grpc._server import _Server
+
+    bind = _Server.add_insecure_port
+
+    def on_loopback(server: Any, address: str) -> Any:
+        return bind(server, address.replace("[::]:", "127.0.0.1:"))
+
+    with patch.object(_Server, "add_insecure_port", on_loopback):
+        yield
+
+
+def _watching_workers(job: Callable[[], None]) -> None:
+    """Beam waits for ever on a worker that was killed. Only a side thread hears of the death."""
+    outcome: Future[None] = Future()
+    usual_hook = threading.excepthook
+
+    def settle(error: BaseException | None) -> None:
+        with suppress(InvalidStateError):  # the first outcome stands
+            outcome.set_exception(error) if error else outcome.set_result(None)
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        if failure.thread and failure.thread.name == "run_worker":
+            settle(
+                RunInterrupted(
+                    "A worker process died, perhaps for lack of memory. Run the command again to resume, with fewer --workers if it recurs."
+                )
+            )
+        elif not outcome.done():
+            usual_hook(failure)
+
+    def work() -> None:
+        try:
+            job()
+            settle(None)
+        except BaseException as error:
+            settle(error)
+
+    threading.excepthook = hook
+    try:
+        threading.Thread(target=work, daemon=True).start()
+        outcome.result()
+    finally:
+        # After a failure Beam's threads go on failing, and the hook has to stay to keep them quiet.
+        if outcome.done() and not outcome.exception():
+            threading.excepthook = usual_hook
+        settle(None)

@@ -1,0 +1,69 @@
+"""Planning how sources are read, for builds and audits alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rewardsmith.pipelines.runner import Runner
+from rewardsmith.schemas.source import Source
+from rewardsmith.sources import pieces
+from rewardsmith.sources.locate import Location, locate
+from rewardsmith.sources.pieces import Plan
+from rewardsmith.sources.reader import open_input
+from rewardsmith.storage.shards import Task, tasks_for
+
+
+@dataclass(frozen=True)
+class Inputs:
+    plans: list[Plan]
+    passed_over: list[str]
+
+    @property
+    def fingerprint(self) -> list[tuple[str, list[int]]]:
+        return [(plan.fingerprint, [piece.rows for piece in plan.pieces]) for plan in self.plans]
+
+    def tasks(self) -> list[Task]:
+        return tasks_for([piece for plan in self.plans for piece in plan.pieces])
+
+
+def plan_inputs(
+    sources: Sequence[Source],
+    runner: Runner,
+    *,
+    base: str | None = None,
+    dates: bool = False,
+    replies: bool = False,
+    limit: int | None = None,
+    outside: str | None = None,
+) -> Inputs:
+    """`limit` caps the rows of each source. Files found under the folder `outside` are not inputs."""
+    inputs = Inputs([], [])
+    seen: set[tuple[str, str, str | None]] = set()
+
+    def is_input(location: Location) -> bool:
+        identity = (
+            location.url,
+            location.name if location.source.on_hub else "",
+            location.source.field,
+        )
+        is_new = identity not in seen and not (outside and location.url.startswith(f"{outside}/"))
+        seen.add(identity)
+        return is_new
+
+    for source in sources:
+        listing, left = locate(source, base), limit
+        inputs.passed_over.extend(
+            location.name for location in filter(is_input, listing.passed_over)
+        )
+        for location in filter(is_input, listing.found):
+            if left == 0:
+                break
+            opened = open_input(location, dates=dates, replies=replies)
+            plan = pieces.plan(
+                opened,
+                runner.work.path("staged"),
+                in_place=runner.reaches(location.url),
+                limit=left,
+            )
+            inputs.plans.append(plan)
+            left = None if left is None else left - plan.rows
+    return inputs

@@ -1,0 +1,189 @@
+"""Running one stage as one Beam pipeline: what is left to do, on which runner, and how it went."""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from rewardsmith import errors
+from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
+from rewardsmith.models import vector_cache
+from rewardsmith.pipelines.progress import Progress
+from rewardsmith.storage import files
+from rewardsmith.storage.shards import Output, Stage, Task
+from rewardsmith.storage.work import Work
+from rewardsmith.transforms.shards import MapShards, ReadShards, Regroup, WriteShards, bucket_names
+
+_DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
+_EMBEDDED = {"", "direct", "fnapi", "switchingdirect"}
+# Starting worker processes costs about three seconds, which fewer rows than this do not repay.
+_ROWS_WORTH_PROCESSES = 200_000
+_MOST_PROCESSES = 8
+_OUR_ERROR = re.compile(r"rewardsmith\.errors\.(\w+): (.*?)(?= \[while running|\n\n|\Z)", re.DOTALL)
+
+
+def _take_option(flags: list[str], name: str) -> str | None:
+    """Remove `--name=value` or `--name value` from the flags, and return the value."""
+    for i, flag in enumerate(flags):
+        key, equals, value = flag.partition("=")
+        if key == name:
+            del flags[i]
+            return value if equals or i == len(flags) else flags.pop(i)
+    return None
+
+
+@dataclass
+class Runner:
+    work: Work
+    workers: int | None = None
+    beam_options: Sequence[str] = ()
+    progress: Progress = field(default_factory=Progress)
+
+    def __post_init__(self) -> None:
+        self._flags = list(self.beam_options)
+        name = _take_option(self._flags, "--runner") or ""
+        short = name.rpartition(".")[2].lower().removesuffix("runner")
+        self._external = None if short in _EMBEDDED else _DASK if short == "dask" else name
+        if not self._external:
+            asked = _take_option(self._flags, "--direct_num_workers")
+            if asked and asked.isdigit():
+                self.workers = int(asked) or os.cpu_count()
+            # Worker processes are started here, in a way that survives their death.
+            _take_option(self._flags, "--direct_running_mode")
+        elif short == "dask" and not any("partition" in flag for flag in self._flags):
+            self._flags.append("--dask_partition_size=1")
+        if self.workers is not None and self.workers < 1:
+            raise InputError("--workers must be 1 or more.")
+
+    def reaches(self, url: str) -> bool:
+        """Whether the workers can be relied on to open a URL themselves."""
+        return not url.startswith("memory:") and not (self._external and files.is_local(url))
+
+    def map(self, stage: Stage, tasks: Sequence[Task], *transforms: MapShards) -> Output:
+        """A stage with one shard out for each task in. Only unfinished tasks run."""
+        names = [task.name for task in tasks]
+        return self._run(
+            stage, names, transforms, lambda missing: [t for t in tasks if t.name in missing]
+        )
+
+    def regroup(self, tasks: Sequence[Task], transform: Regroup) -> Output:
+        """A stage in which every shard out depends on every task in."""
+        names = bucket_names(transform.buckets if tasks else 0)
+        return self._run(transform.stage, names, [transform], lambda _: tasks)
+
+    def _run(
+        self,
+        stage: Stage,
+        names: list[str],
+        transforms: Sequence[MapShards | Regroup],
+        needed: Callable[[set[str]], Sequence[Task]],
+    ) -> Output:
+        markers = stage.markers()
+        missing = set(names) - markers.keys()
+        if missing:
+            tasks, uses_models = needed(missing), any(step.uses_models for step in transforms)
+
+            def graph(pipeline: Any) -> object:
+                return reduce(or_, transforms, pipeline | ReadShards(tasks)) | WriteShards(stage)
+
+            with self._reporting(stage, len(names), uses_models), _short_errors(stage):
+                self._execute(graph, self._processes(tasks, uses_models))
+            markers = stage.markers()
+        if lost := set(names) - markers.keys():
+            raise RunInterrupted(
+                f"Stage '{stage.name}' ended without {len(lost)} of its shards. Check that the "
+                f"workers write to the same {self.work.url} as this machine, then run it again."
+            )
+        return Output(stage, {name: markers[name] for name in names}, frozenset(missing))
+
+    def _processes(self, tasks: Sequence[Task], uses_models: bool) -> int:
+        # One torch process uses every core, and two on the same cores slow each other fivefold.
+        if uses_models or self.work.url.startswith("memory:"):
+            return 1
+        is_large = sum(task.source.rows for task in tasks) >= _ROWS_WORTH_PROCESSES
+        wanted = self.workers or (min(os.cpu_count() or 1, _MOST_PROCESSES) if is_large else 1)
+        return min(wanted, len(tasks))
+
+    def _execute(self, graph: Callable[[Any], object], processes: int) -> None:
+        import apache_beam as beam
+        from apache_beam.options.pipeline_options import PipelineOptions
+
+        from rewardsmith.pipelines import embedded
+
+        if not self._external:
+            embedded.run(graph, self._flags, processes)
+            return
+        try:
+            pipeline = beam.Pipeline(runner=self._external, options=PipelineOptions(self._flags))
+        except (ValueError, ImportError) as error:
+            raise InputError(
+                f"Cannot use the runner {self._external}: {errors.first_line(error)}. Check its name and options."
+            ) from error
+        graph(pipeline)
+        result = pipeline.run()
+        try:
+            result.wait_until_finish()
+        finally:
+            if client := getattr(result, "client", None):
+                client.close()
+
+    @contextmanager
+    def _reporting(self, stage: Stage, total: int, uses_models: bool) -> Iterator[None]:
+        """Beam's counters arrive only at the end, so progress is read from the markers."""
+        stop = threading.Event()
+        before = vector_cache.stored_count(self.work.cache) if uses_models else 0
+
+        def report() -> None:
+            with suppress(OSError):  # the run itself will meet a fault that lasts
+                vectors = vector_cache.stored_count(self.work.cache) - before if uses_models else 0
+                self.progress.update(
+                    stage.name,
+                    len(stage.marked()),
+                    total,
+                    f"{vectors:,} vectors" if vectors else "",
+                )
+
+        def watch() -> None:
+            while not stop.wait(0.5 if files.is_local(stage.url) else 5):
+                report()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        report()
+        watcher.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            watcher.join()
+        report()
+
+
+@contextmanager
+def _short_errors(stage: Stage) -> Iterator[None]:
+    """Beam logs a failure, and wraps it in another exception or sends only its traceback."""
+    logger = logging.getLogger("apache_beam")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    except Exception as error:
+        message = re.sub(r" \[while running .*", "", str(error).strip(), flags=re.DOTALL)
+        if isinstance(error, RewardsmithError):
+            raise type(error)(message) from error
+        if found := _OUR_ERROR.findall(str(error)):
+            raise getattr(errors, found[-1][0])(found[-1][1].strip()) from error
+        if "KeyboardInterrupt" in str(error) or isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from error
+        cause = message.splitlines()[-1][:300] if message else type(error).__name__
+        raise RunInterrupted(
+            f"Stage '{stage.name}' failed: {cause}. Finished work is kept, so run the command "
+            "again to resume. --debug shows the traceback."
+        ) from error
+    finally:
+        logger.setLevel(level)

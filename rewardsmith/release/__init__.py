@@ -1,0 +1,1 @@
+"""The published folder: its splits, manifest and card."""

@@ -1,0 +1,48 @@
+"""Gathering finished items into the sorted tables that become a release's files."""
+
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rewardsmith.release import splits
+from rewardsmith.storage.shards import Shard, Stage
+from rewardsmith.transforms.shards import BUCKET, Regroup
+
+# With answers of 8,000 tokens this makes files of about 100 MB before compression.
+_PAIRS_PER_FILE = 1500
+
+
+def _rows(structs: pa.ChunkedArray) -> pa.Table:
+    return pa.Table.from_struct_array(structs)
+
+
+class SplitItems(Regroup):
+    """A shard for each name in `splits.NAMES`, in that order."""
+
+    def __init__(self, dev_share: float, stage: Stage) -> None:
+        super().__init__(
+            partial(_items, dev_share=dev_share), splits.sort_items, stage, len(splits.NAMES)
+        )
+
+
+def _items(shard: Shard, dev_share: float) -> pa.Table:
+    table = _rows(shard.table["item"])
+    names = (splits.split_of(id, dev_share) for id in table["prompt_id"].to_pylist())
+    return table.append_column(BUCKET, pa.array(map(splits.NAMES.index, names), pa.int64()))
+
+
+class SplitNeedles(Regroup):
+    """Shards of similar size, with each haystack's pairs together."""
+
+    def __init__(self, pairs: int, stage: Stage) -> None:
+        buckets = 1 + pairs // _PAIRS_PER_FILE
+        super().__init__(partial(_needles, buckets=buckets), splits.sort_needles, stage, buckets)
+
+
+def _needles(shard: Shard, buckets: int) -> pa.Table:
+    table = _rows(
+        pc.list_flatten(pc.struct_field(pc.list_flatten(shard.table["sweeps"]), "needles"))
+    )
+    numbers = (int(id[:8], 16) * buckets >> 32 for id in table["haystack_id"].to_pylist())
+    return table.append_column(BUCKET, pa.array(numbers, pa.int64()))

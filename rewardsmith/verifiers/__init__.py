@@ -1,0 +1,1 @@
+"""Code that says whether a reply is right, wrong or unknown."""
