@@ -73,7 +73,7 @@ def load_real_prompts():
 def load_rewrites(evals):
     """Published rewrites of eval items, as kind -> [(original, rewrite)]."""
     gsm, found = evals["gsm8k"], defaultdict(list)
-    for original, text in zip(gsm, column("contamination/rephrase_gsm8k.jsonl", "text")):
+    for original, text in zip(gsm, column("contamination/rephrase_gsm8k.jsonl", "text"), strict=False):
         found["paraphrased"].append(
             (original, text.removeprefix("Question: ").split("\nAnswer:")[0])
         )
@@ -81,15 +81,15 @@ def load_rewrites(evals):
         lines = table(
             f"contamination/mgsm/mgsm_{language}.tsv", delimiter="\t", quoting=csv.QUOTE_NONE
         )
-        found["translated"] += zip(gsm, (line[0] for line in lines))
+        found["translated"] += zip(gsm, (line[0] for line in lines), strict=False)
     for subject in ("abstract_algebra", "sociology"):
         questions = [row[0] for row in table(f"evals/mmlu/{subject}_test.csv")]
         for kind, suffix in (("paraphrased", "rephrase_english"), ("translated", "chinese")):
             texts = column(f"contamination/mmlu/{subject}_{suffix}.jsonl", "text")
-            found[kind] += [(q, t) for q, t in zip(questions, texts) if t and len(q.split()) >= 10]
+            found[kind] += [(q, t) for q, t in zip(questions, texts, strict=False) if t and len(q.split()) >= 10]
     for language in ("python", "js", "c"):
         ports = column(f"contamination/rephrase_humaneval_{language}.jsonl", "text")
-        found["code_rewritten"] += zip(evals["humaneval"], ports)
+        found["code_rewritten"] += zip(evals["humaneval"], ports, strict=False)
     by_letters = {letters(q): q for q in gsm}
     for text in column("contamination/gsm_hard.json", "input"):
         original = by_letters.get(letters(text))
@@ -167,7 +167,7 @@ def make(folder, seed, evals, rewrites, real, avoid=()):
         references = [{"id": f"{name}-{i}", "question": text} for i, text in enumerate(items[:cut])]
         write(folder / "evals" / f"{name}.jsonl", references)
         inside |= {r["question"]: (name, r["id"]) for r in references}
-        outside |= {text: (name, None) for text in items[cut:]}
+        outside |= dict.fromkeys(items[cut:], (name, None))
     neighbours = Neighbours(inside)
     outside = {text: origin for text, origin in outside.items() if not neighbours.is_close(text)}
     real = [p for p in dict.fromkeys(real) if p.strip() and not neighbours.is_close(p)]

@@ -16,9 +16,9 @@ from numba import njit
 from rewardsmith.curation import decisions, sketches
 from rewardsmith.curation.screen import ISO_DATE
 from rewardsmith.schemas.recipe import Curation
+from rewardsmith.schemas.records import Drop
 from rewardsmith.storage.shards import Shard, Task
 from rewardsmith.text import tokens as tk
-from rewardsmith.schemas.records import Drop
 from rewardsmith.text.minhash import Banding, jaccard
 from rewardsmith.text.tokens import Array
 

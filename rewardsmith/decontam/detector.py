@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import get_args
 
 import pyarrow as pa
-from pydantic import ValidationError
 
 from rewardsmith.decontam import classifier
 from rewardsmith.decontam.corpus import Corpus
@@ -18,10 +17,10 @@ from rewardsmith.decontam.near_duplicates import MinHashCheck
 from rewardsmith.decontam.semantic import SemanticCheck
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import hub
-from rewardsmith.storage import files
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.records import Match, Reference
-from rewardsmith.schemas.source import describe
+from rewardsmith.schemas.source import validated
+from rewardsmith.storage import files
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.repair import whole
 
@@ -36,16 +35,6 @@ class Findings:
     """By the text's position. No verdicts yet."""
     minhashed: set[int]
     embedded: set[int]
-
-
-def make_policy(threshold: float | None, suspect: float | None) -> Policy:
-    given = {"threshold": threshold, "suspect": suspect}
-    try:
-        return Policy.model_validate(
-            {key: value for key, value in given.items() if value is not None}
-        )
-    except ValidationError as error:
-        raise InputError(describe(error)) from error
 
 
 def check_mode(mode: str) -> None:
@@ -166,7 +155,7 @@ class Detector:
         suspect: float | None = None,
     ) -> None:
         check_mode(mode)
-        self._mode, self._policy = mode, make_policy(threshold, suspect)
+        self._mode, self._policy = mode, validated(Policy, threshold=threshold, suspect=suspect)
         known = [
             replace(given, text=_text(given))
             if isinstance(given, Reference)

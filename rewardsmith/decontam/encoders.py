@@ -13,7 +13,6 @@ from rewardsmith.storage import files
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.tokens import Array
 
-
 # Two references this close are one item in two evals. Neither lowers the other's margin.
 _TWINS = 0.97
 # An opening of this many tokens that several references share would drown what each one asks.

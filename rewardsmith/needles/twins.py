@@ -11,9 +11,20 @@ import yaml
 from rewardsmith.schemas.recipe import NeedleKind
 from rewardsmith.text.hashing import Draws
 
-_MONTHS = (
-    "January February March April May June July August September October November December".split()
-)
+_MONTHS = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
 # (the larger unit, the smaller unit, how many of it make one), all exact by definition
 _UNITS = (
     ("hours", "minutes", 60),

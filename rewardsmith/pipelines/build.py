@@ -24,8 +24,8 @@ from rewardsmith.pipelines.stages import (
 from rewardsmith.schemas.manifest import Count
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.sources.extract import UNREADABLE
-from rewardsmith.storage import files, recipes
 from rewardsmith.sources.inspection import place_of
+from rewardsmith.storage import files, recipes
 from rewardsmith.storage.shards import Output
 from rewardsmith.storage.work import Work
 

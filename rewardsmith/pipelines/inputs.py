@@ -1,6 +1,6 @@
 """Planning how sources are read, for builds and audits alike."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rewardsmith.pipelines.runner import Runner
@@ -16,6 +16,7 @@ from rewardsmith.storage.shards import Task, tasks_for
 class Inputs:
     plans: list[Plan]
     passed_over: list[str]
+    companions: list[Location]
 
     @property
     def fingerprint(self) -> list[tuple[str, list[int]]]:
@@ -33,10 +34,10 @@ def plan_inputs(
     dates: bool = False,
     replies: bool = False,
     limit: int | None = None,
-    outside: str | None = None,
+    unless: Callable[[str], bool] = lambda url: False,
 ) -> Inputs:
-    """`limit` caps the rows of each source. Files found under the folder `outside` are not inputs."""
-    inputs = Inputs([], [])
+    """`limit` caps the rows of each source. A file whose URL passes `unless` is no input."""
+    inputs = Inputs([], [], [])
     seen: set[tuple[str, str, str | None]] = set()
 
     def is_input(location: Location) -> bool:
@@ -45,7 +46,7 @@ def plan_inputs(
             location.name if location.source.on_hub else "",
             location.source.field,
         )
-        is_new = identity not in seen and not (outside and location.url.startswith(f"{outside}/"))
+        is_new = identity not in seen and not unless(location.url)
         seen.add(identity)
         return is_new
 
@@ -54,6 +55,7 @@ def plan_inputs(
         inputs.passed_over.extend(
             location.name for location in filter(is_input, listing.passed_over)
         )
+        inputs.companions.extend(filter(is_input, listing.companions))
         for location in filter(is_input, listing.found):
             if left == 0:
                 break

@@ -18,11 +18,13 @@ _METHODS = ("judge", "exact", "ngram", "minhash", "embedding")
 
 class Policy(Settings):
     threshold: float = Field(0.8, ge=NEAR_MISS, le=1)
-    suspect: float = Field(0.5, ge=NEAR_MISS, le=1)
+    suspect: float = Field(
+        default_factory=lambda given: min(0.5, given.get("threshold", 1)), ge=NEAR_MISS, le=1
+    )
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
-        if "suspect" in self.model_fields_set and self.suspect > self.threshold:
+        if self.suspect > self.threshold:
             raise ValueError("suspect must not be above threshold; lower it")
         return self
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -29,6 +29,9 @@ class Settings(BaseModel):
         return given
 
 
+S = TypeVar("S", bound=Settings)
+
+
 def describe(error: ValidationError) -> str:
     """Validation problems by key, a line each."""
     lines = []
@@ -42,6 +45,16 @@ def describe(error: ValidationError) -> str:
         lines.append(f"{key.lstrip('.')}: {message}" if key else message)
     # A list that lost its only entry to an error is also reported as too short.
     return "\n".join(lines[:1] + [line for line in lines[1:] if "after validation" not in line])
+
+
+def validated(settings: type[S], **given: object) -> S:
+    """Settings from a function's arguments, where None stands for the default."""
+    try:
+        return settings.model_validate(
+            {key: value for key, value in given.items() if value is not None}
+        )
+    except ValidationError as error:
+        raise InputError(describe(error)) from error
 
 
 class Source(Settings):

@@ -17,18 +17,22 @@ def seekable(file: IO[bytes], layout: Layout) -> IO[bytes]:
     return io.BytesIO(file.read()) if layout.compression else file
 
 
-def open_batches(file: IO[bytes], layout: Layout) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-    file = seekable(file, layout)
-    if layout.container == "parquet":
-        parquet = pq.ParquetFile(file)
-        return parquet.schema_arrow, parquet.iter_batches(_BATCH_ROWS, use_threads=False)
-    is_file = file.read(len(ARROW_FILE_MAGIC)) == ARROW_FILE_MAGIC
+def is_arrow_file(file: IO[bytes]) -> bool:
+    """As opposed to an Arrow stream, which is what `save_to_disk` writes."""
+    start = file.read(len(ARROW_FILE_MAGIC))
     file.seek(0)
-    if is_file:
+    return start == ARROW_FILE_MAGIC
+
+
+def batches(file: IO[bytes], layout: Layout) -> Iterator[pa.RecordBatch]:
+    """`file` must be seekable."""
+    if layout.container == "parquet":
+        yield from pq.ParquetFile(file).iter_batches(_BATCH_ROWS, use_threads=False)
+    elif is_arrow_file(file):
         reader = pa.ipc.open_file(file)
-        return reader.schema, (reader.get_batch(i) for i in range(reader.num_record_batches))
-    stream = pa.ipc.open_stream(file)
-    return stream.schema, iter(stream)
+        yield from (reader.get_batch(i) for i in range(reader.num_record_batches))
+    else:
+        yield from pa.ipc.open_stream(file)
 
 
 def row_groups(file: IO[bytes], start: int, stop: int) -> Any:

@@ -55,7 +55,7 @@ def parts(source: Source) -> list[Source]:
         ]
 
 
-def dataset(source: Source) -> Any:
+def _dataset(source: Source) -> Any:
     with _loading(source) as datasets:
         stream = datasets.load_dataset(
             _name(source),
@@ -69,4 +69,9 @@ def dataset(source: Source) -> Any:
 
 def rows(source: Source) -> Iterator[RawRow]:
     with _loading(source):
-        yield from (RawRow(None, row) for row in dataset(source))
+        yield from (RawRow(None, row) for row in _dataset(source))
+
+
+def tables(source: Source) -> Iterator[Any]:
+    with _loading(source):
+        yield from _dataset(source).with_format("arrow").iter(batch_size=10_000)

@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from rewardsmith.errors import InputError, RewardsmithError, first_line
+from rewardsmith.errors import InputError
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources import hub
 from rewardsmith.storage import files
@@ -38,20 +38,16 @@ class Listing:
     """Files in a folder whose names do not look like data."""
     is_one_data_set: bool = False
     """Whether the files are the parts of a release or of a `save_to_disk` folder."""
+    companions: list[Location] = field(default_factory=list)
+    """The files with which `load_from_disk` finds the data."""
 
 
 def locate(source: Source, base: str | None = None) -> Listing:
     """List a source. Relative paths start from `base`."""
     if source.on_hub:
         return Listing([_hub_location(part) for part in hub.parts(_rebased(source, base))])
-    try:
+    with files.reaching(source.path):
         listing = _list(source, files.absolute(source.path, base))
-    except RewardsmithError:
-        raise
-    except Exception as error:  # each fsspec back end has errors of its own
-        raise InputError(
-            f"Cannot reach {source.path}: {first_line(error)}. Check the address and your access."
-        ) from error
     if not listing.found:
         raise InputError(f"{source.path} holds no data files. Name a file, or a glob of files.")
     return listing
@@ -105,7 +101,8 @@ def _list(source: Source, url: str) -> Listing:
             if re.fullmatch(r"(?!audit/)\w+/\w+-\d+-of-\d+\.parquet", relative):
                 listing.found.append(location)
         elif _NOT_DATA.match(files.basename(relative)):
-            continue
+            if listing.is_one_data_set and relative.endswith(".json"):
+                listing.companions.append(location)
         elif _DATA.search(relative) or root != path:
             listing.found.append(location)
         else:

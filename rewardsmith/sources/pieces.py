@@ -20,7 +20,7 @@ from rewardsmith.text.hashing import digest
 # Goes up when the same file would be read differently, so that stored results are not reused.
 READER_VERSION = 1
 _BLOCK_BYTES = BATCH_BYTES // 4
-_BLANK = b" \t\r\x1a"
+_BLANK = b" \t\r\n\x1a"
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,16 @@ class Piece:
     def _read_lines(self, file: IO[bytes], name: str) -> pa.Table:
         file.seek(self.start)
         lines = file.read(self.stop - self.start).split(b"\n")
-        numbers = [n for n, line in enumerate(lines, self.first_line) if _is_row(line)]
+        numbers = [n for n, line in enumerate(lines, self.first_line) if is_row(line)]
         values = [json_lines.parse(lines[n - self.first_line]) for n in numbers]
         if len(values) != self.rows:
             raise InputError(f"{name} changed while it was being read. Run the command again.")
-        if _is_row(lines[-1]):
+        if is_row(lines[-1]):
             json_lines.check_last_line(values[-1], name, numbers[-1])
         return self.extractor.table(values, numbers, self.first_row)
 
 
-def _is_row(line: bytes) -> bool:
+def is_row(line: bytes) -> bool:
     return line[:1] == b"{" or bool(line.removeprefix(b"\xef\xbb\xbf").strip(_BLANK))
 
 
@@ -96,7 +96,7 @@ def plan(given: Input, staging: str, *, in_place: bool, limit: int | None = None
     """
     layout, location = given.layout, given.location
     in_place = in_place and limit is None and layout.compression is None
-    if in_place and is_plain_lines(given):
+    if in_place and _is_plain_lines(given):
         return _plan_lines(given)
     content = content_digest(location)
     if in_place and layout.container == "parquet" and (pieces := _plan_row_groups(given)):
@@ -116,7 +116,7 @@ def plan(given: Input, staging: str, *, in_place: bool, limit: int | None = None
     return Plan(given, content, staged, limit)
 
 
-def is_plain_lines(given: Input) -> bool:
+def _is_plain_lines(given: Input) -> bool:
     layout = given.layout
     return (
         layout.container == "jsonl" and layout.encoding.startswith("utf-8") and not layout.delimiter
@@ -150,7 +150,7 @@ def _plan_lines(given: Input) -> Plan:
             # Lines that all open an object need no closer look to be counted.
             rows = block.count(b"\n{") + 1
             if rows != ends or block[:1] != b"{" or block[-1:] != b"\n":
-                rows = sum(map(_is_row, block.split(b"\n")))
+                rows = sum(map(is_row, block.split(b"\n")))
             pieces.append(
                 Piece("lines", url, given.extractor, rows, row, offset, offset + len(block), line)
             )

@@ -64,7 +64,7 @@ def _raw_rows(location: Location, layout: Layout) -> Iterator[RawRow]:
             if layout.container == "xlsx":
                 yield from tables.sheet_rows(file, name, source)
             else:
-                yield from columnar.rows(columnar.open_batches(file, layout)[1])
+                yield from columnar.rows(columnar.batches(columnar.seekable(file, layout), layout))
     else:
         with streams.open_text(url, name, layout) as text:
             if layout.container == "json":

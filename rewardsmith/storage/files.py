@@ -17,6 +17,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
+from rewardsmith.errors import InputError, RewardsmithError, first_line
+
 _PROTOCOL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+(://|::)")
 _PARTIAL = ".partial"
 
@@ -57,6 +59,20 @@ def filesystem(url: str) -> tuple[Any, str]:
     return found, path
 
 
+@contextmanager
+def reaching(url: object) -> Iterator[None]:
+    """Each fsspec back end has errors of its own. At first contact they all mean a bad address."""
+    try:
+        yield
+    except RewardsmithError:
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or first_line(error)
+        raise InputError(
+            f"Cannot use {url}: {cause}. Check the address and your access."
+        ) from error
+
+
 def exists(url: str) -> bool:
     found, path = filesystem(url)
     return bool(found.exists(path))
@@ -95,9 +111,9 @@ def open_write(url: str) -> Iterator[IO[bytes]]:
     if not is_local(url):
         # An upload that is cut off can be committed on close, so finish the file before it starts.
         found, path = filesystem(url)
-        with tempfile.NamedTemporaryFile() as spool:
-            yield spool
-            spool.flush()
+        with tempfile.TemporaryDirectory() as scratch:
+            with open(join(scratch, "upload"), "wb") as spool:
+                yield spool
             found.put_file(spool.name, path)
         return
     os.makedirs(parent(url), exist_ok=True)

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Self
 
-from rewardsmith.errors import InputError, RewardsmithError, first_line
+from rewardsmith.errors import InputError
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import Stage
 from rewardsmith.text.hashing import digest
@@ -19,17 +19,11 @@ class Work:
     @classmethod
     def open(cls, url: str | os.PathLike[str], *, create: bool = True) -> Self:
         work = cls(files.absolute(url))
-        try:
+        with files.reaching(url):
             about = files.read_json_or_none(work.path("work.json"))
             if about is None and create:
                 files.write_json(work.path("work.json"), {"format_version": FORMAT_VERSION})
                 return work
-        except RewardsmithError:
-            raise
-        except Exception as error:  # each fsspec back end has errors of its own
-            raise InputError(
-                f"Cannot write to {url}: {first_line(error)}. Choose another folder."
-            ) from error
         if not isinstance(about, dict):
             raise InputError(f"{url} is not a work folder. A build prints where its own is.")
         if about.get("format_version") != FORMAT_VERSION:

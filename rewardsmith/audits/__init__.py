@@ -1,0 +1,1 @@
+"""What an audit gives the user: its matches, summary, report, self-test and judge."""

@@ -1,0 +1,50 @@
+"""Letting a chat model settle the matches that scored between the two thresholds."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rewardsmith.audits.results import Hit
+from rewardsmith.models import templates
+from rewardsmith.models.call_cache import CachedModel
+from rewardsmith.models.ports import Reply
+from rewardsmith.schemas.records import Reference, Verdict
+from rewardsmith.schemas.summary import Judging
+
+_CONTEXT = 400  # characters on each side of the match
+_VERDICTS: dict[str, Verdict] = {"same": "contaminated", "different": "clean"}
+
+
+def _verdict(reply: Reply) -> Verdict:
+    """Only a reply that opens with its verdict counts, so that quoted text cannot supply one."""
+    found = re.match(r"\W*(same|different)\b", reply.answer.lower())
+    return _VERDICTS[found[1]] if found else "suspect"
+
+
+def settle(hits: Sequence[Hit], references: Sequence[Reference], model: CachedModel) -> Judging:
+    """Changes verdicts in place. The judge sees each pair in both orders, and must agree with itself."""
+    suspects = [
+        (hit, i)
+        for hit in hits
+        for i, match in enumerate(hit.matches)
+        if match.verdict == "suspect"
+    ]
+    asked = []
+    for hit, i in suspects:
+        match = hit.matches[i]
+        passage = hit.texts[match.turn][
+            max(match.prompt_start - _CONTEXT, 0) : match.prompt_end + _CONTEXT
+        ]
+        pair = templates.quoted(passage), templates.quoted(references[match.reference].text)
+        asked += [
+            templates.render(__package__, "same_item.jinja", first=a, second=b)
+            for a, b in (pair, pair[::-1])
+        ]
+    verdicts = [_verdict(reply) for reply in model.ask([(prompt, 0) for prompt in asked])]
+    outcomes = Counter[str]()
+    for (hit, i), one, other in zip(suspects, verdicts[::2], verdicts[1::2], strict=True):
+        if one == other != "suspect":
+            hit.matches[i] = replace(hit.matches[i], verdict=one, method="judge")
+        outcomes[hit.matches[i].verdict] += 1
+    return Judging(model=model.name, outcomes=outcomes)

@@ -1,0 +1,75 @@
+"""The audit's report: one HTML file that loads nothing from anywhere."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from importlib import resources
+from itertools import zip_longest
+
+import jinja2
+
+from rewardsmith.audits.highlight import side_by_side
+from rewardsmith.audits.results import Hit
+from rewardsmith.schemas.policy import NEAR_MISS
+from rewardsmith.schemas.records import Match, Reference
+from rewardsmith.schemas.summary import Summary
+
+# A browser stays quick with this many. matches.parquet has every one.
+_MOST_PAIRS = {"contaminated": 1500, "suspect": 700, "clean": 300}
+_BINS_PER_UNIT = 20
+
+
+def _histogram(hits: Sequence[Hit]) -> list[tuple[float, Counter[str]]]:
+    """Each row's best score, in bins: their lower edges, and their counts by verdict."""
+    bins = {k: Counter[str]() for k in range(round(NEAR_MISS * _BINS_PER_UNIT), _BINS_PER_UNIT)}
+    for hit in hits:
+        bins[min(int(hit.matches[0].score * _BINS_PER_UNIT + 1e-9), _BINS_PER_UNIT - 1)][
+            hit.verdict
+        ] += 1
+    return [(k / _BINS_PER_UNIT, counts) for k, counts in bins.items()]
+
+
+def _shown(hits: Sequence[Hit]) -> list[tuple[Hit, Match]]:
+    """Where there are too many, each eval and kind gets its turn, so that no filter comes up empty."""
+    groups: dict[str, dict[tuple[str, str], list[tuple[Hit, Match]]]] = {
+        verdict: {} for verdict in _MOST_PAIRS
+    }
+    for hit in hits:
+        for match in hit.matches:
+            groups[match.verdict].setdefault((match.eval, match.kind), []).append((hit, match))
+    shown = []
+    for verdict, most in _MOST_PAIRS.items():
+        turns = [pair for turn in zip_longest(*groups[verdict].values()) for pair in turn if pair]
+        shown += sorted(turns[:most], key=lambda pair: -pair[1].score)
+    return shown
+
+
+def render(summary: Summary, hits: Sequence[Hit], references: Sequence[Reference]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"n": "{:,}".format, "percent": "{:.1%}".format}
+    script = resources.files(__package__).joinpath("report.js").read_text("utf-8")
+    pairs = [
+        {
+            "hit": hit,
+            "match": match,
+            "sides": side_by_side(hit.texts[match.turn], references[match.reference].text, match),
+        }
+        for hit, match in _shown(hits)
+    ]
+    histogram = _histogram(hits)
+    return environment.get_template("report.html.jinja").render(
+        summary=summary,
+        pairs=pairs,
+        all_pairs=sum(len(hit.matches) for hit in hits),
+        histogram=histogram,
+        tallest=max(counts.total() for _, counts in histogram),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )

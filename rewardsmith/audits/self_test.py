@@ -1,0 +1,84 @@
+"""Planting disguised copies of the user's evals among their own prompts, to see if they are found."""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, zip_longest
+
+from rewardsmith.decontam.detector import Scanner
+from rewardsmith.schemas.policy import Mode, Policy
+from rewardsmith.schemas.records import Reference
+from rewardsmith.schemas.summary import SelfTest
+from rewardsmith.text.hashing import Draws, draw
+
+_PER_KIND = 100
+_LONGEST_FILLER = 2000
+
+
+def _embedded(text: str, fillers: Sequence[str], draws: Draws) -> str:
+    return "\n\n".join(
+        [draws.pick(fillers)[:_LONGEST_FILLER], text, draws.pick(fillers)[:_LONGEST_FILLER]]
+    )
+
+
+def _reformatted(text: str, _: Sequence[str], draws: Draws) -> str:
+    lines = textwrap.wrap(text.swapcase(), draws.between(30, 60), break_long_words=False)
+    return "\r\n".join(f"> {line}" for line in lines)
+
+
+def _renumbered(text: str, _: Sequence[str], draws: Draws) -> str | None:
+    """Not for a bare sum, which is another problem once its numbers change."""
+    numbers, words = len(re.findall(r"\d+", text)), len(re.findall(r"[^\W\d]{2,}", text))
+    changed = re.sub(r"\d{1,9}", lambda found: str(int(found[0]) + draws.between(1, 9)), text)
+    return changed if 0 < 3 * numbers <= words else None
+
+
+def _edited(text: str, _: Sequence[str], draws: Draws) -> str | None:
+    words = text.split()
+    for i in draws.shuffled(range(len(words)))[: len(words) // 10]:
+        words[i] = draws.pick(["", words[i][1::-1] + words[i][2:], f"{words[i]} really"])
+    return " ".join(words) if len(words) >= 15 else None
+
+
+_DISGUISES: dict[str, Callable[[str, Sequence[str], Draws], str | None]] = {
+    "verbatim": lambda text, _fillers, _draws: text,
+    "reformatted": _reformatted,
+    "embedded": _embedded,
+    "numbers": _renumbered,
+    "edited": _edited,
+}
+
+
+def _evenly(references: Sequence[Reference]) -> list[int]:
+    """Positions in an order that takes from each eval in turn."""
+    by_eval: dict[str, list[int]] = {}
+    for i in sorted(range(len(references)), key=lambda i: draw(0, references[i].text, "self-test")):
+        by_eval.setdefault(references[i].eval, []).append(i)
+    return [i for turn in zip_longest(*by_eval.values()) for i in turn if i is not None]
+
+
+def run(
+    scanner: Scanner,
+    references: Sequence[Reference],
+    prompts: Sequence[str],
+    mode: Mode,
+    policy: Policy,
+) -> Iterator[SelfTest]:
+    order = _evenly(references)
+    for kind, disguise in _DISGUISES.items():
+        made = (
+            (i, disguise(references[i].text, prompts, Draws(0, references[i].text, kind)))
+            for i in order
+        )
+        planted = list(islice(((i, text) for i, text in made if text), _PER_KIND))
+        if not planted:
+            continue
+        evidence = scanner.scan([text for _, text in planted], mode).evidence
+        found = sum(
+            any(
+                m.reference == i and m.verdict == "contaminated"
+                for m in policy.apply(evidence.get(k, ()))
+            )
+            for k, (i, _) in enumerate(planted)
+        )
+        yield SelfTest(kind=kind, planted=len(planted), found=found)

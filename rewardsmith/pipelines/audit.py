@@ -1,0 +1,167 @@
+"""`audit`: files and evals in; matches, a report and clean copies out."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from rewardsmith.audits import folder, results
+from rewardsmith.audits import judge as judging
+from rewardsmith.audits import self_test as self_testing
+from rewardsmith.audits.results import SourceResult
+from rewardsmith.decontam import detector, near_duplicates, references, rows
+from rewardsmith.decontam.rows import Index
+from rewardsmith.errors import InputError
+from rewardsmith.models import hub
+from rewardsmith.models.call_cache import CachedModel, identity_of
+from rewardsmith.pipelines.inputs import Inputs, plan_inputs
+from rewardsmith.pipelines.progress import Progress
+from rewardsmith.pipelines.runner import Runner
+from rewardsmith.schemas.policy import Mode, Policy
+from rewardsmith.schemas.recipe import ChatModel
+from rewardsmith.schemas.source import Source, validated
+from rewardsmith.schemas.summary import MinHashSettings, Summary
+from rewardsmith.sources.extract import UNREADABLE
+from rewardsmith.sources.inspection import Given, as_list
+from rewardsmith.storage.files import absolute
+from rewardsmith.text.hashing import digest
+from rewardsmith.text.minhash import PERMUTATIONS
+from rewardsmith.transforms.decontaminate import FindLeaks
+from rewardsmith.version import __version__
+
+_LISTED_ROWS = 1000
+_JUDGE_TOKENS = 512
+
+
+def audit(
+    files: Given | Iterable[Given],
+    against: Given | Iterable[Given],
+    out: str | os.PathLike[str],
+    *,
+    mode: Mode = "full",
+    field: str | None = None,
+    threshold: float | None = None,
+    suspect: float | None = None,
+    assistant_turns: bool = False,
+    judge: str | None = None,
+    self_test: bool = False,
+    offline: bool = False,
+    workers: int | None = None,
+    beam_options: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> Summary:
+    """Check every user turn of `files` against the evals, and write the results into `out`.
+
+    The evidence is kept in `out`, so a second call with other thresholds scans nothing again.
+    """
+    detector.check_mode(mode)
+    policy = validated(Policy, threshold=threshold, suspect=suspect)
+    judge_model = (
+        validated(ChatModel, model=judge, max_tokens=_JUDGE_TOKENS).as_judge() if judge else None
+    )
+    sources, out_url = [Source.parse(given, field=field) for given in as_list(files)], absolute(out)
+    eval_sources = [Source.parse(given) for given in as_list(against)]
+    for source in (*sources, *eval_sources):
+        if folder.is_result(out_url, absolute(source.path)):
+            raise InputError(
+                f"{source.path} would be replaced by this audit's results. Choose another --out."
+            )
+    with hub.offline(offline):
+        evals = references.load(eval_sources)
+        runner = Runner(folder.open_work(out_url), workers, beam_options, progress or Progress())
+        inputs = plan_inputs(
+            sources,
+            runner,
+            replies=assistant_turns,
+            unless=lambda url: folder.is_result(out_url, url),
+        )
+        if not inputs.plans:
+            raise InputError("There is no file to audit. Name at least one.")
+        encoders = {} if mode == "lexical" else detector.revisions()
+        index = Index(evals.store(runner.work), runner.work.cache)
+        stage = runner.work.stage(
+            "scan", inputs.fingerprint, detector.fingerprint(index.references_url, encoders), mode
+        )
+        warnings = [*evals.warnings, *detector.revision_warnings(encoders)]
+        warnings += (
+            f"{name} was not checked, because its name does not look like data."
+            for name in inputs.passed_over
+        )
+        asked = [
+            policy.model_dump(),
+            judge_model and identity_of(judge_model),
+            self_test,
+            warnings,
+            __version__,
+        ]
+        fingerprint = digest(
+            stage.fingerprint, [record.model_dump() for record in evals.records], asked
+        )
+        if done := folder.finished(out_url, fingerprint):
+            return done
+
+        scan = runner.map(stage, inputs.tasks(), FindLeaks(index, mode, assistant_turns))
+        copies = results.clean_names(
+            [*(plan.input.location for plan in inputs.plans), *inputs.companions]
+        )
+        found = results.collect(inputs.plans, copies, scan, policy)
+        hits = [hit for source in found for hit in source.hits]
+        judged = judge_model and judging.settle(
+            hits, evals.references, CachedModel(judge_model, runner.work.cache)
+        )
+        summaries = [source.summary() for source in found]
+        unchecked = sorted(
+            (row for source in found for row in source.unchecked),
+            key=lambda row: row.reason != UNREADABLE,
+        )
+        summary = Summary(
+            **results.totals(summaries),
+            mode=mode,
+            policy=policy,
+            assistant_turns=assistant_turns,
+            unreadable=sum(row.reason == UNREADABLE for row in unchecked),
+            prompts_seen=rows.prompts_seen(scan.tally("seen")),
+            sources=summaries,
+            evals=list(results.eval_summaries(evals, hits)),
+            minhash=_minhash_settings(policy),
+            encoders=encoders,
+            unchecked_rows=unchecked[:_LISTED_ROWS],
+            warnings=[*warnings, *_alarms(found)],
+            judge=judged,
+            fingerprint=fingerprint,
+        )
+        if summary.not_checked == summary.rows:
+            raise InputError("No row has any user text, so nothing was checked. Check --field.")
+        if self_test:
+            tests = self_testing.run(
+                rows.scanner_for(index), evals.references, _some_prompts(inputs), mode, policy
+            )
+            summary.self_test = list(tests)
+        companions = dict(zip(copies[len(found) :], inputs.companions, strict=True))
+        folder.write(out_url, summary, found, companions, evals.references)
+    return summary
+
+
+def _minhash_settings(policy: Policy) -> MinHashSettings:
+    banding, floor = near_duplicates.BANDING, near_duplicates.FLOOR
+    return MinHashSettings(
+        permutations=PERMUTATIONS,
+        bands=banding.bands,
+        rows_per_band=banding.rows,
+        least_jaccard=floor,
+        expected_recall=round(banding.recall(max(policy.threshold, floor)), 6),
+    )
+
+
+def _alarms(sources: Sequence[SourceResult]) -> Iterator[str]:
+    for source in (result.summary() for result in sources):
+        if source.rows >= 20 and source.contaminated > source.rows / 2:
+            yield (
+                f"Over half of {source.name} is contaminated. Before you use its clean copy, read "
+                "some pairs in the report and check that the right column was compared."
+            )
+
+
+def _some_prompts(inputs: Inputs) -> list[str]:
+    pieces = (piece for plan in inputs.plans for piece in plan.pieces)
+    texts = (text for piece in pieces for text in piece.read()["text"].to_pylist() if text)
+    return list(islice(texts, 1000)) or [""]

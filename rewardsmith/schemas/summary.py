@@ -1,0 +1,85 @@
+"""What an audit says about itself in `summary.json`."""
+
+from pydantic import BaseModel
+
+from rewardsmith.schemas.manifest import InputFile
+from rewardsmith.schemas.policy import Policy
+
+FORMAT_VERSION = 1
+
+
+class Outcomes(BaseModel):
+    """Every row is in exactly one of the four."""
+
+    rows: int
+    contaminated: int
+    suspect: int
+    clean: int
+    not_checked: int
+
+
+class SourceSummary(Outcomes):
+    name: str
+    digest: str
+    clean_copy: str
+    by_eval: dict[str, int]
+    """Contaminated rows. One that matches two evals counts under both."""
+
+
+class EvalSummary(BaseModel):
+    name: str
+    files: list[InputFile]
+    items: int
+    leaked_items: int
+    leaked_share: float
+    prompts: int
+    whole_prompt_only: list[str]
+    """Items under three tokens long, which are found only as a whole prompt."""
+
+
+class UncheckedRow(BaseModel):
+    source: str
+    row: int
+    place: str
+    reason: str
+    cause: str
+
+
+class MinHashSettings(BaseModel):
+    permutations: int
+    bands: int
+    rows_per_band: int
+    least_jaccard: float
+    expected_recall: float
+    """For a pair whose Jaccard is exactly the threshold, or `least_jaccard` if that is higher."""
+
+
+class SelfTest(BaseModel):
+    kind: str
+    planted: int
+    found: int
+
+
+class Judging(BaseModel):
+    model: str
+    outcomes: dict[str, int]
+
+
+class Summary(Outcomes):
+    format_version: int = FORMAT_VERSION
+    mode: str
+    policy: Policy
+    assistant_turns: bool
+    unreadable: int
+    """Those of `not_checked` that may hold a prompt. The others have no user text."""
+    prompts_seen: dict[str, int]
+    sources: list[SourceSummary]
+    evals: list[EvalSummary]
+    minhash: MinHashSettings
+    encoders: dict[str, str]
+    unchecked_rows: list[UncheckedRow]
+    """The first thousand, unreadable ones first. `unchecked.parquet` has them all."""
+    warnings: list[str]
+    self_test: list[SelfTest] | None = None
+    judge: Judging | None = None
+    fingerprint: str = ""
