@@ -45,6 +45,8 @@ class Scene:
     """One index, and the cases that are not plain copies of something in it."""
 
     def __init__(self, number, references, cases):
+        # One reference per text, so that a corpus entry's number is its reference's too.
+        references = list({reference.text: reference for reference in references}.values())
         self.number, self.references = number, references
         self.check = Scanner(references, encoders.Encoders(str(OUT / "vectors"))).semantic
         indexed = {reference.id for reference in references}

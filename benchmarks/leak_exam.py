@@ -73,7 +73,9 @@ def load_real_prompts():
 def load_rewrites(evals):
     """Published rewrites of eval items, as kind -> [(original, rewrite)]."""
     gsm, found = evals["gsm8k"], defaultdict(list)
-    for original, text in zip(gsm, column("contamination/rephrase_gsm8k.jsonl", "text"), strict=False):
+    for original, text in zip(
+        gsm, column("contamination/rephrase_gsm8k.jsonl", "text"), strict=False
+    ):
         found["paraphrased"].append(
             (original, text.removeprefix("Question: ").split("\nAnswer:")[0])
         )
@@ -86,7 +88,9 @@ def load_rewrites(evals):
         questions = [row[0] for row in table(f"evals/mmlu/{subject}_test.csv")]
         for kind, suffix in (("paraphrased", "rephrase_english"), ("translated", "chinese")):
             texts = column(f"contamination/mmlu/{subject}_{suffix}.jsonl", "text")
-            found[kind] += [(q, t) for q, t in zip(questions, texts, strict=False) if t and len(q.split()) >= 10]
+            found[kind] += [
+                (q, t) for q, t in zip(questions, texts, strict=False) if t and len(q.split()) >= 10
+            ]
     for language in ("python", "js", "c"):
         ports = column(f"contamination/rephrase_humaneval_{language}.jsonl", "text")
         found["code_rewritten"] += zip(evals["humaneval"], ports, strict=False)

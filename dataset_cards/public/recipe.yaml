@@ -43,14 +43,13 @@ subsets:
   Precise IF:
     prompts: 128
     min_items: 20
-    samples: 8
+    samples: 12
     # So small a model cannot finish a piece of writing within max_tokens.
     domains: [factual, advice]
     constraints:
       - punctuation:no_comma
       - keywords:existence
       - keywords:forbidden_words
-      - keywords:frequency
       - length_constraints:number_words
 
 needles:

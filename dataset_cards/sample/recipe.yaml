@@ -28,13 +28,12 @@ subsets:
   Precise IF:
     prompts: 16
     min_items: 2
-    samples: 8
+    samples: 12
     # The ones that so small a model sometimes manages.
     constraints:
       - punctuation:no_comma
       - keywords:existence
       - keywords:forbidden_words
-      - keywords:frequency
       - length_constraints:number_words
 
 needles:

@@ -35,7 +35,7 @@ S = TypeVar("S", bound=Settings)
 def describe(error: ValidationError) -> str:
     """Validation problems by key, a line each."""
     lines = []
-    for problem in error.errors()[:5]:
+    for problem in [p for p in error.errors() if p["type"] != "default_factory_not_called"][:5]:
         key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "missing":

@@ -1,0 +1,61 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Set before the clients are imported. Only model downloads may leave the machine.
+os.environ |= {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=60,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_caches(tmp_path_factory):
+    os.environ["REWARDSMITH_CACHE"] = str(tmp_path_factory.mktemp("user-cache"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("REWARDSMITH_DATA", "absent"))
+    if not folder.is_dir():
+        pytest.skip("REWARDSMITH_DATA does not name the public corpora; see docs/public-data.md")
+    return folder.resolve()
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """Every chat model, replaced by one scripted generator."""
+    from tests.support.fakes import ScriptedGenerator
+
+    generator = ScriptedGenerator()
+    monkeypatch.setattr("rewardsmith.models.call_cache.backend_for", lambda _: generator)
+    return generator
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process."""
+    from types import SimpleNamespace
+
+    from rewardsmith.cli.app import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as leaving:
+            main([str(argument) for argument in arguments])
+        captured = capsys.readouterr()
+        return SimpleNamespace(status=leaving.value.code or 0, out=captured.out, err=captured.err)
+
+    return run

@@ -1,0 +1,349 @@
+import json
+import subprocess
+import sys
+
+import datasets
+import pytest
+
+import rewardsmith
+from rewardsmith.decontam import references
+from rewardsmith.models import hub
+from rewardsmith.schemas.source import Source
+from tests.support.containers import WRITERS
+from tests.support.files import (
+    SAMPLE,
+    read_jsonl,
+    read_parquet,
+    sentence,
+    texts_in,
+    words,
+    write_jsonl,
+)
+
+EVAL = SAMPLE / "word_problems.jsonl"
+FERRY, MUFFINS = (row["question"] for row in read_jsonl(EVAL)[:2])
+FRESH = "Why does bread go stale?"
+
+
+@pytest.fixture
+def audit(tmp_path):
+    def run(prompts, against=EVAL, **options):
+        if isinstance(prompts, list):
+            prompts = write_jsonl(tmp_path / "prompts.jsonl", prompts)
+        summary = rewardsmith.audit(
+            prompts, against, tmp_path / "out", **({"mode": "lexical"} | options)
+        )
+        return summary, read_parquet(tmp_path / "out" / "matches.parquet")
+
+    return run
+
+
+def test_a_prompt_in_two_evals_has_two_matches_and_is_removed_once(audit, tmp_path):
+    other = write_jsonl(tmp_path / "other.jsonl", ["Name a fruit that is blue.", FERRY])
+
+    summary, matches = audit([FRESH, {"id": 7, "prompt": FERRY}], [EVAL, other])
+
+    assert [
+        (m["row"], m["source_id"], m["eval"], m["reference_id"], m["verdict"]) for m in matches
+    ] == [
+        (1, "7", "word_problems", "wp-1", "contaminated"),
+        (1, "7", "other", "1", "contaminated"),
+    ]
+    assert (summary.rows, summary.contaminated, summary.clean) == (2, 1, 1)
+    assert [(e.leaked_items, e.leaked_share) for e in summary.evals] == [(1, 1 / 8), (1, 1 / 2)]
+    assert summary.prompts_seen == {"exact": 2, "ngram": 2, "minhash": 1, "embedding": 0}
+
+
+def test_every_copy_is_flagged_and_mass_removal_raises_an_alarm(audit):
+    summary, matches = audit([FERRY] * 150)
+
+    assert summary.contaminated == len(matches) == 150
+    assert "Over half" in summary.warnings[0]
+
+
+def test_every_user_turn_is_checked_and_answers_on_request(audit):
+    def chat(*texts):
+        return {
+            "messages": [
+                {"role": ("user", "assistant")[i % 2], "content": t} for i, t in enumerate(texts)
+            ]
+        }
+
+    rows = [chat(FRESH, "Starch.", f"Thanks. {FERRY}"), chat(FRESH, MUFFINS)]
+
+    assert [(m["row"], m["turn"], m["prompt_start"]) for m in audit(rows)[1]] == [(0, 1, 8)]
+    assert [(m["row"], m["turn"]) for m in audit(rows, assistant_turns=True)[1]] == [(0, 1), (1, 1)]
+
+
+def test_follow_ups_that_a_build_would_skip_are_still_checked(audit):
+    messages = [
+        ("1", None, "prompter", FRESH),
+        ("2", "1", "assistant", "Starch."),
+        ("3", "2", "prompter", FERRY),
+    ]
+
+    summary, matches = audit(
+        [dict(zip(("message_id", "parent_id", "role", "text"), m, strict=True)) for m in messages]
+    )
+
+    assert [match["source_id"] for match in matches] == ["3"]
+    assert (summary.clean, summary.not_checked, summary.unreadable) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("extension", WRITERS)
+@pytest.mark.parametrize("leaks", [(), (0,), (1, 3), (0, 1, 2)])
+def test_the_clean_copy_keeps_its_format_and_columns(audit, tmp_path, extension, leaks):
+    rows = [
+        {
+            "id": f"r{i}",
+            "prompt": FERRY if i in leaks else f'Line "{i}",\nline two',
+            "extra": f"é{i}",
+        }
+        for i in range(4)
+    ]
+    path, expected = tmp_path / f"in.{extension}", tmp_path / f"expected.{extension}"
+    path.write_bytes(WRITERS[extension](rows))
+    expected.write_bytes(WRITERS[extension]([row for i, row in enumerate(rows) if i not in leaks]))
+
+    audit(path)
+
+    copy = tmp_path / "out" / "clean" / path.name
+    assert rewardsmith.inspect(copy)[0].format == rewardsmith.inspect(path)[0].format
+    for column in rows[0]:
+        assert texts_in(copy, field=column) == texts_in(expected, field=column)
+
+
+def test_the_clean_copy_of_a_spreadsheet_export_keeps_its_bytes(audit, tmp_path):
+    head, kept = "Survey\r\n\r\nid;prompt\r\n", "2;Où est le café?\r\n"
+    (tmp_path / "in.csv").write_bytes(f"{head}1;{FERRY}\r\n{kept}".encode("cp1252"))
+
+    audit(tmp_path / "in.csv")
+
+    assert (tmp_path / "out/clean/in.csv").read_bytes() == f"{head}{kept}".encode("cp1252")
+
+
+def test_clean_copies_of_data_sets_load_again(audit, tmp_path):
+    rows = datasets.Dataset.from_list([{"prompt": FERRY, "n": 1}, {"prompt": FRESH, "n": 2}])
+    rows.save_to_disk(tmp_path / "saved")
+    rows.to_parquet(tmp_path / "repo" / "test.parquet")
+
+    audit(tmp_path / "saved")
+    assert datasets.load_from_disk(tmp_path / "out/clean").to_list() == [{"prompt": FRESH, "n": 2}]
+    audit(f"hf:{tmp_path}/repo")
+    assert read_parquet(tmp_path / "out/clean/repo/test.parquet") == [{"prompt": FRESH, "n": 2}]
+
+
+def test_files_of_one_name_keep_apart(audit, tmp_path):
+    sources = tuple(write_jsonl(tmp_path / name / "test.jsonl", [name]) for name in "ab")
+    evals = [write_jsonl(tmp_path / name / "test.jsonl", [FERRY]) for name in "cd"]
+
+    summary, _ = audit(sources, evals)
+
+    assert [texts_in(tmp_path / "out" / source.clean_copy) for source in summary.sources] == [
+        ["a"],
+        ["b"],
+    ]
+    assert [e.name for e in summary.evals] == ["test", "d/test"]
+
+
+def test_what_was_not_checked_is_listed_and_never_clean(tmp_path, cli):
+    write_jsonl(tmp_path / "in" / "a.jsonl", [FRESH])
+    with (tmp_path / "in" / "a.jsonl").open("a") as file:
+        file.write(f'{{"prompt": "{FERRY}\n')
+    (tmp_path / "in" / "notes.docx").write_text("x")
+
+    done = cli(
+        "audit",
+        tmp_path / "in",
+        "--against",
+        EVAL,
+        "--out",
+        tmp_path / "out",
+        "--mode",
+        "lexical",
+        "--fail-on-hit",
+    )
+
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert done.status == 1
+    assert (summary["clean"], summary["not_checked"]) == (1, 1)
+    assert "a.jsonl, line 2: not checked" in done.err
+    assert "notes.docx was not checked" in done.err
+    assert read_jsonl(tmp_path / "out/clean/a.jsonl") == [{"prompt": FRESH}]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("", "", "is empty"),
+        ("[]", "", "no rows"),
+        ('{"problem": "x"}', "#field=question", "Its columns: problem"),
+        ('{"question": " "}', "", "no text"),
+        ('{"question": "x"}\n{broken\n{"question": "y"}\n', "", "line 2"),
+    ],
+)
+def test_an_unusable_eval_is_an_error_and_never_zero_hits(
+    tmp_path, cli, content, options, expected
+):
+    (tmp_path / "eval.jsonl").write_text(content)
+
+    done = cli(
+        "audit",
+        SAMPLE / "prompts.jsonl",
+        "--against",
+        f"{tmp_path}/eval.jsonl{options}",
+        "--out",
+        tmp_path / "out",
+    )
+
+    assert (done.status, done.out) == (2, "")
+    assert expected in done.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_each_eval_of_a_preset_that_cannot_be_loaded_is_named():
+    with hub.offline(True), pytest.raises(rewardsmith.InputError) as caught:
+        references.load([Source(path="tulu3")])
+
+    lines = str(caught.value).splitlines()
+    assert lines[0].startswith("20 evals cannot be read")
+    assert all(
+        source.path in line
+        for source, line in zip(references.presets()["tulu3"], lines[1:], strict=True)
+    )
+
+
+def test_thresholds_change_without_a_rescan(audit, tmp_path, monkeypatch):
+    item = words(100)
+    against = write_jsonl(tmp_path / "eval.jsonl", [" ".join(item)])
+    prompts = [f"{sentence(40, share)} {' '.join(item[-share:])}" for share in (72, 83, 95, 40)]
+    assert audit(prompts, against, threshold=0.9)[0].contaminated == 1
+
+    monkeypatch.setattr("rewardsmith.decontam.rows.scan", None)
+    summary, matches = audit(prompts, against, threshold=0.8)
+
+    assert [(m["score"], m["verdict"]) for m in matches] == [
+        (0.72, "suspect"),
+        (0.83, "contaminated"),
+        (0.95, "contaminated"),
+        (0.4, "clean"),
+    ]
+    assert len(texts_in(tmp_path / "out/clean")) == summary.rows - 2
+
+
+def test_a_finished_audit_is_left_alone_and_a_changed_input_is_noticed(audit, tmp_path):
+    audit([FRESH])
+    written = (tmp_path / "out" / "report.html").stat().st_mtime_ns
+
+    audit([FRESH])
+    assert (tmp_path / "out" / "report.html").stat().st_mtime_ns == written
+    assert audit([FERRY])[0].contaminated == 1
+
+
+def test_an_audit_never_replaces_its_input_or_files_of_others(audit, tmp_path):
+    theirs = write_jsonl(tmp_path / "out" / "clean" / "mine.jsonl", [FRESH])
+
+    with pytest.raises(rewardsmith.InputError, match="already has 'clean'"):
+        audit([FERRY])
+    with pytest.raises(rewardsmith.InputError, match="would be replaced"):
+        audit(theirs)
+    assert theirs.exists()
+
+
+def test_the_judge_settles_suspects_only_when_it_agrees_with_itself(audit, tmp_path, model):
+    item = words(100)
+    against = write_jsonl(tmp_path / "eval.jsonl", [" ".join(item)])
+    prompts = [
+        f"{tag} {sentence(30, 1)} {' '.join(item[40:])}"
+        for tag in ("twin", "stranger", "unsure", "evasive")
+    ]
+
+    def script(request):
+        if "unsure" in request.prompt:
+            return "SAME" if 'Text 1: "unsure' in request.prompt else "DIFFERENT"
+        return (
+            "Same."
+            if "twin" in request.prompt
+            else "**Different**"
+            if "stranger" in request.prompt
+            else "It says: SAME"
+        )
+
+    model.script = script
+    summary, matches = audit(prompts, against, judge="hf:scripted/judge")
+
+    assert [(m["verdict"], m["method"]) for m in matches] == [
+        ("contaminated", "judge"),
+        ("clean", "judge"),
+        ("suspect", "ngram"),
+        ("suspect", "ngram"),
+    ]
+    assert summary.judge.outcomes == {"contaminated": 1, "clean": 1, "suspect": 2}
+
+
+def test_the_self_test_reports_recall_by_kind_and_can_fail(audit, tmp_path):
+    summary, _ = audit(SAMPLE / "prompts.jsonl", self_test=True)
+    assert {test.kind: (test.planted, test.found) for test in summary.self_test} == dict.fromkeys(
+        ["verbatim", "reformatted", "embedded", "numbers", "edited"], (8, 8)
+    )
+
+    summary, _ = audit([FRESH], write_jsonl(tmp_path / "short.jsonl", ["Why?"]), self_test=True)
+    assert {test.kind: test.found for test in summary.self_test} == {
+        "verbatim": 1,
+        "reformatted": 1,
+        "embedded": 0,
+    }
+    assert summary.evals[0].whole_prompt_only == ["0"]
+
+
+def test_modes_differ_in_how_many_prompts_are_embedded(audit):
+    found = {
+        mode: audit(SAMPLE / "prompts.jsonl", mode=mode)[0]
+        for mode in ("lexical", "full", "exhaustive")
+    }
+
+    assert [summary.contaminated for summary in found.values()] == [3, 5, 5]
+    assert 2 <= found["full"].prompts_seen["embedding"] <= 6
+    assert found["exhaustive"].prompts_seen["embedding"] == 43
+
+
+@pytest.mark.parametrize(
+    ("arguments", "absent"),
+    [
+        (["--help"], {"apache_beam", "torch", "pyarrow", "numpy", "pydantic"}),
+        (
+            ["audit", str(EVAL), "--against", str(EVAL), "--out", "out", "--mode", "lexical"],
+            {"torch", "spacy", "datasets"},
+        ),
+    ],
+)
+def test_commands_load_only_what_they_need(tmp_path, arguments, absent):
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from rewardsmith.cli.app import main; main()"
+
+    done = subprocess.run(
+        [sys.executable, "-c", code, *arguments],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+
+    assert absent & set(done.stdout.splitlines()[-1].split()) == set()
+
+
+def test_the_lexical_check_meets_its_bar_on_cases_from_real_evals(data, tmp_path):
+    from benchmarks import leak_exam
+
+    evals = leak_exam.load_evals()
+    leak_exam.make(
+        tmp_path, 5, evals, leak_exam.load_rewrites(evals), leak_exam.load_real_prompts()
+    )
+
+    rewardsmith.audit(
+        tmp_path / "prompts.jsonl", tmp_path / "evals", tmp_path / "out", mode="lexical"
+    )
+
+    figures = leak_exam.score(tmp_path, leak_exam.read_flags(tmp_path / "out" / "matches.parquet"))
+    assert figures["copies"] >= 0.985
+    assert figures["lookalikes_flagged"] <= 0.015
+    assert figures["real_flagged"] <= 0.002

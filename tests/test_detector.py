@@ -1,0 +1,240 @@
+"""What counts as a leak, and what must not. The texts are model-written."""
+
+import subprocess
+import sys
+import textwrap
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rewardsmith import Detector, InputError, Reference
+from rewardsmith.decontam.detector import Scanner
+from rewardsmith.decontam.encoders import Encoders
+from rewardsmith.text import tokens
+from tests.support.files import SAMPLE, read_jsonl, sentence, words
+
+PROBLEMS = [row["question"] for row in read_jsonl(SAMPLE / "word_problems.jsonl")]
+FERRY, BEES, LIBRARY = PROBLEMS[0], PROBLEMS[3], PROBLEMS[4]
+BEES_REWORDED = "Each week a beekeeper harvests 12 jars of honey and hands 3 of the jars to her neighbours. After 6 weeks, what number of jars does she have left?"
+FILLER = " ".join(row["response"] for row in read_jsonl(SAMPLE / "long_answers.jsonl")[1:]).replace(
+    "\n", " "
+)
+HEADER = "Read the question below with care, think about it step by step, and then give your final answer on one line."
+CHINESE = (
+    "一个水池有两根进水管，单开甲管六小时可以注满，单开乙管四小时可以注满，两管同时打开需要几小时？"
+)
+
+
+def best(references, text, mode="lexical"):
+    (matches,) = Detector(references, mode=mode).match([text])
+    return matches[0] if matches else None
+
+
+def outcome(references, text, mode="lexical"):
+    match = best(references, text, mode)
+    return (match.verdict, match.kind) if match else "clean"
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (FERRY, "exact"),
+        (FERRY.upper().replace(" ", "\u00a0"), "exact"),
+        ("".join(chr(ord(c) + 0xFEE0) if "!" <= c <= "~" else c for c in FERRY), "exact"),
+        (
+            FERRY.replace("ss", "s\u00ads")
+            .replace("ferry", "**fer\u200bry**")
+            .replace("c", "\u0441"),
+            "exact",
+        ),
+        (f"Please help. {FERRY} Thanks!", "contained"),
+        (FERRY.replace("48", "1,200").replace("7", "3.5"), "number_variant"),
+        (
+            FERRY.replace("carries", "carreis").replace("each ", "").replace("many", "very many"),
+            "near_duplicate",
+        ),
+        ("\n".join(FERRY[i : i + 31] for i in range(0, len(FERRY), 31)), "near_duplicate"),
+        (". ".join(FERRY.split(". ")[::-1]), "near_duplicate"),
+    ],
+)
+def test_a_disguised_copy_is_found_and_named(text, kind):
+    assert outcome(PROBLEMS, text) == ("contaminated", kind)
+
+
+def test_short_items_are_found_whole_and_not_by_chance():
+    references = ["Who painted the Night Watch?", "Why?", "🙂 + 🙂"]
+
+    assert outcome(references, "who painted the night watch") == ("contaminated", "exact")
+    assert outcome(references, "why") == outcome(references, "🙂+🙂") == ("contaminated", "exact")
+    assert outcome(references, "My bread is flat. Why? I used yeast.") == "clean"
+    assert outcome(references, "Who painted the Sistine Chapel?") == "clean"
+    assert outcome(references, "") == outcome(references, "?!") == "clean"
+
+
+def test_filler_and_line_breaks_do_not_dilute_a_copy():
+    wrapped = "\n".join(textwrap.wrap(FERRY, 30))
+    text = f"é😀 {FILLER} {wrapped} {FILLER}"
+
+    match = best(PROBLEMS, text)
+
+    assert match.score == 1
+    assert text[match.prompt_start : match.prompt_end] == wrapped.rstrip("?")
+    assert FERRY[match.reference_start : match.reference_end] == FERRY.rstrip("?")
+
+
+def test_a_copy_at_the_end_of_a_megabyte_is_found():
+    assert outcome(PROBLEMS, f"{FILLER} " * 200 + FERRY) == ("contaminated", "contained")
+
+
+def test_a_shared_header_is_discounted():
+    questions = [
+        "Which river runs through Vienna?",
+        "How many moons does Mars have?",
+        "Who wrote the novel Middlemarch?",
+    ]
+    references = [f"{HEADER} {question}" for question in questions]
+
+    assert outcome(references, f"{HEADER} What is the boiling point of ethanol?") == "clean"
+    assert outcome(references, HEADER) == "clean"
+    assert outcome(references, "Who wrote the novel Middlemarch?")[0] == "contaminated"
+
+
+def test_an_excerpt_of_a_long_item_is_a_leak():
+    assert outcome([FILLER], " ".join(FILLER.split()[200:260])) == ("contaminated", "contained")
+
+
+def test_scripts_without_spaces():
+    assert outcome([CHINESE], f"请帮我做这道题{CHINESE}谢谢") == ("contaminated", "contained")
+    assert outcome([CHINESE], "请介绍一下北京有哪些值得参观的博物馆，需要几小时？") == "clean"
+
+
+def test_new_numbers_make_a_bare_sum_another_sum():
+    references = ["((3 + 14 * 15) - (92 + 65 * 35)) ="]
+
+    assert outcome(references, "((3 + 14 * 15) - (92 + 65 * 35)) =") == ("contaminated", "exact")
+    assert outcome(references, "((27 + 18 * 28) - (18 + 45 * 90)) =") == "clean"
+
+
+def test_every_hit_is_kept_and_none_is_capped():
+    references = [
+        Reference(eval=f"eval{i}", id=str(i), text=f"{FERRY} {'!' * i}") for i in range(150)
+    ]
+
+    (matches,) = Detector(references, mode="lexical").match([FERRY])
+
+    assert {(match.eval, match.reference_id) for match in matches} == {
+        (r.eval, r.id) for r in references
+    }
+
+
+@pytest.mark.parametrize(("shift", "jaccard"), [(10, 0.8), (13, 0.7476), (30, None)])
+def test_minhash_reports_the_exact_jaccard(shift, jaccard):
+    """92 words make 90 shingles."""
+    vocabulary = words(130)
+    scanner = Scanner([Reference(eval="e", id="0", text=" ".join(vocabulary[:92]))], Encoders())
+
+    evidence = scanner.scan([" ".join(vocabulary[shift : shift + 92])], "lexical").evidence[0]
+
+    assert [match.score for match in evidence if match.method == "minhash"] == (
+        [jaccard] if jaccard else []
+    )
+
+
+@given(st.integers(0, 999), st.integers(8, 60), st.text(), st.text())
+def test_a_copy_is_found_between_any_two_texts(seed, length, before, after):
+    item = sentence(length, seed)
+
+    match = best([sentence(20, -seed - 1000), item], f"{before}\n{item}\n{after}")
+
+    assert (match.reference_id, match.verdict) == ("1", "contaminated")
+
+
+@given(st.text())
+def test_tokens_lie_in_order_within_their_text_whatever_its_composition(text):
+    found = tokens.tokenize([text, unicodedata.normalize("NFD", text)])
+
+    assert all(0 <= token["start"] < token["end"] <= len(text) for token in found.of(0))
+    assert list(found.of(0)["start"]) == sorted(found.of(0)["start"])
+    assert list(found.of(0)["word"]) == list(found.of(1)["word"])
+
+
+@pytest.mark.parametrize("mode", ["full", "exhaustive"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (BEES_REWORDED, ("contaminated", "paraphrase")),
+        (f"{FILLER} {BEES_REWORDED}", ("contaminated", "paraphrase")),
+        (
+            "图书馆的8个书架上共有240本书。如果从每个书架上拿走5本书，图书馆还剩多少本书？",
+            ("contaminated", "translation"),
+        ),
+        (
+            f"{FILLER}\n\nEine Bibliothek hat 240 Bücher in 8 Regalen. Wie viele Bücher bleiben übrig, wenn aus jedem Regal 5 Bücher entnommen werden?",
+            ("contaminated", "translation"),
+        ),
+        ("How much honey can I expect from one hive in my first year of beekeeping?", "clean"),
+        ("¿Qué libros me recomiendas para empezar una pequeña biblioteca en casa?", "clean"),
+    ],
+    ids=[
+        "reworded",
+        "reworded after 600 words",
+        "Chinese",
+        "German, quoted",
+        "same topic",
+        "same topic, Spanish",
+    ],
+)
+def test_rewrites_are_found_by_the_real_encoders(mode, text, expected):
+    assert outcome(PROBLEMS, text, mode) == expected
+
+
+def test_an_english_prompt_is_checked_against_a_chinese_eval():
+    references = [
+        "图书馆的8个书架上共有240本书。如果从每个书架上拿走5本书，图书馆还剩多少本书？",
+        CHINESE,
+    ]
+
+    assert outcome(references, LIBRARY, "full") == ("contaminated", "translation")
+
+
+@pytest.mark.parametrize("others", [0, 3])
+def test_a_long_preamble_does_not_make_two_questions_one(others):
+    questions = [
+        "Which tools does the repair need?",
+        "Why should the glue be left to dry?",
+        "What colour was the sky at dawn?",
+        "How many loaves were baked?",
+    ]
+    references = [f"{FILLER} {question}" for question in questions[: 1 + others]]
+
+    match = best(references, f"{FILLER} Who telephoned the aunt, and at what hour?", "exhaustive")
+
+    assert match is None or match.verdict == "suspect"
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        (lambda: Detector([]), "no references"),
+        (lambda: Detector("one text"), "list of strings"),
+        (lambda: Detector(["a"], mode="fast"), "lexical, full, exhaustive"),
+        (lambda: Detector(["a"], threshold=80), "threshold"),
+        (lambda: Detector(["a"]).match([None]), "Entry 0"),
+    ],
+)
+def test_misuse_is_refused(call, expected):
+    with pytest.raises(InputError, match=expected):
+        call()
+
+
+def test_the_detector_needs_neither_beam_nor_torch_in_lexical_mode():
+    code = "import rewardsmith, sys; rewardsmith.Detector(['a b c d'], mode='lexical').match(['a b c d']); print(*sys.modules)"
+
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+
+    assert "numba" in loaded
+    assert not {"apache_beam", "torch"} & set(loaded)
