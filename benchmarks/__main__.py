@@ -1,0 +1,26 @@
+"""Run the benchmarks, or the named ones, and keep their figures in benchmarks/out/NAME.json."""
+
+import argparse
+import json
+
+from benchmarks import accuracy, speed
+from benchmarks.common import OUT
+
+PARTS = {
+    "exam": accuracy.ours,
+    "exam-peers": accuracy.others,
+    "lexical-speed": speed.lexical,
+    "full-speed": speed.full,
+    "dedupe-speed": speed.dedupe,
+}
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="NAME", help=", ".join(PARTS))
+chosen = parser.parse_args().parts or list(PARTS)
+if unknown := set(chosen) - PARTS.keys():
+    parser.error(f"there is no benchmark {min(unknown)}. Choose from {', '.join(PARTS)}.")
+for name in chosen:
+    figures = json.dumps(PARTS[name](), indent=1)
+    (OUT / f"{name}.json").write_text(figures + "\n")
+    if name.endswith("speed"):
+        print(f"\n{name}: {figures}", flush=True)

@@ -1,0 +1,108 @@
+"""Speed, each time as a ratio to a peer that is timed in the same run."""
+
+import os
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+import yaml
+
+from benchmarks import leak_exam
+from benchmarks.common import OUT, exam, fresh, read_cases
+from rewardsmith import Detector
+from rewardsmith.models.sentence_encoder import ENGLISH, SentenceEncoder
+
+POOL_ROWS = 1_000_000
+# The loop only slows down as its index grows, so timing its first rows favours it.
+LOOP_ROWS = 200_000
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_gb: float
+
+
+def _pool(rows):
+    path = OUT / f"pool-{rows}.jsonl"
+    if not path.exists():
+        leak_exam.pool(path.with_suffix(".part"), rows, 0)
+        path.with_suffix(".part").rename(path)
+    return path
+
+
+def _process(module, *arguments):
+    start = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)]) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{module} {arguments[0]} failed.")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
+
+
+def _compared(ours, rows, peer, peer_rows):
+    return {
+        "prompts_per_second": rows / ours.seconds,
+        "peer_prompts_per_second": peer_rows / peer.seconds,
+        "ratio": rows / ours.seconds / (peer_rows / peer.seconds),
+        "ratio_by_cpu_time": rows / ours.cpu_seconds / (peer_rows / peer.cpu_seconds),
+        "peak_gb": ours.peak_gb,
+    }
+
+
+def lexical():
+    """Whole processes with one worker. Ours also writes the report and the clean copy."""
+    evals = exam() / "evals"
+
+    def audit(rows):
+        options = ["--against", evals, "--out", fresh("pool-audit"), "--mode", "lexical"]
+        return _process("rewardsmith", "audit", _pool(rows), *options, "--workers", 1)
+
+    audit(1000)  # compiles the kernels, which happens once per installation
+    janitor = _process("benchmarks.peers", "janitor", evals, _pool(POOL_ROWS))
+    return _compared(audit(POOL_ROWS), POOL_ROWS, janitor, POOL_ROWS)
+
+
+def dedupe():
+    """Whole processes with one worker. Ours also reads the pool into shards and keeps a ledger."""
+
+    def build(rows):
+        folder = fresh("pool-build")
+        recipe = {
+            "name": "pool",
+            "version": "1.0.0",
+            "sources": [str(_pool(rows))],
+            "evals": [str(exam() / "evals" / "gsm8k.jsonl")],
+            "decontamination": {"mode": "lexical"},
+            "generators": ["hf:HuggingFaceTB/SmolLM2-135M-Instruct"],
+            "subsets": {"Precise IF": {"prompts": 1}},
+        }
+        (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+        options = ["--out", folder, "--until", "deduplicate", "--workers", 1]
+        return _process("rewardsmith", "build", folder / "recipe.yaml", *options)
+
+    build(1000)
+    loop = _process("benchmarks.peers", "dedupe", _pool(POOL_ROWS), LOOP_ROWS)
+    return _compared(build(POOL_ROWS), POOL_ROWS, loop, LOOP_ROWS)
+
+
+def _seconds(function, *arguments):
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def full():
+    """On the exam's real prompts, with models loaded and the references' vectors cached."""
+    references, cases = read_cases(exam())
+    prompts = [case.text for case in cases if case.kind == "real"]
+    detector, encoder = Detector(references), SentenceEncoder(ENGLISH)
+    detector.match(prompts)  # a Detector keeps references' vectors, and none of a prompt
+    ours, everything = _seconds(detector.match, prompts), _seconds(encoder.encode, prompts)
+    return {
+        "prompts_per_second": len(prompts) / ours,
+        "peer_prompts_per_second": len(prompts) / everything,
+        "ratio": everything / ours,
+    }
