@@ -1,7 +1,7 @@
 """Other tools' ways of finding leaks. Each takes reference texts and returns a test for one prompt.
 
-    python -m benchmarks.peers janitor EVALS PROMPTS      the janitor as a process of its own
-    python -m benchmarks.peers dedupe PROMPTS ROWS        likewise, a plain datasketch loop
+python -m benchmarks.peers janitor EVALS PROMPTS      the janitor as a process of its own
+python -m benchmarks.peers dedupe PROMPTS ROWS        likewise, a plain datasketch loop
 """
 
 import contextlib
@@ -48,8 +48,8 @@ def janitor(references):
     tool = Janitor(ngram_n=13)
     for text in references:
         tool.register_contaminant_python(text)
-    return lambda prompt: not tool.dirt_ngrams.isdisjoint(
-        word_ngrams(tool.normalize_string(prompt), 13)
+    return lambda prompt: (
+        not tool.dirt_ngrams.isdisjoint(word_ngrams(tool.normalize_string(prompt), 13))
     )
 
 
