@@ -1,4 +1,4 @@
-"""A shim over pyproject.toml, for Beam's --setup_file. It also ships the presets as package data."""
+"""A shim over pyproject.toml, for Beam's --setup_file. It also ships the presets as data."""
 
 from pathlib import Path
 

@@ -3,11 +3,11 @@
     leak_exam.py make DIR [--seed N]     DIR/evals/*.jsonl, DIR/prompts.jsonl, DIR/key.jsonl
     leak_exam.py make DIR --training     the same, sharing no prompt with the exam: fit on this
     leak_exam.py score DIR MATCHES       recall and false alarms by kind, then F1
-    leak_exam.py pool FILE --rows N      N distinct prompts recombined from real ones, for speed runs
+    leak_exam.py pool FILE --rows N      N prompts recombined from real ones, for speed runs
 
-The exam is seed 0. Each eval is split in two by the seed. One half becomes the references. Leaks are made from
-that half and look-alikes, by the same recipes, from the other, so neither topic, language
-nor style tells them apart. A clean prompt that shares 60% of its vocabulary with one
+The exam is seed 0. Each eval is split in two by the seed. One half becomes the references. Leaks
+are made from that half and look-alikes, by the same recipes, from the other, so no topic, language
+or style tells them apart. A clean prompt that shares 60% of its vocabulary with one
 reference is left out, because its label would be arguable. Some label noise remains.
 """
 

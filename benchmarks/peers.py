@@ -54,7 +54,7 @@ def janitor(references):
 
 
 def datatrove(references):
-    """Its 12-gram filter. The indexer needs lighteval, so the index is filled here as it would be."""
+    """Its 12-gram filter. The indexer needs lighteval, so the index is filled here."""
     from datatrove.data import Document
     from datatrove.pipeline.decont import NGramsDecontFilter
     from datatrove.utils.text import ngrams, simplify_text

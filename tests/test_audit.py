@@ -318,7 +318,10 @@ def test_modes_differ_in_how_many_prompts_are_embedded(audit):
     ],
 )
 def test_commands_load_only_what_they_need(tmp_path, arguments, absent):
-    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from rewardsmith.cli.app import main; main()"
+    code = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from "
+        "rewardsmith.cli.app import main; main()"
+    )
 
     done = subprocess.run(
         [sys.executable, "-c", code, *arguments],

@@ -280,7 +280,22 @@ def test_any_trained_hub_classifier_can_annotate(tmp_path):
 
 
 def test_selection_spreads_over_topics(tmp_path):
-    breeds = ["poodle", "beagle", "terrier", "collie", "spaniel", "boxer", "husky", "corgi", "pug", "mastiff", "whippet", "dalmatian", "labrador", "setter"]
+    breeds = [
+        "poodle",
+        "beagle",
+        "terrier",
+        "collie",
+        "spaniel",
+        "boxer",
+        "husky",
+        "corgi",
+        "pug",
+        "mastiff",
+        "whippet",
+        "dalmatian",
+        "labrador",
+        "setter",
+    ]
     crowd = [f"How should I train my young {breed} puppy?" for breed in breeds]
     others = [
         "Why do stars explode as supernovae?",

@@ -17,11 +17,17 @@ from tests.support.files import SAMPLE, read_jsonl, sentence, words
 
 PROBLEMS = [row["question"] for row in read_jsonl(SAMPLE / "word_problems.jsonl")]
 FERRY, BEES, LIBRARY = PROBLEMS[0], PROBLEMS[3], PROBLEMS[4]
-BEES_REWORDED = "Each week a beekeeper harvests 12 jars of honey and hands 3 of the jars to her neighbours. After 6 weeks, what number of jars does she have left?"
+BEES_REWORDED = (
+    "Each week a beekeeper harvests 12 jars of honey and hands 3 of the jars to her neighbours. "
+    "After 6 weeks, what number of jars does she have left?"
+)
 FILLER = " ".join(row["response"] for row in read_jsonl(SAMPLE / "long_answers.jsonl")[1:]).replace(
     "\n", " "
 )
-HEADER = "Read the question below with care, think about it step by step, and then give your final answer on one line."
+HEADER = (
+    "Read the question below with care, think about it step by step, and then give your final "
+    "answer on one line."
+)
 CHINESE = (
     "一个水池有两根进水管，单开甲管六小时可以注满，单开乙管四小时可以注满，两管同时打开需要几小时？"
 )
@@ -171,7 +177,8 @@ def test_tokens_lie_in_order_within_their_text_whatever_its_composition(text):
             ("contaminated", "translation"),
         ),
         (
-            f"{FILLER}\n\nEine Bibliothek hat 240 Bücher in 8 Regalen. Wie viele Bücher bleiben übrig, wenn aus jedem Regal 5 Bücher entnommen werden?",
+            f"{FILLER}\n\nEine Bibliothek hat 240 Bücher in 8 Regalen. "
+            "Wie viele Bücher bleiben übrig, wenn aus jedem Regal 5 Bücher entnommen werden?",
             ("contaminated", "translation"),
         ),
         ("How much honey can I expect from one hive in my first year of beekeeping?", "clean"),
@@ -230,7 +237,10 @@ def test_misuse_is_refused(call, expected):
 
 
 def test_the_detector_needs_neither_beam_nor_torch_in_lexical_mode():
-    code = "import rewardsmith, sys; rewardsmith.Detector(['a b c d'], mode='lexical').match(['a b c d']); print(*sys.modules)"
+    code = (
+        "import rewardsmith, sys; rewardsmith.Detector(['a b c d'], mode='lexical').match(['a b c "
+        "d']); print(*sys.modules)"
+    )
 
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True

@@ -121,7 +121,10 @@ def test_a_killed_worker_stops_the_run_instead_of_hanging_it(tmp_path):
 
 
 def test_workers_do_not_outlive_a_killed_driver(tmp_path):
-    code = "import sys; from tests.test_runner import *; run(sys.argv[1], linger, sys.argv[1], workers=2)"
+    code = (
+        "import sys; from tests.test_runner import *; run(sys.argv[1], linger, sys.argv[1], "
+        "workers=2)"
+    )
     with subprocess.Popen([sys.executable, "-c", code, tmp_path]) as driver:
         while len(list(tmp_path.glob("*.pid"))) < 2 and driver.poll() is None:
             time.sleep(0.1)

@@ -23,7 +23,7 @@ def _verdict(reply: Reply) -> Verdict:
 
 
 def settle(hits: Sequence[Hit], references: Sequence[Reference], model: CachedModel) -> Judging:
-    """Changes verdicts in place. The judge sees each pair in both orders, and must agree with itself."""
+    """Changes verdicts in place. The judge must say the same of a pair in both orders."""
     suspects = [
         (hit, i)
         for hit in hits

@@ -31,7 +31,7 @@ def _histogram(hits: Sequence[Hit]) -> list[tuple[float, Counter[str]]]:
 
 
 def _shown(hits: Sequence[Hit]) -> list[tuple[Hit, Match]]:
-    """Where there are too many, each eval and kind gets its turn, so that no filter comes up empty."""
+    """Of too many, each eval and kind gets its turn, so that no filter comes up empty."""
     groups: dict[str, dict[tuple[str, str], list[tuple[Hit, Match]]]] = {
         verdict: {} for verdict in _MOST_PAIRS
     }

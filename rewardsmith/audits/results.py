@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -121,7 +122,7 @@ def collect(
     return results
 
 
-def totals(sources: Iterable[Outcomes]) -> dict[str, int]:
+def totals(sources: Iterable[Outcomes]) -> dict[str, Any]:
     listed = list(sources)
     return {name: sum(getattr(source, name) for source in listed) for name in Outcomes.model_fields}
 

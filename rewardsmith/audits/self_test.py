@@ -1,4 +1,4 @@
-"""Planting disguised copies of the user's evals among their own prompts, to see if they are found."""
+"""Planting disguised copies of the user's evals among their prompts, to see if they are found."""
 
 import re
 import textwrap

@@ -25,7 +25,10 @@ Files = Annotated[
     list[str],
     typer.Argument(
         metavar="FILE...",
-        help="Paths, folders, globs, URLs, or hf:OWNER/NAME. Add #key=value,... to set how one is read.",
+        help=(
+            "Paths, folders, globs, URLs, or hf:OWNER/NAME. Add #key=value,... "
+            "to set how one is read."
+        ),
     ),
 ]
 Field = Annotated[
@@ -157,10 +160,10 @@ def audit(
             files,
             against,
             out,
-            mode=mode,
+            mode=mode,  # type: ignore[arg-type]  # `audit` checks it
             field=field,
             threshold=threshold,
-            suspect=suspect,  # type: ignore[arg-type]
+            suspect=suspect,
             assistant_turns=assistant_turns,
             judge=judge,
             self_test=self_test,
@@ -264,7 +267,8 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(error, RewardsmithError):
             _fail(str(error), error.exit_status)
         _fail(
-            f"{type(error).__name__}: {first_line(error)}. Run the command again to resume; --debug shows the traceback.",
+            f"{type(error).__name__}: {first_line(error)}. "
+            "Run the command again to resume; --debug shows the traceback.",
             RunInterrupted.exit_status,
         )
 

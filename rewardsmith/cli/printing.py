@@ -142,11 +142,13 @@ def fates(found: Sequence[Fate]) -> None:
         show(f"  passed:  {', '.join(fate.passed) or 'no stage'}")
         for match in (prompt.matches or ())[:3]:
             show(
-                f"  match:   {match.eval} item {match.reference_id}, {match.kind}, {match.score:.2f}, {match.verdict}"
+                f"  match:   {match.eval} item {match.reference_id}, {match.kind}, "
+                f"{match.score:.2f}, {match.verdict}"
             )
         for reply in prompt.completions or () if prompt.subset else ():
             show(
-                f"  reply:   {reply.drop.reason if reply.drop else reply.label or 'unlabelled'}: {excerpt(reply.text, 70)}"
+                f"  reply:   {reply.drop.reason if reply.drop else reply.label or 'unlabelled'}: "
+                f"{excerpt(reply.text, 70)}"
             )
         show(f"  {_outcome(fate)}")
 
@@ -160,5 +162,8 @@ def _outcome(fate: Fate) -> str:
     if isinstance(prompt, Assembled) and prompt.item:
         return f"IN as {prompt.item.subset} item {prompt.item.id}"
     if isinstance(prompt, Injected):
-        return f"IN as the haystack of {sum(len(sweep.needles) for sweep in prompt.sweeps)} needle pairs"
+        return (
+            f"IN as the haystack of {sum(len(sweep.needles) for sweep in prompt.sweeps)} needle "
+            "pairs"
+        )
     return f"IN as far as '{fate.passed[-1]}', the last stage of its {fate.unit} that has run"

@@ -41,7 +41,7 @@ def encoder_name(rules: Curation) -> str:
 
 def models_of(rules: Curation) -> list[ModelRecord]:
     """The models that annotating loads."""
-    used = [
+    used: list[tuple[str, str | None, str]] = [
         (
             encoder_name(rules),
             None,
@@ -124,7 +124,8 @@ class Annotators:
         labels = classifier.labels(hub.location(settings.classifier))
         if len(labels) > 1 and settings.label not in labels:
             raise InputError(
-                f"curation.quality.label must name the label that means good. {choices(settings.label or '', labels)}"
+                "curation.quality.label must name the label that means good. "
+                f"{choices(settings.label or '', labels)}"
             )
         logits = self._logits(settings.classifier, texts).astype(float)
         if len(labels) == 1:

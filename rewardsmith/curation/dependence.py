@@ -6,9 +6,11 @@ _FILE = (
     r"(?:file|document|doc|pdf|image|picture|photo|screenshot|spreadsheet|video|audio|slides?)s?"
 )
 _ATTACHED = re.compile(
-    rf"\b(?:the|this|these|my|see) (?:attached|uploaded|enclosed) \w+|\bsee (?:the )?attach(?:ed|ment)"
+    r"\b(?:the|this|these|my|see) (?:attached|uploaded|enclosed) \w+|\bsee (?:the )?attach(?:ed"
+    r"|ment)"
     rf"|\b{_FILE} (?:that |which )?i(?:['’]ve| have)? (?:just )?(?:attached|uploaded|sent you)"
-    rf"|\bi(?:['’]ve| have)? (?:just )?(?:attached|uploaded) (?:an?|the|my|two|some) {_FILE}\b(?! to)",
+    r"|\bi(?:['’]ve| have)? (?:just )?(?:attached|uploaded) (?:an?|the|my|two"
+    rf"|some) {_FILE}\b(?! to)",
     re.IGNORECASE,
 )
 _POINTED_AT = re.compile(
@@ -17,22 +19,28 @@ _POINTED_AT = re.compile(
     re.IGNORECASE,
 )
 _NOTHING_FOLLOWS = re.compile(
-    r"\b(?:following|below|this)(?: (?:text|code|article|passage|essay|paragraph|email|sentence)s?)?"
+    r"\b(?:following|below|this)(?: (?:text|code|article|passage|essay|paragraph|email"
+    r"|sentence)s?)?"
     r"(?: \w+){0,4}\s{0,3}:\s*$"
-    r"|\b(?:the following|this) (?:text|code|article|passage|essay|paragraph|email)(?: for me| please)?[.?!]?\s*$",
+    r"|\b(?:the following|this) (?:text|code|article|passage|essay|paragraph|email)(?: for me"
+    r"| please)?[.?!]?\s*$",
     re.IGNORECASE,
 )
 _FOLLOW_UP = re.compile(
     r"\W{0,3}(?:(?:please )?(?:continue|go on|keep going|try again)\b(?! (?:this|the following))"
-    r"|(?:yes|no|ok(?:ay)?|thanks|thank you|great|good|perfect|nice)[,.!]|(?:and|but|also|now) (?!that\b)"
-    r"|(?:what|how) about\b|(?:can you |please )?(?:make|rewrite|shorten|expand|translate|do|explain) (?:it|that|them)\b"
-    r"|(?:give me |write )?(?:\d+ |some |a few )?more(?: please| examples?| details?)?\W*$|another one\b"
+    r"|(?:yes|no|ok(?:ay)?|thanks|thank you|great|good|perfect|nice)[,.!]|(?:and|but|also"
+    r"|now) (?!that\b)"
+    r"|(?:what|how) about\b|(?:can you |please )?(?:make|rewrite|shorten|expand|translate|do"
+    r"|explain) (?:it|that|them)\b"
+    r"|(?:give me |write )?(?:\d+ |some |a few )?more(?: please| examples?| details?)?\W*$"
+    r"|another one\b"
     r"|that(?:['’]s| is| was| did| does)(?:n['’]t| not)? (?:wrong|right|correct|work|what))",
     re.IGNORECASE,
 )
 _LOOKS_BACK = re.compile(
     r"\byour (?:previous|last|earlier) (?:answer|response|reply|message|code|version)"
-    r"|\b(?:as|like) you (?:said|mentioned|suggested)|\byou (?:just|previously) (?:said|wrote|gave|mentioned)"
+    r"|\b(?:as|like) you (?:said|mentioned|suggested)|\byou (?:just|previously) (?:said|wrote|gave"
+    r"|mentioned)"
     r"|\bour (?:previous|last|earlier) (?:conversation|chat|discussion)",
     re.IGNORECASE,
 )

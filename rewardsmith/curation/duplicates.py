@@ -150,7 +150,7 @@ def _survivors(
 
 
 def _grouped(keys: Array, rows: Array, count: int) -> tuple[Array, Array, Array]:
-    """From keys in runs: each prompt's groups, where each prompt's start, and each group's slots."""
+    """From keys in runs: each prompt's groups, where each prompt's start, each group's slots."""
     opens = np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]
     groups = (np.cumsum(opens, dtype=np.int32) - 1)[np.argsort(rows, kind="stable")]
     return (

@@ -17,7 +17,8 @@ _TOKEN = re.compile(
     r"|(?<=Bearer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}"
 )
 _LABELLED = re.compile(
-    r"(?:pass(?:word|wd|phrase)|pwd|secret(?:[_ ]?(?:access[_ ]?)?key)?|api[_ -]?key|access[_ ]?token"
+    r"(?:pass(?:word|wd|phrase)|pwd|secret(?:[_ ]?(?:access[_ ]?)?key)?|api[_ -]?key"
+    r"|access[_ ]?token"
     r"|auth[_ ]?token)[\"']?\s{0,3}(?:[:=]|\bis\b:?)\s{0,3}[\"']?([^\s\"',;]{6,200})",
     re.IGNORECASE,
 )
@@ -28,7 +29,8 @@ _CARD = re.compile(
     r"(?<![\d.])(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|3[47]\d\d|6[025]\d\d)(?:[ -]?\d){11,15}(?!\d)"
 )
 _INTRODUCED_PHONE = re.compile(
-    r"\b(?:(?:tele)?phone|tel|mobile|cell|whatsapp|fax|(?:call|text|reach|contact) (?:me|us|him|her))\b"
+    r"\b(?:(?:tele)?phone|tel|mobile|cell|whatsapp|fax|(?:call|text|reach|contact) (?:me|us|him"
+    r"|her))\b"
     r"(?: (?:number|no|is|at|on)\b)*[ .:#-]{0,4}(\+?\(?\d(?:[ ().-]{0,2}\d){6,14})(?!\d)",
     re.IGNORECASE,
 )
@@ -49,7 +51,7 @@ def _passes_luhn(number: str) -> bool:
 def _numbers(text: str) -> Iterator[Finding]:
     yield from (Finding(*m.span(), "card") for m in _CARD.finditer(text) if _passes_luhn(m[0]))
     yield from (Finding(*m.span(1), "phone") for m in _INTRODUCED_PHONE.finditer(text))
-    # Ten bare digits are more often a sum or an id, so a number must also be written like a phone's.
+    # Ten bare digits are more often a sum or an id, so a number must also look like a phone's.
     for found in phonenumbers.PhoneNumberMatcher(text, "US", phonenumbers.Leniency.POSSIBLE):
         if _WRITTEN_AS_PHONE.fullmatch(found.raw_string):
             yield Finding(found.start, found.end, "phone")

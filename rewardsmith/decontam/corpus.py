@@ -51,7 +51,7 @@ def prior_counts(tokens: Array) -> Array:
 
 
 def information(counts: Array, priors: Array, texts: int) -> Array:
-    return np.log((texts + _PRIOR_TEXTS) / (counts + priors)).astype(np.float32)
+    return np.asarray(np.log((texts + _PRIOR_TEXTS) / (counts + priors)), np.float32)
 
 
 def owners(offsets: Array) -> Array:

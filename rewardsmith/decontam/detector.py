@@ -49,7 +49,8 @@ def revisions() -> dict[str, str]:
 
 def revision_warnings(used: dict[str, str]) -> list[str]:
     return [
-        f"{name} is at revision {revision[:12]}, and the thresholds were fitted to {fitted[:12]}. Check them with `audit --self-test`."
+        f"{name} is at revision {revision[:12]}, and the thresholds were fitted to {fitted[:12]}. "
+        "Check them with `audit --self-test`."
         for name, revision in used.items()
         if revision != (fitted := classifier.fitted().revisions[name])
     ]

@@ -1,4 +1,4 @@
-"""The two encoders of the embedding check, and reference vectors that are made when first needed."""
+"""The two encoders of the embedding check, and reference vectors made when first needed."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field

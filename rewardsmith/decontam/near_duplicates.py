@@ -10,6 +10,7 @@ from rewardsmith.decontam.corpus import Corpus
 from rewardsmith.decontam.evidence import Evidence
 from rewardsmith.decontam.lexical import LexicalCheck, TextAt
 from rewardsmith.decontam.shingle_index import Scan
+from rewardsmith.schemas.records import MatchKind
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.minhash import PERMUTATIONS, Banding, jaccard
 from rewardsmith.text.tokens import Array
@@ -46,7 +47,7 @@ class MinHashCheck:
     @cached_property
     def _sizes(self) -> Array:
         """Per reference that is not sketched yet: its distinct shingles."""
-        return np.diff(tk.shingle_sets(self._corpus.tokens)[1])
+        return np.asarray(np.diff(tk.shingle_sets(self._corpus.tokens)[1]))
 
     def _sketch(self, shingles: Array) -> Any:
         sketch = self._blank.copy()
@@ -74,10 +75,7 @@ class MinHashCheck:
             for found in self._lexical.measure(tk.pack([text]), np.array(pairs, np.int64)):
                 entry = int(found["reference"])
                 if found["coverage"] >= _MIN_COVERAGE and not self._lexical.ends_differently(found):
-                    kind = (
-                        "number_variant" if found["other_numbers"] and not found["edits"] else None
-                    )
+                    renumbered = found["other_numbers"] and not found["edits"]
+                    kind: MatchKind = "number_variant" if renumbered else "near_duplicate"
                     spans = (0, len(text)), (0, len(self._corpus.texts[entry]))
-                    yield Evidence(
-                        position, entry, kind or "near_duplicate", "minhash", scores[entry], *spans
-                    )
+                    yield Evidence(position, entry, kind, "minhash", scores[entry], *spans)

@@ -88,7 +88,8 @@ def _read(
                 if row["drop"] and row["drop"]["reason"] == UNREADABLE:
                     (prompt,) = arrow.from_table(Prompt, table.slice(i, 1))
                     raise InputError(
-                        f"{place(prompt)}: {row['drop']['evidence']}. Correct that row: a leak of an item that cannot be read would pass as clean."
+                        f"{place(prompt)}: {row['drop']['evidence']}. Correct that row: a leak of "
+                        "an item that cannot be read would pass as clean."
                     )
                 texts = [
                     text for text in (row["text"], *(row["later_turns"] or ())) if text.strip()
@@ -100,7 +101,8 @@ def _read(
             raise InputError(f"{location.name} has no text to check against. Check its field.")
         if blank:
             warnings.append(
-                f"{location.name}: {blank} of {rows} rows have no prompt, and cannot be checked against."
+                f"{location.name}: {blank} of {rows} rows have no prompt, and cannot be checked "
+                "against."
             )
         records.append(
             InputFile(name=location.relative, digest=pieces.content_digest(location), rows=rows)

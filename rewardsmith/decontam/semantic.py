@@ -117,7 +117,7 @@ class SemanticCheck:
         return [(passage, language) for passage, language in tagged if self._is_foreign(language)]
 
     def paraphrase_pairs(self, passages: Sequence[Passage], search: bool) -> Iterator[Pair]:
-        """Each passage with its neighbours in wording and, after a `search`, its nearest in meaning."""
+        """Each passage with its nearest in wording and, after a `search`, in meaning."""
         in_english = self._languages == "en"
         for vectors, members in ((self._english, in_english), (self._multilingual, ~in_english)):
             if search:

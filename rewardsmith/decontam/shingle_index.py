@@ -11,7 +11,7 @@ from rewardsmith.text.folding import Folding
 from rewardsmith.text.tokens import Array, Packed, Tokens
 
 # A shingle in more references than this proposes nothing, except for a reference that has fewer
-# than `_MIN_SHINGLES` rarer ones. So every reference can be found, and no list of hits is cut short.
+# than `_MIN_SHINGLES` rarer ones. So every reference can be found, and no hit list is cut short.
 _COMMON = 24
 _MIN_SHINGLES = 8
 # A reference is proposed when this share of its shingle weight falls in one stretch of the text.

@@ -63,7 +63,7 @@ class _Segments:
         for key in keys:
             if place := self._places.get(key):
                 wanted.setdefault(place[0], []).append((key, place[1]))
-        found = {}
+        found: dict[bytes, _Stored] = {}
         for name, rows in wanted.items():
             if vectors := self._column(name, "vector"):
                 found |= {key: np.frombuffer(vectors[row], "<f2") for key, row in rows}

@@ -1,4 +1,4 @@
-"""Where in a Markdown answer a sentence can go, or the answer can end, without breaking anything."""
+"""Where in a Markdown answer a sentence can go, or the answer can end, and break nothing."""
 
 import re
 from bisect import bisect_right
@@ -23,7 +23,7 @@ _ABBREVIATION = re.compile(
     r"(?:\b[A-Z]|\b(?:al|vs|etc|approx|no|fig|eq|pp?|vol|dr|mrs?|ms|st)|\w\.\w|:\s*\d+)\.\Z",
     re.IGNORECASE,
 )
-_PAIRS = ("()", "[]", "“”", "{}")
+_PAIRS = (("(", ")"), ("[", "]"), ("“", "”"), ("{", "}"))
 _MIN_WORDS = 4
 
 

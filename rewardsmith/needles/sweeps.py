@@ -46,7 +46,7 @@ class Haystack:
         return bisect_left(self._starts, offset)
 
     def sweep(self, length: int) -> Sweep:
-        """Every position at one length, or a drop. The cut nearest the length that works is used."""
+        """Every position at one length, or a drop. It uses the nearest cut that works."""
 
         def miss(ending: int) -> int:
             return abs(self._tokens_before(ending) - length)

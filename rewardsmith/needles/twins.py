@@ -84,7 +84,8 @@ def _date(draws: Draws) -> _Blank:
     )
     span = ("one week", "two weeks", "three weeks")[weeks - 1]
     return _Blank(
-        f"The date {span} after {_MONTHS[start.month - 1]} {start.day} is {_MONTHS[end.month - 1]} {{}}.",
+        f"The date {span} after {_MONTHS[start.month - 1]} {start.day} is {_MONTHS[end.month - 1]} "
+        f"{{}}.",
         end.day,
         wrong,
     )

@@ -105,9 +105,10 @@ def audit(
         )
         found = results.collect(inputs.plans, copies, scan, policy)
         hits = [hit for source in found for hit in source.hits]
-        judged = judge_model and judging.settle(
-            hits, evals.references, CachedModel(judge_model, runner.work.cache)
-        )
+        judged = None
+        if judge_model:
+            model = CachedModel(judge_model, runner.work.cache)
+            judged = judging.settle(hits, evals.references, model)
         summaries = [source.summary() for source in found]
         unchecked = sorted(
             (row for source in found for row in source.unchecked),

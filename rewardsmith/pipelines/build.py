@@ -124,7 +124,8 @@ def _run(stages: Stages, ready: Preflight, enforce_quotas: bool) -> None:
     def require(name: str, made: int, wanted: int, unit: str, remedy: str) -> None:
         if enforce_quotas and made < wanted:
             raise QuotaMissed(
-                f"{name} has {made} of the {wanted} that the recipe requires. {_worst_loss(stages.funnel, unit)} {remedy}",
+                f"{name} has {made} of the {wanted} that the recipe requires. "
+                f"{_worst_loss(stages.funnel, unit)} {remedy}",
                 stages.funnel,
             )
 
@@ -171,11 +172,14 @@ def _worst_loss(funnel: Sequence[Count], unit: str) -> str:
         return "No stage lost any."
     worst = max(losses, key=lambda count: (lost(count) / count.entered, lost(count)))
     reason = next(reason for reason in worst.dropped if reason not in _BY_CHOICE)
-    return f"Stage '{worst.stage}' lost most: {lost(worst):,} of {worst.entered:,} {unit}, mainly as {reason}."
+    return (
+        f"Stage '{worst.stage}' lost most: {lost(worst):,} of {worst.entered:,} {unit}, mainly as "
+        f"{reason}."
+    )
 
 
 def _report_losses(stages: Stages) -> None:
-    """Say what a reader of the funnel could miss: bad rows, and a check that took most of the pool."""
+    """Say what the funnel could hide: bad rows, and a check that took most of the pool."""
     note = stages.runner.progress.note
     for count in stages.funnel:
         output = stages.outputs[count.stage]
@@ -190,7 +194,8 @@ def _report_losses(stages: Stages) -> None:
             and count.kept < count.entered / 2
         ):
             note(
-                f"Stage '{count.stage}' removed over half of the pool. Check some with `rewardsmith explain`."
+                f"Stage '{count.stage}' removed over half of the pool. "
+                "Check some with `rewardsmith explain`."
             )
 
 
@@ -199,7 +204,10 @@ def _unreadable_rows(output: Output) -> Iterator[str]:
         if UNREADABLE in marker.dropped:
             for row in output.stage.read(name, ["file", "line", "row", "drop"]).to_pylist():
                 if row["drop"] and row["drop"]["reason"] == UNREADABLE:
-                    yield f"{place_of(row['file'], row['line'], row['row'])}: set aside: {row['drop']['evidence']}"
+                    yield (
+                        f"{place_of(row['file'], row['line'], row['row'])}: set aside: "
+                        f"{row['drop']['evidence']}"
+                    )
 
 
 def _calls(stages: Stages) -> dict[str, int]:

@@ -77,7 +77,8 @@ def _watching_workers(job: Callable[[], None]) -> None:
         if failure.thread and failure.thread.name == "run_worker":
             settle(
                 RunInterrupted(
-                    "A worker process died, perhaps for lack of memory. Run the command again to resume, with fewer --workers if it recurs."
+                    "A worker process died, perhaps for lack of memory. "
+                    "Run the command again to resume, with fewer --workers if it recurs."
                 )
             )
         elif not outcome.done():

@@ -63,7 +63,8 @@ def _require_answers(inputs: Inputs) -> Inputs:
         sample = plan.pieces[0].read()["completions"]
         if sample.null_count == len(sample):
             raise InputError(
-                f"{plan.input.location.name} has prompts and no answers. Name their column with `response_field:`."
+                f"{plan.input.location.name} has prompts and no answers. "
+                "Name their column with `response_field:`."
             )
     return inputs
 

@@ -123,7 +123,8 @@ class Runner:
             pipeline = beam.Pipeline(runner=self._external, options=PipelineOptions(self._flags))
         except (ValueError, ImportError) as error:
             raise InputError(
-                f"Cannot use the runner {self._external}: {errors.first_line(error)}. Check its name and options."
+                f"Cannot use the runner {self._external}: {errors.first_line(error)}. "
+                "Check its name and options."
             ) from error
         graph(pipeline)
         result = pipeline.run()

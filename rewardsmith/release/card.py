@@ -29,7 +29,8 @@ def _features(fields: Any) -> list[dict[str, Any]]:
 
 def metadata(manifest: Manifest) -> dict[str, Any]:
     """The front matter from which `datasets` and the Hub learn the configs."""
-    configs, infos = [], []
+    configs: list[dict[str, Any]] = []
+    infos = []
     for name, folder in FOLDERS.items():
         if own := [split for split in manifest.splits if split.config == name]:
             data_files = [{"split": s.name, "path": f"{folder}/{s.name}-*.parquet"} for s in own]

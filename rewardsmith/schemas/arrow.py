@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +29,7 @@ def _arrow_type(annotation: Any) -> pa.DataType:
 
 
 @cache
-def schema_of(record: type) -> pa.Schema:
+def schema_of(record: Any) -> pa.Schema:
     return pa.schema((name, _arrow_type(hint)) for name, hint in get_type_hints(record).items())
 
 
@@ -65,12 +65,12 @@ def from_columns(record: type, columns: Mapping[str, Sequence[Any]], length: int
 
 
 def to_table(record: type[R], rows: Sequence[R]) -> pa.Table:
-    columns = {name: [getattr(row, name) for row in rows] for name in schema_of(record).names}
+    columns = {name: [getattr(row, name) for row in rows] for name in get_type_hints(record)}
     return from_columns(record, columns, len(rows))
 
 
 def from_table(record: type[R], table: pa.Table) -> list[R]:
-    rows: list[R] = _adapter(record).validate_python(table.to_pylist())
+    rows: list[R] = _adapter(cast(Any, record)).validate_python(table.to_pylist())
     return rows
 
 

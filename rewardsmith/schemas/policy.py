@@ -17,7 +17,7 @@ _METHODS = ("judge", "exact", "ngram", "minhash", "embedding")
 
 
 class Policy(Settings):
-    threshold: float = Field(0.8, ge=NEAR_MISS, le=1)
+    threshold: float = Field(default=0.8, ge=NEAR_MISS, le=1)
     suspect: float = Field(
         default_factory=lambda given: min(0.5, given.get("threshold", 1)), ge=NEAR_MISS, le=1
     )

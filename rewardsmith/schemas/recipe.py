@@ -47,8 +47,8 @@ class ChatModel(Settings):
     model: ModelName
     revision: Text | None = None
     system: str | None = None
-    temperature: float = Field(1.0, ge=0)
-    top_p: float = Field(1.0, gt=0, le=1)
+    temperature: float = Field(default=1.0, ge=0)
+    top_p: float = Field(default=1.0, gt=0, le=1)
     max_tokens: Count = 1024
 
     @model_validator(mode="before")
@@ -92,7 +92,7 @@ class Curation(Settings):
     before: datetime.date | None = None
     undated: Literal["drop", "keep"] = "drop"
     not_in: tuple[Source, ...] = ()
-    near_duplicate: float = Field(0.8, ge=0.5, le=1)
+    near_duplicate: float = Field(default=0.8, ge=0.5, le=1)
     max_per_template: Count = 20
     languages: tuple[Language, ...] = ("en",)
     min_characters: Count = 12
@@ -116,18 +116,18 @@ class Decontamination(Policy):
 
 class SubsetPlan(Settings):
     prompts: Count
-    min_items: int = Field(1, ge=0)
+    min_items: int = Field(default=1, ge=0)
     sources: tuple[Text, ...] | None = None
     domains: tuple[Text, ...] | None = None
 
 
 class PreciseIfPlan(SubsetPlan):
-    samples: int = Field(8, ge=4)
+    samples: int = Field(default=8, ge=4)
     constraints: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
 
 
 class Subsets(Settings):
-    precise_if: PreciseIfPlan | None = Field(None, alias=PRECISE_IF)
+    precise_if: PreciseIfPlan | None = Field(default=None, alias="Precise IF")
 
     def plans(self) -> dict[str, SubsetPlan]:
         fields = type(self).model_fields.items()
@@ -139,11 +139,11 @@ NeedleKind = Literal["arithmetic", "date", "unit", "fact"]
 
 class NeedleGrid(Settings):
     lengths: tuple[Annotated[int, Field(ge=100)], ...] = Field(
-        tuple(range(1000, 8001, 1000)), min_length=1
+        default=tuple(range(1000, 8001, 1000)), min_length=1
     )
     positions: Annotated[tuple[Share, ...], Field(min_length=1)] = tuple(k / 7 for k in range(8))
     tolerance: Share = 0.03
-    kinds: tuple[NeedleKind, ...] = Field(get_args(NeedleKind), min_length=1)
+    kinds: tuple[NeedleKind, ...] = Field(default=get_args(NeedleKind), min_length=1)
     tokenizer: ModelName = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
     spacy_pipeline: str | None = None
 
@@ -165,7 +165,7 @@ class NeedleGrid(Settings):
 class Needles(NeedleGrid):
     haystacks: tuple[Source, ...] = Field(min_length=1)
     answers: Count = 150
-    min_pairs: int = Field(1, ge=0)
+    min_pairs: int = Field(default=1, ge=0)
 
     def grid(self) -> NeedleGrid:
         return NeedleGrid(**{name: getattr(self, name) for name in NeedleGrid.model_fields})

@@ -40,7 +40,7 @@ class Input:
 
 
 def open_input(location: Location, *, dates: bool = False, replies: bool = False) -> Input:
-    """Detect a file's format and shape from its first rows. Dates and replies are read on request."""
+    """Detect a file's format and shape from its first rows. Dates and replies are optional."""
     layout = sniff(location)
     head = list(islice(_raw_rows(location, layout), _SAMPLE_ROWS))
     sample = [row.value for row in head if not isinstance(row.value, Unreadable)]

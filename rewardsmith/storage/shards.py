@@ -122,7 +122,8 @@ class Stage:
                 raise
             files.remove(files.join(self.url, shard + _MARKER))
             raise RunInterrupted(
-                f"Shard {shard} of stage '{self.name}' is damaged. Run the command again to remake it."
+                f"Shard {shard} of stage '{self.name}' is damaged. "
+                "Run the command again to remake it."
             ) from error
 
     def marked(self) -> set[str]:

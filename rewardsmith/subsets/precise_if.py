@@ -34,7 +34,8 @@ _NOT_A_TOPIC = re.compile(
     r"\w+(ly|ing|ed|est)|create|suggest|different|following|because|through|example\w*"
 )
 _ABOUT_THE_TASK = re.compile(
-    r"\b(?:your|my|this|the) (?:answer|response) (?:must|should|has|can|is correct|does|contains)|\bthe word \W|\bcommas?\b",
+    r"\b(?:your|my|this|the) (?:answer|response) (?:must|should|has|can|is correct|does|contains)"
+    r"|\bthe word \W|\bcommas?\b",
     re.IGNORECASE,
 )
 _OWN_WORDS, _STEM = 8, 4
@@ -66,7 +67,8 @@ class PreciseIf:
         for name in self.plan.constraints or ():
             if name not in _catalogue():
                 raise InputError(
-                    f"subsets.{PRECISE_IF}.constraints: unknown '{name}'. {choices(name, _catalogue())}"
+                    f"subsets.{PRECISE_IF}.constraints: unknown '{name}'. "
+                    f"{choices(name, _catalogue())}"
                 )
 
     @property

@@ -29,7 +29,10 @@ def _decontaminate(shard: Shard, index: Index, mode: Mode, policy: Policy) -> Sh
     drops, hits = {}, Counter[str]()
     for row, (best, *others) in judged.items():
         if best.verdict != "clean":
-            evidence = f"{best.kind} of {best.eval} item {best.reference_id}, by {best.method}, score {best.score:.2f}"
+            evidence = (
+                f"{best.kind} of {best.eval} item {best.reference_id}, by {best.method}, score "
+                f"{best.score:.2f}"
+            )
             drops[row] = Drop(best.verdict, evidence)
             hits.update(
                 {f"hits/{match.eval}" for match in (best, *others) if match.verdict != "clean"}
@@ -39,7 +42,7 @@ def _decontaminate(shard: Shard, index: Index, mode: Mode, policy: Policy) -> Sh
 
 
 class FindLeaks(MapShards):
-    """Turns `Prompt` rows into `Scanned` rows: evidence without verdicts, and text only beside it."""
+    """Turns `Prompt` rows into `Scanned` rows: evidence and its texts, without verdicts."""
 
     def __init__(self, index: Index, mode: Mode, with_replies: bool) -> None:
         super().__init__(_find_leaks, index, mode, with_replies)

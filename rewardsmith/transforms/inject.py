@@ -1,5 +1,6 @@
 """From recorded long answers to needle pairs."""
 
+from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
@@ -68,7 +69,7 @@ def _inject(shard: Shard, grid: NeedleGrid, seed: int) -> Shard:
             if all(s.drop for s in sweeps)
             else None
         )
-        rows.append(Injected(**(vars(prompt) | {"sweeps": sweeps, "drop": drop})))
+        rows.append(replace(Injected(**vars(prompt)), sweeps=sweeps, drop=drop))
     tally = part_tally(sweep.drop for row in rows for sweep in row.sweeps)
     tally["items/needle"] = sum(len(sweep.needles) for row in rows for sweep in row.sweeps)
     return shard.holding(arrow.to_table(Injected, rows), tally)

@@ -127,23 +127,21 @@ def is_quoted(response: str) -> Readings:
     ]
 
 
-VERIFIERS: dict[str, Callable[..., Readings]] = {
-    name: validate_call(verifier)
-    for name, verifier in {
-        "punctuation:no_comma": no_comma,
-        "keywords:existence": has_keywords,
-        "keywords:forbidden_words": lacks_words,
-        "keywords:frequency": keyword_frequency,
-        "keywords:letter_frequency": letter_frequency,
-        "length_constraints:number_words": number_of_words,
-        "length_constraints:number_sentences": number_of_sentences,
-        "detectable_format:number_bullet_lists": number_of_bullets,
-        "detectable_format:title": has_title,
-        "detectable_content:postscript": has_postscript,
-        "startend:end_checker": ends_with,
-        "startend:quotation": is_quoted,
-    }.items()
+_BY_ID: dict[str, Callable[..., Readings]] = {
+    "punctuation:no_comma": no_comma,
+    "keywords:existence": has_keywords,
+    "keywords:forbidden_words": lacks_words,
+    "keywords:frequency": keyword_frequency,
+    "keywords:letter_frequency": letter_frequency,
+    "length_constraints:number_words": number_of_words,
+    "length_constraints:number_sentences": number_of_sentences,
+    "detectable_format:number_bullet_lists": number_of_bullets,
+    "detectable_format:title": has_title,
+    "detectable_content:postscript": has_postscript,
+    "startend:end_checker": ends_with,
+    "startend:quotation": is_quoted,
 }
+VERIFIERS = {name: validate_call(verifier) for name, verifier in _BY_ID.items()}
 
 
 def _readings(id: str, response: str, arguments: dict[str, Any]) -> Readings:
@@ -162,7 +160,7 @@ def check_instruction(id: str, response: str, **kwargs: Any) -> bool:
 
 
 def label(response: str, instructions: Sequence[Instruction]) -> Label:
-    """Right if every reading of every constraint passes; wrong if some constraint fails them all."""
+    """Right if every reading of every constraint passes; wrong if one constraint fails them all."""
     verdicts = [_readings(one.id, response, json.loads(one.arguments)) for one in instructions]
     if not all(map(any, verdicts)):
         return "wrong"

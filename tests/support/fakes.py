@@ -9,7 +9,10 @@ def alternating(request):
     """On the prompt's topic, with a comma in all but every fourth sample."""
     topic = request.prompt.partition("\n")[0]
     joint = " and" if request.sample % 4 == 1 else ", and"
-    return f"Regarding {topic.replace(',', '')} sample {request.sample} offers several plain thoughts{joint} closes with one further remark."
+    return (
+        f"Regarding {topic.replace(',', '')} sample {request.sample} offers several plain "
+        f"thoughts{joint} closes with one further remark."
+    )
 
 
 class ScriptedGenerator:
