@@ -8,12 +8,14 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import fsspec
 import pytest
 import s3fs
 from moto.server import ThreadedMotoServer
 
 import rewardsmith
-from tests.support.files import sample_recipe
+from tests.support.containers import WRITERS
+from tests.support.files import sample_recipe, texts_in
 
 NODE = [sys.executable, str(Path(__file__).parent / "support" / "dask_node.py")]
 
@@ -24,9 +26,8 @@ def cluster(tmp_path_factory):
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    store = s3fs.S3FileSystem(
-        key="test", secret="test", endpoint_url=endpoint, use_listings_cache=False
-    )
+    access = {"key": "test", "secret": "test", "endpoint_url": endpoint}
+    store = s3fs.S3FileSystem(**access, use_listings_cache=False)
     store.mkdir("bench", region_name="eu-west-1")
     keys = {
         "AWS_ACCESS_KEY_ID": "test",
@@ -63,7 +64,7 @@ def cluster(tmp_path_factory):
             time.sleep(0.2)
         else:
             pytest.fail(logs[1].read_text())
-        yield SimpleNamespace(run=run, store=store)
+        yield SimpleNamespace(run=run, store=store, access=access)
     finally:
         for node in nodes:
             node.kill()
@@ -82,6 +83,19 @@ def test_a_build_gives_the_same_funnel_on_dask_with_its_work_folder_on_s3(cluste
     assert distributed.stdout.partition("\n\n")[0] == embedded.out.partition("\n\n")[0]
     assert "4 contaminated" in distributed.stdout
     assert len(cluster.store.glob("bench/work/stages/decontaminate-*/*.done.json")) == 1
+
+
+@pytest.mark.parametrize("extension", WRITERS)
+def test_any_container_is_audited_on_s3(cluster, tmp_path, monkeypatch, extension):
+    monkeypatch.setitem(fsspec.config.conf, "s3", cluster.access)
+    rows = [{"id": "a", "prompt": "Which river runs through Vienna?"}, {"id": "b", "prompt": "Hi"}]
+    cluster.store.pipe(f"bench/rows.{extension}", WRITERS[extension](rows))
+    (tmp_path / "eval.txt").write_text(rows[0]["prompt"])
+    out = f"s3://bench/audit-{extension}"
+
+    rewardsmith.audit(f"s3://bench/rows.{extension}", tmp_path / "eval.txt", out, mode="lexical")
+
+    assert texts_in(f"{out}/clean") == ["Hi"]
 
 
 def test_an_audit_of_files_on_s3_gives_the_same_matches(cluster, tmp_path):

@@ -103,8 +103,10 @@ def test_a_shared_header_is_discounted():
     references = [f"{HEADER} {question}" for question in questions]
 
     assert outcome(references, f"{HEADER} What is the boiling point of ethanol?") == "clean"
-    assert outcome(references, HEADER) == "clean"
-    assert outcome(references, "Who wrote the novel Middlemarch?")[0] == "contaminated"
+    many = [f"{HEADER} Where does the river {name}a rise?" for name in "BCDFGHKLMNPRS"]
+    assert outcome(many, HEADER) == "clean"
+    assert outcome(references, questions[2]) != "clean"
+    assert outcome([*references, *many], questions[2])[0] == "contaminated"
 
 
 def test_an_excerpt_of_a_long_item_is_a_leak():

@@ -61,6 +61,14 @@ def test_a_missing_model_is_a_short_error():
         hub.resolve_revision("nobody/nothing")
 
 
+def test_a_model_without_its_tokenizer_files_is_refused(tmp_path):
+    for name in ("config.json", "model.safetensors"):
+        (tmp_path / name).symlink_to(hub.model_file(ENGLISH, name))
+
+    with pytest.raises(InputError, match="tokenizer"):
+        SentenceEncoder(str(tmp_path)).encode(["Every word of this would be unknown."])
+
+
 def test_a_call_is_keyed_by_model_prompt_settings_and_sample(tmp_path, model):
     def calls(prompt="p", sample=0, **settings):
         cached = CachedModel(ChatModel(**({"model": "hf:a/b"} | settings)), str(tmp_path))

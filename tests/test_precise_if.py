@@ -164,7 +164,7 @@ def test_the_verifiers_agree_with_ifeval_on_real_replies(data):
         for row in read_jsonl(data / "evals" / "ifeval_input_data.jsonl")
     }
     agreed = [
-        check_instruction(id[3:], row["response"], **kwargs) == theirs
+        check_instruction(id[3:], row["response"] or "", **kwargs) == theirs
         for path in (data / "completions" / "ifeval").iterdir()
         for row in read_jsonl(path)
         for id, kwargs, theirs in zip(

@@ -94,7 +94,7 @@ def _build(shingles: Array, owner: Array, counts: Array, lengths: Array) -> Shin
             if counts[i] <= limit and last_owner[slot] != text:
                 keys[slot], last_owner[slot], slots[i] = shingles[i], text, slot
                 weights[slot] = 1 / np.sqrt(counts[i])
-                needed[text] += _SHARE * weights[slot]
+                needed[text] += _SHARE / counts[i]  # so a shared header asks for next to nothing
                 first[slot + 1] += 1
     first = np.cumsum(first).astype(np.int32)
     posted, filled = np.empty(first[size], np.int32), first.copy()

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from unittest.mock import patch
 
 from rewardsmith.errors import InputError, RewardsmithError, first_line
 from rewardsmith.storage import files
 
 T = TypeVar("T")
+_PLACEHOLDER_TOKENS = 8
 
 
 @contextmanager
@@ -65,10 +66,19 @@ def load(name: str, loader: Callable[..., T], revision: str | None = None) -> T:
     """Call a `from_pretrained`-style loader, on the files that `resolve_revision` described."""
     with loading(name):
         quiet_transformers()
-        try:
-            return loader(name, revision=revision, local_files_only=True)
-        except Exception:  # some files are not on disk yet
-            return loader(name, revision=revision)
+        # Named by commit, a file that is on disk is not asked for again.
+        commit = None if os.path.isdir(name) else resolve_revision(name, revision)
+        loaded = loader(name, revision=commit)
+    # Without its files, transformers makes a tokenizer that reads every word as unknown.
+    tokenizer: Any = getattr(loaded, "tokenizer", loaded)
+    if hasattr(tokenizer, "added_tokens_decoder") and len(tokenizer) <= (
+        len(tokenizer.added_tokens_decoder) + _PLACEHOLDER_TOKENS
+    ):
+        raise InputError(
+            f"The model '{name}' lacks its tokenizer's files. Add them to its folder, or run once "
+            "without --offline to download them."
+        )
+    return loaded
 
 
 def location(model: str) -> str:

@@ -1,6 +1,7 @@
 """Paths and URLs behind one small interface, with writes that appear whole or not at all."""
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -101,8 +102,9 @@ def open_read(url: str) -> IO[bytes]:
     if is_local(url):
         return open(url, "rb")
     found, path = filesystem(url)
-    file: IO[bytes] = found.open(path, "rb")
-    return file
+    file = found.open(path, "rb")
+    # Remote files lack parts of the file interface, such as a limit on `readline`.
+    return file if isinstance(file, io.BufferedIOBase) else io.BufferedReader(file)
 
 
 @contextmanager
