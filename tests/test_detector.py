@@ -105,7 +105,7 @@ def test_a_shared_header_is_discounted():
     assert outcome(references, f"{HEADER} What is the boiling point of ethanol?") == "clean"
     many = [f"{HEADER} Where does the river {name}a rise?" for name in "BCDFGHKLMNPRS"]
     assert outcome(many, HEADER) == "clean"
-    assert outcome(references, questions[2]) != "clean"
+    assert outcome(references, questions[2], mode="full")[0] == "contaminated"
     assert outcome([*references, *many], questions[2])[0] == "contaminated"
 
 
