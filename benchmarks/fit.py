@@ -28,7 +28,7 @@ TARGET = Path(encoders.__file__).with_name("classifiers.json")
 SEEDS = (0, 1, 2)
 # Users also bring evals of a few dozen items, where nothing has close neighbours.
 SMALL_INDEXES = (20, 20, 20, 60, 60, 300)
-GATE_RECALL = 0.97
+GATE_RECALL = 0.98
 # A missed leak costs more than a lost prompt, so the threshold sits below even odds.
 FLAG_AT = 0.4
 
@@ -37,7 +37,7 @@ class Example(NamedTuple):
     prompt: tuple[int, int]
     eval: str
     is_leak: bool
-    is_real: bool
+    kind: str
     features: dict[str, float]
 
 
@@ -60,8 +60,8 @@ class Scene:
 
     def example(self, passage, entry, features):
         case, reference = self.cases[passage.text], self.references[entry]
-        is_leak, is_real = case.leaks == reference.id, case.kind == "real"
-        return Example((self.number, passage.text), reference.eval, is_leak, is_real, features)
+        is_leak = case.leaks == reference.id
+        return Example((self.number, passage.text), reference.eval, is_leak, case.kind, features)
 
     def gate_examples(self):
         for passage in self.resembling:
@@ -164,7 +164,6 @@ def main():
         "paraphrase": [example for scene in made for example in scene.paraphrase_examples(gate)],
         "translation": [example for scene in made for example in scene.translation_examples()],
     }
-    (OUT / "examples.json").write_text(json.dumps(examples))
     models = {"gate": gate} | {name: fit_and_report(name, own) for name, own in examples.items()}
     revisions = {
         name: hub.resolve_revision(name) for name in (encoders.ENGLISH, encoders.MULTILINGUAL)

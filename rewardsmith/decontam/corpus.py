@@ -1,7 +1,7 @@
 """The references as tokens, each with a weight that says how much matching it proves."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib import resources
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from rewardsmith.text import tokens as tk
+from rewardsmith.text.code import description
 from rewardsmith.text.folding import DIGIT, IDEOGRAPH
 from rewardsmith.text.tokens import Array, Tokens
 
@@ -107,3 +108,8 @@ class Corpus:
         counts = holders(tokens["word"].astype(np.uint64), owner)
         nats = information(counts, prior_counts(tokens), len(self.texts))
         self.weighted = Weighted(tokens, offsets, nats, _sharers(tokens, owner))
+
+    @cached_property
+    def descriptions(self) -> dict[int, str]:
+        """For the texts that hold a program. The embedding check compares these instead."""
+        return {i: found for i, text in enumerate(self.texts) if (found := description(text))}

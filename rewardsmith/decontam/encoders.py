@@ -60,6 +60,8 @@ class ReferenceVectors:
         return self._passages.encode(texts) if texts else np.zeros((0, 0), np.float32)
 
     def _own_words(self, entry: int) -> str:
+        if described := self._corpus.descriptions.get(entry):
+            return described
         text, tokens = self._corpus.texts[entry], self._corpus.tokens.of(entry)
         start = self._corpus.tokens.offsets[entry]
         own = self._corpus.weighted.sharers[start : start + len(tokens)] < _PREAMBLE_SHARERS

@@ -10,10 +10,13 @@ from rewardsmith.decontam.features import Features
 from rewardsmith.decontam.terms import Bag, TermIndex
 from rewardsmith.decontam.windows import Window
 from rewardsmith.text import tokens as tk
+from rewardsmith.text.code import description
 from rewardsmith.text.language import language_of
+from rewardsmith.text.tokens import Array
 
 # Below this term cosine the gate is not even asked: nearly every prompt has a window under it.
 _WORTH_ASKING = 0.18
+_SHORTFALL, _DESCRIPTION_BONUS = 0.5, 1.3
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Passage:
     is_whole: bool
     """Whether it starts and ends where a paragraph does."""
     neighbours: tuple[int, ...]
-    """The references nearest in wording."""
+    """The references nearest in wording. The first is the one that it was chosen for."""
 
     def wording(self, references: Sequence[Bag]) -> list[Features]:
         cosines = [features.term_cosine(self.bag, reference) for reference in references]
@@ -36,52 +39,68 @@ class Passage:
 
 
 class Batch:
-    """Texts, tokenised once for all the ways in which passages are drawn from them."""
+    """Texts, tokenised once for all the ways in which passages are drawn from them.
+
+    A text that holds a program has a second view, which is only the program's description.
+    """
 
     def __init__(self, texts: Sequence[str], index: TermIndex) -> None:
-        self._texts, self._index = texts, index
-        self._tokens = tk.tokenize(texts)
+        described = {i: found for i, text in enumerate(texts) if (found := description(text))}
+        self._views, self._index = [*texts, *described.values()], index
+        self._owners = [*range(len(texts)), *described]
+        self._tokens = tk.tokenize(self._views)
         self._terms = index.terms(self._tokens.all)
 
-    def _look_up(self, cuts: list[tuple[int, Window]]) -> tuple[list[list[int]], list[float]]:
+    def _look_up(self, cuts: list[tuple[int, Window]]) -> tuple[Array, Array]:
         bounds = np.array([window for _, window in cuts], np.int64).reshape(-1, 2)
-        bounds += self._tokens.offsets[[text for text, _ in cuts]][:, None]
-        nearest, cosines = self._index.nearest(self._terms, bounds)
-        return nearest.tolist(), cosines[:, 0].tolist()
+        bounds += self._tokens.offsets[[view for view, _ in cuts]][:, None]
+        return self._index.nearest(self._terms, bounds)
 
-    def _passage(self, text: int, window: Window, nearest: list[int]) -> Passage:
-        tokens, offset = self._tokens.of(text), int(self._tokens.offsets[text])
-        span = windows.span(tokens, window, self._texts[text])
-        is_whole = all(at == len(tokens) or tokens["gap"][at] == tk.PARAGRAPH for at in window)
-        bag = self._terms.bag(offset + window[0], offset + window[1])
-        neighbours = tuple(entry for entry in nearest if entry >= 0)
-        return Passage(text, span, self._texts[text][slice(*span)], bag, is_whole, neighbours)
+    def _passage(self, view: int, window: Window, nearest: list[int]) -> Passage:
+        tokens, offset = self._tokens.of(view), int(self._tokens.offsets[view])
+        text, span = self._owners[view], windows.span(tokens, window, self._views[view])
+        return Passage(
+            text=text,
+            span=span,
+            content=self._views[view][slice(*span)],
+            bag=self._terms.bag(offset + window[0], offset + window[1], text != view),
+            is_whole=all(at == len(tokens) or tokens["gap"][at] == tk.PARAGRAPH for at in window),
+            neighbours=tuple(entry for entry in nearest if entry >= 0),
+        )
 
     def resembling(self) -> Iterator[Passage]:
-        """For each reference that is some window's nearest, the window that is nearest to it."""
-        cuts = [
-            (i, w) for i in range(len(self._texts)) for w in windows.for_lookup(self._tokens.of(i))
-        ]
+        """For each reference that is some window's nearest, the window that fits it best.
+
+        One sentence of a rewording can be nearer in wording than the whole, and mean far less. So
+        a window is marked down for being shorter than the reference.
+        """
+        views = range(len(self._views))
+        cuts = [(view, w) for view in views for w in windows.for_lookup(self._tokens.of(view))]
         nearest, cosines = self._look_up(cuts)
-        best: dict[tuple[int, int], int] = {}
-        for k, (text, _) in enumerate(cuts):
-            pair = (text, nearest[k][0])
-            if cosines[k] >= _WORTH_ASKING and (
-                pair not in best or cosines[k] > cosines[best[pair]]
-            ):
-                best[pair] = k
-        for k in best.values():
-            yield self._passage(*cuts[k], nearest[k])
+        view, length = np.array([(v, high - low) for v, (low, high) in cuts], int).reshape(-1, 2).T
+        text = np.array(self._owners, int)[view]
+        fit = cosines * np.minimum(length[:, None] / self._index.lengths[nearest], 1) ** _SHORTFALL
+        fit[self._index.is_code[nearest] & (text != view)[:, None]] *= _DESCRIPTION_BONUS
+        pairs = text[:, None] * len(self._index.lengths) + nearest
+        asked = np.isin(pairs, pairs[cosines[:, 0] >= _WORTH_ASKING, 0]) & (nearest >= 0)
+        cut, rank = np.nonzero(asked)
+        order = np.lexsort((-fit[asked], pairs[asked]))
+        best = order[np.unique(pairs[asked][order], return_index=True)[1]]
+        for k, first in zip(cut[best].tolist(), rank[best].tolist(), strict=True):
+            neighbours = nearest[k].tolist()
+            yield self._passage(*cuts[k], [neighbours.pop(first), *neighbours])
 
     def covering(self, texts: Sequence[int]) -> Iterator[Passage]:
         """Passages that leave no token of these texts out."""
-        cuts = [(i, w) for i in texts for w in windows.for_embedding(self._tokens.of(i))]
-        for cut, nearest in zip(cuts, self._look_up(cuts)[0], strict=True):
+        wanted = set(texts)
+        views = (view for view, text in enumerate(self._owners) if text in wanted)
+        cuts = [(view, w) for view in views for w in windows.for_embedding(self._tokens.of(view))]
+        for cut, nearest in zip(cuts, self._look_up(cuts)[0].tolist(), strict=True):
             yield self._passage(*cut, nearest)
 
     def languages(self, text: int) -> set[str]:
         """Of the text as a whole and of each paragraph, since a prompt can quote another tongue."""
-        content, tokens = self._texts[text], self._tokens.of(text)
+        content, tokens = self._views[text], self._tokens.of(text)
         parts = windows.paragraphs(tokens) if "\n" in content else []
         quoted = (content[tokens["start"][low] : tokens["end"][high - 1]] for low, high in parts)
         return {language_of(content), *(language_of(part) for part in quoted if len(parts) > 1)}

@@ -44,7 +44,7 @@ class SemanticCheck:
     ) -> None:
         """`evals` names the eval of each of the corpus's distinct texts."""
         self._corpus, self._evals, self._fitted = corpus, evals, fitted
-        self._index = TermIndex(corpus.tokens)
+        self._index = TermIndex(corpus)
         self._english = ReferenceVectors(corpus, *encoders.english())
         self._multilingual = ReferenceVectors(corpus, *encoders.multilingual())
 

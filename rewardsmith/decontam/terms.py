@@ -10,7 +10,7 @@ from numba import njit
 from rewardsmith.decontam import corpus
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT
-from rewardsmith.text.tokens import Array, Tokens
+from rewardsmith.text.tokens import Array
 
 NEIGHBOURS = 5
 # A term in more references than this (or 3% of them) costs the most to look up and says the least.
@@ -25,11 +25,11 @@ class Terms(NamedTuple):
     weights: Array
     is_number: Array
 
-    def bag(self, low: int, high: int) -> "Bag":
+    def bag(self, low: int, high: int, is_code: bool) -> "Bag":
         keys, weights = self.keys[low:high].tolist(), self.weights[low:high].tolist()
         weighted = {key: weight**2 for key, weight in zip(keys, weights, strict=True) if weight}
         numbers = frozenset(self.keys[low:high][self.is_number[low:high]].tolist())
-        return Bag(weighted, numbers, high - low)
+        return Bag(weighted, numbers, high - low, is_code)
 
 
 class Bag(NamedTuple):
@@ -38,6 +38,8 @@ class Bag(NamedTuple):
     squared_weights: dict[int, float]
     numbers: frozenset[int]
     length: int
+    is_code: bool
+    """Whether the passage is from the description of a program."""
 
 
 class _Postings(NamedTuple):
@@ -73,7 +75,11 @@ def _keys(tokens: Array) -> tuple[Array, Array, Array]:
 
 
 class TermIndex:
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, references: corpus.Corpus) -> None:
+        described = references.descriptions
+        tokens = tk.tokenize([described.get(i, text) for i, text in enumerate(references.texts)])
+        self.lengths = np.maximum(np.diff(tokens.offsets), 1)
+        self.is_code = np.isin(np.arange(len(self.lengths)), list(described))
         self._offsets, self._size = tokens.offsets, len(tokens.offsets) - 1
         keys, _, has_content = _keys(tokens.all)
         owner = corpus.owners(tokens.offsets)
@@ -101,7 +107,8 @@ class TermIndex:
         return Terms(keys, ids, weights * has_content, is_number)
 
     def bag(self, entry: int) -> Bag:
-        return self._terms.bag(int(self._offsets[entry]), int(self._offsets[entry + 1]))
+        low, high = self._offsets[entry : entry + 2].tolist()
+        return self._terms.bag(low, high, bool(self.is_code[entry]))
 
     def nearest(self, terms: Terms, windows: Array) -> tuple[Array, Array]:
         """Per window of tokens: its nearest references (-1 for none), and their cosines."""
