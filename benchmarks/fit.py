@@ -37,7 +37,6 @@ class Example(NamedTuple):
     prompt: tuple[int, int]
     eval: str
     is_leak: bool
-    kind: str
     features: dict[str, float]
 
 
@@ -61,7 +60,7 @@ class Scene:
     def example(self, passage, entry, features):
         case, reference = self.cases[passage.text], self.references[entry]
         is_leak = case.leaks == reference.id
-        return Example((self.number, passage.text), reference.eval, is_leak, case.kind, features)
+        return Example((self.number, passage.text), reference.eval, is_leak, features)
 
     def gate_examples(self):
         for passage in self.resembling:

@@ -12,6 +12,7 @@ from benchmarks import leak_exam
 from benchmarks.common import OUT, exam, fresh, read_cases
 from rewardsmith import Detector
 from rewardsmith.models.sentence_encoder import ENGLISH, SentenceEncoder
+from rewardsmith.text.language import UNKNOWN, language_of
 
 POOL_ROWS = 1_000_000
 # The loop only slows down as its index grows, so timing its first rows favours it.
@@ -95,14 +96,22 @@ def _seconds(function, *arguments):
 
 
 def full():
-    """On the exam's real prompts, with models loaded and the references' vectors cached."""
+    """On the exam's real prompts, with models loaded and the references' vectors cached.
+
+    A prompt in another language than the evals is always embedded, so those are timed apart.
+    """
     references, cases = read_cases(exam())
-    prompts = [case.text for case in cases if case.kind == "real"]
     detector, encoder = Detector(references), SentenceEncoder(ENGLISH)
-    detector.match(prompts)  # a Detector keeps references' vectors, and none of a prompt
-    ours, everything = _seconds(detector.match, prompts), _seconds(encoder.encode, prompts)
+    groups = {"english": [], "other": []}
+    for prompt in (case.text for case in cases if case.kind == "real"):
+        groups["english" if language_of(prompt) in ("en", UNKNOWN) else "other"].append(prompt)
+    timed = {}
+    for name, prompts in groups.items():
+        detector.match(prompts)  # a Detector keeps references' vectors, and none of a prompt
+        seconds = _seconds(detector.match, prompts), _seconds(encoder.encode, prompts)
+        timed[name] = (len(prompts), *seconds)
+    timed["all"] = tuple(map(sum, zip(*timed.values(), strict=True)))
     return {
-        "prompts_per_second": len(prompts) / ours,
-        "peer_prompts_per_second": len(prompts) / everything,
-        "ratio": everything / ours,
+        name: {"prompts": count, "prompts_per_second": count / ours, "ratio": everything / ours}
+        for name, (count, ours, everything) in timed.items()
     }

@@ -40,11 +40,6 @@ def wording(passage: Bag, reference: Bag, rivals: Sequence[float], is_whole: boo
         "reference_length": math.log(min(max(reference.length, 4), 150)),
         "is_whole": float(is_whole),
         "is_code": float(passage.is_code and reference.is_code),
-        "passage_covered": weight / sum(own.values()) if weight else 0.0,
-        "rarest_shared": math.sqrt(max((own[key] for key in shared), default=0)) / 8,
-        "rarest_lost": math.sqrt(max((theirs[key] for key in theirs.keys() - shared), default=0))
-        / 8,
-        "rarest_new": math.sqrt(max((own[key] for key in own.keys() - shared), default=0)) / 8,
     }
 
 
