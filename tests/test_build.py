@@ -138,6 +138,28 @@ def test_a_published_version_is_never_changed(built, tmp_path, model):
     assert model.requests == []
 
 
+def test_a_change_to_a_published_card_is_not_lost_in_silence(built, tmp_path, model, cli):
+    recipe = sample_recipe(tmp_path / "recipe", license="mit")
+    shutil.copytree(built.work, tmp_path / "work")
+
+    done = cli(
+        "build", recipe, "--out", Path(built.release).parents[1], "--work", tmp_path / "work"
+    )
+
+    assert done.status == 0
+    assert "recipe.yaml, README.md would differ" in done.err
+
+
+def test_parts_of_an_interrupted_upload_do_not_join_the_release(built, tmp_path, model):
+    stale = "memory://uploads/sample/1.0.0/needle/test-00001-of-00002.parquet"
+    files.write_bytes(stale, b"stale")
+    shutil.copytree(built.work, tmp_path / "work")
+
+    rewardsmith.build(sample_recipe(tmp_path / "r"), "memory://uploads", work=tmp_path / "work")
+
+    assert files.names_in(files.parent(stale)) == ["test-00000-of-00001.parquet"]
+
+
 def test_a_build_that_fails_resumes_without_paying_twice(built, tmp_path, model):
     recipe = sample_recipe(tmp_path / "recipe")
     model.fail_after = 6

@@ -116,6 +116,8 @@ def test_bands_are_tuned_for_recall(threshold):
         ("Ring (202) 555-0143 or +44 20 7946 0958.", "Ring [PHONE] or [PHONE]."),
         ("my phone number is 020 7946 0958", "my phone number is [PHONE]"),
         ("Card 4111 1111 1111 1111 was declined", "Card [CARD] was declined"),
+        ("Card 4111 1111 1111 1111 12/27", "Card [CARD] 12/27"),
+        ("Card no.4111111111111111 123", "Card no.[CARD] 123"),
         ("key = 'sk-" + "a1" * 16 + "'", "key = '[CREDENTIAL]'"),
         ("my password is hunter22 ok", "my password is [CREDENTIAL] ok"),
         ("postgres://admin:s3cret@db.example.org/x", "postgres://[CREDENTIAL]/x"),
@@ -124,7 +126,7 @@ def test_bands_are_tuned_for_recall(threshold):
 def test_private_data_is_masked(text, masked):
     assert privacy.mask(text, privacy.find(text)) == masked
     assert screen.check_text(text, None, Curation(languages=())).drop.reason == "private_data"
-    assert screen.check_text(text, None, Curation(languages=(), private="mask")).masked == masked
+    assert privacy.find(masked) == []
 
 
 @pytest.mark.parametrize(

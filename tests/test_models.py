@@ -86,10 +86,21 @@ def test_a_call_is_keyed_by_model_prompt_settings_and_sample(tmp_path, model):
     assert len({request.seed for request in model.requests[:4]}) == 4
 
 
+def test_pinning_a_commit_or_a_moved_branch_costs_no_call(tmp_path, model):
+    def calls(**settings):
+        cached = CachedModel(ChatModel(model="hf:a/b", **settings), str(tmp_path))
+        cached.ask([("p", 0), ("p", 1)])
+        return cached.calls
+
+    assert [calls(), calls(revision=model.commit)] == [2, 0]
+    model.commit = "b" * 40
+    assert [calls(), calls(revision=model.commit), calls(temperature=0)] == [0, 2, 1]
+
+
 def test_a_damaged_call_is_made_again(tmp_path, model):
     cached = CachedModel(ChatModel(model="hf:a/b"), str(tmp_path))
     first = cached.ask([("p", 0)])
-    next(tmp_path.rglob("*.json")).write_text('{"reply": {"te')
+    next(tmp_path.glob("calls-*/??/*.json")).write_text('{"reply": {"te')
 
     assert cached.ask([("p", 0)]) == first
     assert cached.calls == 2
@@ -100,6 +111,7 @@ def test_a_damaged_call_is_made_again(tmp_path, model):
     [
         ("<think>6*7</think> 42", "42"),
         ("<think>6*7", ""),
+        ("So, 6*7.\n</think>\n\n42", "42"),
         ("Use </think> to close it.", "Use </think> to close it."),
     ],
 )

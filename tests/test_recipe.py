@@ -25,6 +25,7 @@ IF = "Precise IF"
         ({"generators": None}, "add `generators` or `completions`"),
         ({"subsets": {"precise-if": {"prompts": 1}}}, "Did you mean 'Precise IF'?"),
         ({"subsets": {IF: {"prompts": 1, "constraints": ["punctuation:no_coma"]}}}, "no_comma"),
+        ({"generators": ["hf:/a/final", "hf:/b/final"]}, "rename one"),
         ({"subsets": {IF: {"prompts": 1, "domains": ["cooking"]}}}, "unknown 'cooking'"),
         ({"subsets": {IF: {"prompts": 1, "sources": ["chat"]}}}, "Did you mean 'chats'?"),
         ({"decontamination": {"bands": 20, "rows": 8}}, "unknown key 'bands'"),

@@ -26,8 +26,9 @@ _LABELLED = re.compile(
 _NOT_A_SECRET = re.compile(r"[A-Za-z_.-]+[.!?)]*|.*[(\[<{].*|\$.*|[*x.]+")
 _LONG_NUMBER = re.compile(r"\d(?:[ ().\xa0/-]{0,2}\d){6}")
 _CARD = re.compile(
-    r"(?<![\d.])(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|3[47]\d\d|6[025]\d\d)(?:[ -]?\d){11,15}(?!\d)"
+    r"(?<!\d)(?<!\d\.)(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|3[47]\d\d|6[025]\d\d)(?:[ -]?\d){11,15}"
 )
+_SHORTEST_CARD = 15
 _INTRODUCED_PHONE = re.compile(
     r"\b(?:(?:tele)?phone|tel|mobile|cell|whatsapp|fax|(?:call|text|reach|contact) (?:me|us|him"
     r"|her))\b"
@@ -48,8 +49,20 @@ def _passes_luhn(number: str) -> bool:
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
 
 
+def _cards(text: str) -> Iterator[Finding]:
+    """An expiry date or a security code may follow, so the number can end at any separator."""
+    for found in _CARD.finditer(text):
+        start = found.start()
+        for end in range(found.end(), start + _SHORTEST_CARD - 1, -1):
+            digits = re.sub(r"\D", "", text[start:end])
+            ends_here = text[end - 1].isdigit() and not text[end : end + 1].isdigit()
+            if ends_here and len(digits) >= _SHORTEST_CARD and _passes_luhn(digits):
+                yield Finding(start, end, "card")
+                break
+
+
 def _numbers(text: str) -> Iterator[Finding]:
-    yield from (Finding(*m.span(), "card") for m in _CARD.finditer(text) if _passes_luhn(m[0]))
+    yield from _cards(text)
     yield from (Finding(*m.span(1), "phone") for m in _INTRODUCED_PHONE.finditer(text))
     # Ten bare digits are more often a sum or an id, so a number must also look like a phone's.
     for found in phonenumbers.PhoneNumberMatcher(text, "US", phonenumbers.Leniency.POSSIBLE):

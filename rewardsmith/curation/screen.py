@@ -15,8 +15,6 @@ ISO_DATE = r"^\d{4}-\d\d-\d\d$"
 class Screened(NamedTuple):
     drop: Drop | None = None
     language: str | None = None
-    masked: str | None = None
-    """The text to use instead, where something in it was masked."""
 
 
 def freshness(rules: Curation) -> str:
@@ -61,7 +59,9 @@ def check_text(text: str, needs: str | None, rules: Curation) -> Screened:
         return Screened(Drop("language", language), language)
     if missing := dependence.missing_part(text):
         return Screened(Drop(f"needs_{missing[0]}", missing[1]), language)
-    found = privacy.find(text)
-    if found and rules.private == "drop":
-        return Screened(Drop("private_data", ", ".join(sorted({f.kind for f in found}))), language)
-    return Screened(None, language, privacy.mask(text, found) if found else None)
+    return Screened(private_data(text), language)
+
+
+def private_data(text: str) -> Drop | None:
+    kinds = sorted({found.kind for found in privacy.find(text)})
+    return Drop("private_data", ", ".join(kinds)) if kinds else None

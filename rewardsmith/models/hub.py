@@ -58,7 +58,7 @@ def model_file(name: str, filename: str, revision: str | None = None) -> str:
 def resolve_revision(name: str, revision: str | None = None) -> str:
     """The commit of a Hub model, or a digest of the files in a model folder."""
     if os.path.isdir(name):
-        return files.folder_sha256(name)[:40]
+        return files.folder_sha256(name, except_suffixes=(".md", ".log"))[:40]
     return Path(model_file(name, "config.json", revision)).parent.name
 
 

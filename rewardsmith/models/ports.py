@@ -7,6 +7,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from rewardsmith.text.reasoning import without_reasoning
+
 Vectors = NDArray[np.float32]
 
 
@@ -39,11 +41,12 @@ class Reply:
 
     @property
     def answer(self) -> str:
-        """The text without a leading block of reasoning. An unclosed block leaves nothing."""
-        text = self.text.strip()
-        return text.partition("</think>")[2].strip() if text.startswith("<think>") else text
+        return without_reasoning(self.text).strip()
 
 
 class Generator(Protocol):
+    def revision(self) -> str:
+        """What tells these weights from others of the same name."""
+
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
         """Each request's position and reply, as soon as that reply is finished."""

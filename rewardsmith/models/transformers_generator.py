@@ -56,9 +56,12 @@ class TransformersGenerator:
     def __init__(self, name: str, revision: str | None) -> None:
         self._name, self._pinned = name, revision
 
+    def revision(self) -> str:
+        return hub.resolve_revision(self._name, self._pinned)
+
     def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
         tokenizer, model = _load(self._name, self._pinned)
-        revision = hub.resolve_revision(self._name, self._pinned)
+        revision = self.revision()
         window = getattr(model.config, "max_position_embeddings", None) or float("inf")
         prompts = [self._encode(tokenizer, request) for request in requests]
         batches: list[list[int]] = [[]]

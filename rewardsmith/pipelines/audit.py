@@ -12,7 +12,7 @@ from rewardsmith.decontam import detector, near_duplicates, references, rows
 from rewardsmith.decontam.rows import Index
 from rewardsmith.errors import InputError
 from rewardsmith.models import hub
-from rewardsmith.models.call_cache import CachedModel, identity_of
+from rewardsmith.models.call_cache import CachedModel
 from rewardsmith.pipelines.inputs import Inputs, plan_inputs
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
@@ -71,7 +71,7 @@ def audit(
         inputs = plan_inputs(
             sources,
             runner,
-            replies=assistant_turns,
+            replies="all" if assistant_turns else "none",
             unless=lambda url: folder.is_result(out_url, url),
         )
         if not inputs.plans:
@@ -86,9 +86,13 @@ def audit(
             f"{name} was not checked, because its name does not look like data."
             for name in inputs.passed_over
         )
+        warnings += (
+            f"No answers were found in {name}. Name their column with #response_field=NAME."
+            for name in (inputs.without_replies() if assistant_turns else ())
+        )
         asked = [
             policy.model_dump(),
-            judge_model and identity_of(judge_model),
+            judge_model and CachedModel(judge_model, runner.work.cache).identity,
             self_test,
             warnings,
             __version__,

@@ -87,7 +87,7 @@ def build(
             plan,
             ready.index,
             ready.detector,
-            {m.name: m.revision for m in ready.models},
+            [model.revision for model in ready.models],
             until,
         )
         with suppress(Reached):
@@ -151,7 +151,9 @@ def _run(stages: Stages, ready: Preflight, enforce_quotas: bool) -> None:
                     "Raise `prompts` or `samples`, or lower `min_items`.",
                 )
         if needles := stages.recipe.needles:
-            pairs = stages.needles(ready.haystacks, needles).tally("items").get("needle", 0)
+            pairs = (
+                stages.needles(ready.haystacks, ready.used, needles).tally("items").get("needle", 0)
+            )
             require(
                 "The needle config",
                 pairs,

@@ -9,6 +9,7 @@ from rewardsmith.sources import pieces
 from rewardsmith.sources.locate import Location, locate
 from rewardsmith.sources.pieces import Plan
 from rewardsmith.sources.reader import open_input
+from rewardsmith.sources.replies import Wanted
 from rewardsmith.storage.shards import Task, tasks_for
 
 
@@ -22,6 +23,11 @@ class Inputs:
     def fingerprint(self) -> list[tuple[str, list[int]]]:
         return [(plan.fingerprint, [piece.rows for piece in plan.pieces]) for plan in self.plans]
 
+    def without_replies(self) -> list[str]:
+        """The files in whose first rows no reply was found."""
+        samples = ((plan, plan.pieces[0].read()["completions"]) for plan in self.plans)
+        return [plan.input.location.name for plan, own in samples if own.null_count == len(own)]
+
     def tasks(self) -> list[Task]:
         return tasks_for([piece for plan in self.plans for piece in plan.pieces])
 
@@ -32,20 +38,18 @@ def plan_inputs(
     *,
     base: str | None = None,
     dates: bool = False,
-    replies: bool = False,
+    replies: Wanted = "none",
     limit: int | None = None,
     unless: Callable[[str], bool] = lambda url: False,
 ) -> Inputs:
     """`limit` caps the rows of each source. A file whose URL passes `unless` is no input."""
     inputs = Inputs([], [], [])
-    seen: set[tuple[str, str, str | None]] = set()
+    seen: set[tuple[str | None, ...]] = set()
 
     def is_input(location: Location) -> bool:
-        identity = (
-            location.url,
-            location.name if location.source.on_hub else "",
-            location.source.field,
-        )
+        source = location.source
+        columns = (source.field, source.response_field, source.model_field, source.model)
+        identity = (location.url, location.name if source.on_hub else "", *columns)
         is_new = identity not in seen and not unless(location.url)
         seen.add(identity)
         return is_new

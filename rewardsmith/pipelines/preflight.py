@@ -10,11 +10,12 @@ from rewardsmith.errors import InputError, choices
 from rewardsmith.models import tokenizer
 from rewardsmith.pipelines.inputs import Inputs, plan_inputs
 from rewardsmith.pipelines.runner import Runner
-from rewardsmith.release.writer import MANIFEST
 from rewardsmith.schemas.manifest import ModelRecord
 from rewardsmith.schemas.recipe import Recipe, SubsetPlan, public_name
 from rewardsmith.schemas.source import Source
-from rewardsmith.storage import files
+from rewardsmith.sources.extract import BASE_PROMPT
+from rewardsmith.sources.locate import locate
+from rewardsmith.sources.reader import open_input
 from rewardsmith.storage.recipes import RecipeFile
 from rewardsmith.subsets import subsets_of
 from rewardsmith.subsets.items import Subset
@@ -51,21 +52,16 @@ def _plans(recipe: Recipe, subsets: dict[str, Subset]) -> dict[str, SubsetPlan]:
 
 
 def _as_used(source: Source, base: str) -> Source:
-    """Our own releases keep each prompt as it was before a subset added to it."""
-    is_release = not source.on_hub and files.exists(
-        files.join(files.absolute(source.path, base), MANIFEST)
-    )
-    return Source.parse(source, field="base_prompt") if is_release else source
+    """A release's prompts are compared as they were before a subset added to them."""
+    is_release = open_input(locate(source, base).found[0]).extractor.is_release
+    return Source.parse(source, field=BASE_PROMPT) if is_release else source
 
 
 def _require_answers(inputs: Inputs) -> Inputs:
-    for plan in inputs.plans:
-        sample = plan.pieces[0].read()["completions"]
-        if sample.null_count == len(sample):
-            raise InputError(
-                f"{plan.input.location.name} has prompts and no answers. "
-                "Name their column with `response_field:`."
-            )
+    if lacking := inputs.without_replies():
+        raise InputError(
+            f"{lacking[0]} has prompts and no answers. Name their column with `response_field:`."
+        )
     return inputs
 
 
@@ -79,10 +75,10 @@ def preflight(loaded: RecipeFile, runner: Runner, limit: int | None) -> Prefligh
     used = plan_inputs(
         [_as_used(source, base) for source in recipe.curation.not_in], runner, base=base
     )
-    recorded = _require_answers(plan_inputs(recipe.completions, runner, base=base, replies=True))
+    recorded = _require_answers(plan_inputs(recipe.completions, runner, base=base, replies="first"))
     long_answers = recipe.needles.haystacks if recipe.needles else ()
     haystacks = _require_answers(
-        plan_inputs(long_answers, runner, base=base, dates=True, replies=True, limit=limit)
+        plan_inputs(long_answers, runner, base=base, dates=True, replies="first", limit=limit)
     )
     evals = references.load(recipe.evals, base)
     encoders = detector.revisions()

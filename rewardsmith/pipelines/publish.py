@@ -116,4 +116,10 @@ def publish(
         freshness=screen.freshness(recipe.curation),
         decontamination=_decontamination(stages, ready),
     )
-    return manifest, writer.publish(url, content, manifest, loaded)
+    is_new = writer.publish(url, content, manifest, loaded)
+    if not is_new and (names := writer.differing(url, manifest, loaded)):
+        stages.runner.progress.note(
+            f"The published rows are the same, but {', '.join(names)} would differ. "
+            "Raise `version` to publish that change."
+        )
+    return manifest, is_new

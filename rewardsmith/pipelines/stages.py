@@ -1,15 +1,16 @@
 """The stages of a build, in order. Each is one Beam pipeline over the shards of the one before."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
 from rewardsmith.curation.duplicates import USED
 from rewardsmith.decontam.rows import Index
-from rewardsmith.models.call_cache import identity_of
+from rewardsmith.models.call_cache import CachedModel
 from rewardsmith.pipelines.inputs import Inputs
 from rewardsmith.pipelines.runner import Runner
+from rewardsmith.release import splits
 from rewardsmith.schemas.manifest import Count
 from rewardsmith.schemas.policy import Mode
 from rewardsmith.schemas.recipe import Needles, Recipe, SubsetPlan
@@ -38,6 +39,11 @@ class Reached(Exception):
     """The stage that the caller wanted to stop after is done."""
 
 
+def _kept(output: Output, column: str) -> Iterator[str]:
+    for table in output.tables([column, "drop"]):
+        yield from kept_rows(table)[column].to_pylist()
+
+
 @dataclass
 class Stages:
     runner: Runner
@@ -45,7 +51,7 @@ class Stages:
     index: Index
     detector: object
     """Whatever decides the detector's evidence, for fingerprints."""
-    models: dict[str, str]
+    models: list[str]
     """The revisions of the models that annotate and count tokens, likewise."""
     until: str | None = None
     funnel: list[Count] = field(default_factory=list)
@@ -88,10 +94,11 @@ class Stages:
         )
         return self._enter(output, unit, parts)
 
-    def _ingest(self, name: str, inputs: Inputs) -> Output:
-        return self.runner.map(
-            self.stage(name, inputs.fingerprint), inputs.tasks(), ingest.Identify()
-        )
+    def _ingest(self, name: str, inputs: Inputs, is_pool: bool = False) -> Output:
+        # Answers are never masked, so neither are the prompts that come with them.
+        masks = is_pool and self.recipe.curation.private == "mask"
+        steps = [ingest.MaskPrivateData(), ingest.Identify()] if masks else [ingest.Identify()]
+        return self.runner.map(self.stage(name, inputs.fingerprint, masks), inputs.tasks(), *steps)
 
     def _decontaminate(self, name: str, before: Output, mode: Mode) -> Output:
         policy = self.recipe.decontamination
@@ -102,7 +109,7 @@ class Stages:
         )
 
     def _deduplicate(self, pool: Output, used: Inputs) -> Output:
-        rules, earlier = self.recipe.curation, self._ingest("ingest_used", used)
+        rules, earlier = self.recipe.curation, self._ingest("ingest_used", used, is_pool=True)
         tasks = [*pool.tasks(), *earlier.tasks(prefix=USED)]
         stage = self.stage(
             "share_keys", pool, earlier, rules.near_duplicate, rules.max_per_template
@@ -116,7 +123,7 @@ class Stages:
 
     def clean_pool(self, sources: Inputs, used: Inputs) -> Output:
         rules = self.recipe.curation
-        pool = self._enter(self._ingest("ingest", sources), PROMPTS)
+        pool = self._enter(self._ingest("ingest", sources, is_pool=True), PROMPTS)
         pool = self._deduplicate(pool, used)
         screening = rules.model_dump(mode="json", exclude={"not_in", "quality", "domain"})
         pool = self._step("curate", pool, curate.Curate(rules), settings=[screening])
@@ -154,10 +161,7 @@ class Stages:
         return self._decontaminate("recheck", pool, "exhaustive")
 
     def _recorded(self, inputs: Inputs, selected: Output) -> Output:
-        posed = (
-            kept_rows(table)["posed"].to_pylist() for table in selected.tables(["posed", "drop"])
-        )
-        wanted = ingest.KeepAnswersTo({text_id(text) for texts in posed for text in texts})
+        wanted = ingest.KeepAnswersTo({text_id(text) for text in _kept(selected, "posed")})
         recorded = self._enter(self._ingest("ingest_recorded", inputs), RECORDED)
         return self._step("match_recorded", recorded, wanted, settings=[selected])
 
@@ -169,7 +173,8 @@ class Stages:
             subsets, recipe.generators, self.runner.work.cache, recipe.seed
         )
         models = [
-            [identity_of(model), model.model_dump(mode="json")] for model in recipe.generators
+            [CachedModel(model, self.runner.work.cache).identity, model.model_dump(mode="json")]
+            for model in recipe.generators
         ]
         prompts = self._step(
             "generate",
@@ -182,14 +187,25 @@ class Stages:
         prompts = self._step("label", prompts, complete.Label(subsets), parts="replies")
         return self._step("assemble", prompts, complete.Assemble(subsets))
 
-    def needles(self, inputs: Inputs, plan: Needles) -> Output:
+    def _taken(self, used: Inputs) -> dict[str, Drop]:
+        """The prompts that cannot be a haystack's. Needle pairs are all in the test split."""
+        earlier = self._ingest("ingest_used", used, is_pool=True)
+        taken = dict.fromkeys(_kept(earlier, "id"), Drop("used_before"))
+        for id in _kept(self.outputs["assemble"], "id") if "assemble" in self.outputs else ():
+            if splits.split_of(id, self.recipe.dev_share) == "dev":
+                taken[id] = Drop("in_dev", "an item of the dev split has the same prompt")
+        return taken
+
+    def needles(self, inputs: Inputs, used: Inputs, plan: Needles) -> Output:
         rules, grid, seed = self.recipe.curation, plan.grid(), self.recipe.seed
         answers = self._enter(self._ingest("ingest_long", inputs), LONG_ANSWERS)
+        taken = self._taken(used)
         answers = self._step(
             "screen_long",
             answers,
             inject.ScreenAnswers(rules, grid),
-            settings=[rules, grid, self.models],
+            ingest.KeepOut(taken),
+            settings=[rules, grid, self.models, sorted(taken)],
         )
         stage = self.stage("draw_long", answers, plan.answers, seed)
         chosen = self.runner.regroup(

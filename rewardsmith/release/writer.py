@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 
 import pyarrow as pa
 
@@ -86,6 +88,32 @@ def _is_published(url: str, manifest: Manifest) -> bool:
     return True
 
 
+def _remove_parts(folder: str) -> None:
+    """An interrupted upload can leave parts that the card's patterns would match."""
+    for inner in (files.join(folder, name) for name in splits.FOLDERS.values()):
+        for name in files.names_in(inner):
+            if re.fullmatch(r"(test|dev)-\d{5}-of-\d{5}\.parquet", name):
+                files.remove(files.join(inner, name))
+
+
+def _texts(manifest: Manifest, recipe: RecipeFile) -> dict[str, str]:
+    return {
+        "recipe.yaml": recipe.text,
+        "README.md": card.render(manifest, recipe),
+        "audit/funnel.json": _json([count.model_dump() for count in manifest.funnel]),
+        "audit/decontamination.json": _json(manifest.decontamination.model_dump()),
+    }
+
+
+def differing(url: str, manifest: Manifest, recipe: RecipeFile) -> list[str]:
+    """The files of a published release that this build would have written otherwise."""
+    published = files.read_json(files.join(url, MANIFEST)).get("files", {})
+    texts = _texts(manifest, recipe).items()
+    return [
+        name for name, text in texts if sha256(text.encode()).hexdigest() != published.get(name)
+    ]
+
+
 def publish(url: str, content: Content, manifest: Manifest, recipe: RecipeFile) -> bool:
     """Write the release unless it is there. Returns whether it was written."""
     if _is_published(url, manifest):
@@ -98,13 +126,9 @@ def publish(url: str, content: Content, manifest: Manifest, recipe: RecipeFile) 
         else url
     )
     try:
+        _remove_parts(folder)
         names = content.write(folder)
-        beside = {
-            "recipe.yaml": recipe.text,
-            "README.md": card.render(manifest, recipe),
-            "audit/funnel.json": _json([count.model_dump() for count in manifest.funnel]),
-            "audit/decontamination.json": _json(manifest.decontamination.model_dump()),
-        }
+        beside = _texts(manifest, recipe)
         for name, text in beside.items():
             files.write_bytes(files.join(folder, name), text.encode())
         digests = {

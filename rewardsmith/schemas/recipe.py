@@ -200,6 +200,9 @@ class Recipe(Settings):
         labels = Counter(source.label for source in self.sources)
         if twice := [label for label, count in labels.items() if count > 1]:
             raise ValueError(f"two sources are called '{twice[0]}'; give each a `name`")
+        names = Counter(map(public_name, {generator.model for generator in self.generators}))
+        if twice := [name for name, count in names.items() if count > 1]:
+            raise ValueError(f"two generators' folders are called '{twice[0]}'; rename one")
         for subset, plan in plans.items():
             if unknown := [name for name in plan.sources or () if name not in labels]:
                 raise ValueError(

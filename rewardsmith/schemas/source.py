@@ -105,7 +105,8 @@ class Source(Settings):
             return self.name
         if self.on_hub:
             return self.path.removeprefix(HUB_PREFIX).rstrip("/").rpartition("/")[2]
-        parts = [part for part in self.path.split("/") if not re.search(r"[*?]", part)]
+        path = self.path.partition("?")[0] if self.path.startswith("http") else self.path
+        parts = [part for part in path.split("/") if not re.search(r"[*?]", part)]
         return stem(next((part for part in reversed(parts) if part.strip(".")), "rows"))
 
 

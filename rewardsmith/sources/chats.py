@@ -7,6 +7,10 @@ from rewardsmith.sources import fields
 
 _USERS = {"user", "human", "prompter", "customer"}
 _ASSISTANTS = {"assistant", "gpt", "chatgpt", "bing", "bard", "bot", "model", "ai"}
+_NEITHER = {
+    "system", "developer", "tool", "function", "function_call", "function_response", "tool_call",
+    "tool_response", "observation", "ipython", "environment",
+}  # fmt: skip
 _ROLE = ("role", "from", "speaker", "sender", "author")
 _CONTENT = ("content", "value", "text", "parts", "message")
 
@@ -19,6 +23,8 @@ class NotAChat(Exception):
 class Chat:
     users: list[str] = field(default_factory=list)
     replies: list[str] = field(default_factory=list)
+    first_replies: list[str] = field(default_factory=list)
+    """Those of the replies that answer the first user turn."""
     needs: str | None = None
     skip: str | None = None
     """Why the source itself rules the row out as a prompt."""
@@ -33,6 +39,10 @@ class Chat:
         elif role in _ASSISTANTS and text.strip():
             self.needs = self.needs if self.users else "earlier_turn"
             self.replies.append(text)
+            if len(self.users) == 1:
+                self.first_replies.append(text)
+        elif role not in _NEITHER and text.strip():
+            raise NotAChat(f"a turn has the role '{role[:40]}'; rename it to user or assistant")
 
 
 def _text_of(content: Any) -> tuple[str, bool]:

@@ -10,16 +10,21 @@ import pyarrow as pa
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
+from rewardsmith.schemas.recipe import public_name
 from rewardsmith.schemas.records import Completion, Drop, Instruction, Prompt
 from rewardsmith.schemas.source import stem
-from rewardsmith.sources import dates, fields, shapes
+from rewardsmith.sources import dates, fields, replies, shapes
 from rewardsmith.sources.chats import Chat, NotAChat
 from rewardsmith.sources.locate import Location
 from rewardsmith.sources.raw import Unreadable
+from rewardsmith.sources.replies import Wanted
 from rewardsmith.sources.shapes import Shape
+from rewardsmith.text.reasoning import without_reasoning
 from rewardsmith.text.repair import SURROGATE, whole
 
 UNREADABLE = "unreadable"
+BASE_PROMPT = "base_prompt"
+"""Where our releases keep a prompt as it was before a subset added to it."""
 _INSTRUCTION_IDS = "instruction_id_list"
 
 
@@ -44,6 +49,12 @@ def _column(
     raise InputError(f"{name} has no column '{given}'. Use one of: {', '.join(columns[:30])}.")
 
 
+def _id_names(sample: Sequence[Any]) -> Sequence[str]:
+    """A `uid` that repeats is a user's, and must not be published as the row's."""
+    uids = [uid for row in sample if (uid := _id_text(fields.get(row, "uid")))]
+    return [name for name in fields.ID if name != "uid" or len(set(uids)) == len(uids)]
+
+
 @dataclass(frozen=True)
 class Extractor:
     location: Location
@@ -51,14 +62,15 @@ class Extractor:
     id_field: str | None
     date_field: str | None
     day_first: bool | None
-    replies: bool
+    wanted: Wanted
     response_field: str | None
     model_field: str | None
     has_instructions: bool
+    is_release: bool
 
     @classmethod
     def fit(
-        cls, sample: Sequence[Any], shape: Shape, location: Location, dated: bool, replies: bool
+        cls, sample: Sequence[Any], shape: Shape, location: Location, dated: bool, wanted: Wanted
     ) -> Self:
         source, name = location.source, location.name
         date_field = _column(sample, source.date_field, fields.DATE, name) if dated else None
@@ -70,13 +82,14 @@ class Extractor:
         return cls(
             location,
             shape,
-            _column(sample, source.id_field, fields.ID, name),
+            _column(sample, source.id_field, _id_names(sample), name),
             date_field,
             day_first,
-            replies,
+            wanted,
             _column(sample, source.response_field, fields.RESPONSE, name),
             _column(sample, source.model_field, fields.MODEL, name),
             _column(sample, None, [_INSTRUCTION_IDS], name) is not None,
+            not source.field and _column(sample, None, [BASE_PROMPT], name) is not None,
         )
 
     def table(self, values: Sequence[Any], lines: Sequence[int | None], first_row: int) -> pa.Table:
@@ -105,7 +118,8 @@ class Extractor:
 
     def _plain_column(self, values: Sequence[Any]) -> list[str]:
         """Each row's text where one lookup is all that the row needs, and "" elsewhere."""
-        if self.shape.kind != "column" or self.replies or self.has_instructions:
+        reads_more = self.wanted != "none" or self.has_instructions or self.is_release
+        if self.shape.kind != "column" or reads_more:
             return [""] * len(values)
         key = self.shape.field
         return [
@@ -139,29 +153,39 @@ class Extractor:
             chat = self._chat(row)
             if self.has_instructions and (instructions := _instructions(row)):
                 sparse["instructions"][i] = instructions
+            if self.wanted != "none" and (completions := self._completions(row, chat)):
+                sparse["completions"][i] = completions
         except NotAChat as problem:
             sparse["drop"][i] = Drop(UNREADABLE, whole(str(problem)))
             return ""
         text = chat.users[0] if chat.users else ""
         if chat.skip or not text.strip():
             sparse["drop"][i] = Drop(chat.skip or "no_prompt_text")
+        base = fields.get(row, BASE_PROMPT) if self.is_release else None
+        if isinstance(base, str) and base != text:  # a leak would hold it without our additions
+            chat.users.append(base)
         if len(chat.users) > 1:
             sparse["later_turns"][i] = tuple(map(whole, chat.users[1:]))
         order = row.get("evaluation_order") if isinstance(row, dict) else None
         if needs := chat.needs or ("earlier_turn" if type(order) is int and order > 1 else None):
             sparse["needs"][i] = needs
-        if self.replies and (completions := self._completions(row, chat)):
-            sparse["completions"][i] = completions
         return text
 
     def _completions(self, row: Any, chat: Chat) -> tuple[Completion, ...]:
-        given = fields.get(row, self.response_field) if self.response_field else None
-        replies = [r for r in (given if isinstance(given, list) else [given]) if isinstance(r, str)]
-        if not self.location.source.response_field:
-            replies = chat.replies + replies
-        named = fields.get(row, self.model_field) if self.model_field else None
-        model = self.location.source.model or _id_text(named) or stem(self.location.relative)
-        return tuple(Completion(text=whole(r), model=model, origin="recorded") for r in replies)
+        source = self.location.source
+        texts = replies.in_cell(fields.get(row, self.response_field)) if self.response_field else []
+        if self.wanted == "all":
+            texts = list(dict.fromkeys([*replies.everywhere(row, chat), *texts]))
+        else:
+            answers = texts if source.response_field else [*chat.first_replies, *texts]
+            texts = [without_reasoning(answer) for answer in answers]
+        named = _id_text(fields.get(row, self.model_field)) if self.model_field else None
+        model = source.model or public_name(named or stem(self.location.relative))
+        finish = replies.finish_of(row)
+        return tuple(
+            Completion(text=whole(text), model=model, origin="recorded", finish=finish)
+            for text in texts
+        )
 
     def _date(self, value: Any) -> str | None:
         """An ambiguous date is kept as written, and is an error only where a date decides."""

@@ -16,14 +16,20 @@ PROMPT = (
     "question_text", "user_message", "user_input", "input", "inputs", "text", "content", "message",
 )  # fmt: skip
 ID = (
-    "id", "uid", "uuid", "prompt_id", "question_id", "task_id", "message_id", "conversation_id",
-    "conversation_hash", "message_tree_id", "custom_id", "unique_id", "key", "idx", "index",
+    "id", "uuid", "prompt_id", "question_id", "task_id", "message_id", "conversation_id",
+    "conversation_hash", "message_tree_id", "custom_id", "unique_id", "uid", "key", "idx",
+    "index",
 )  # fmt: skip
 DATE = (
     "timestamp", "date", "created_date", "created_at", "create_time", "created", "tstamp",
     "datetime", "time",
 )  # fmt: skip
 RESPONSE = ("response", "completion", "output", "answer", "reply", "solution")
+OTHER_RESPONSES = (
+    "chosen", "rejected", "conversation_b", "responses", "completions", "outputs", "answers",
+    "response_a", "response_b", "response_1", "response_2", "output_1", "output_2",
+    "chosen_response", "rejected_response",
+)  # fmt: skip
 MODEL = ("model", "model_name", "generator")
 
 

@@ -15,10 +15,10 @@ _DATA = re.compile(
     re.IGNORECASE,
 )
 _NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|notice|changelog|requirements)\b|~\$|"
-    r"(dataset_infos?|dataset_dict|state)\.json$",
-    re.IGNORECASE,
+    r"(readme|licen[cs]e|notice|changelog|requirements)(\.(md|rst|txt))?$|~\$", re.IGNORECASE
 )
+_SAVED = {"state.json", "dataset_info.json"}
+_COMPANION = re.compile(r"(dataset_infos?|dataset_dict|state)\.json$")
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,8 @@ def _hub_location(part: Source) -> Location:
 def _list(source: Source, url: str) -> Listing:
     system, path = files.filesystem(url)
     if system.isfile(path):
-        return Listing([Location(source, url, source.path, files.basename(url))])
+        public = url if files.is_local(url) else url.partition("?")[0]  # a query can hold a key
+        return Listing([Location(source, url, source.path, files.basename(public))])
     if system.isdir(path):
         root, paths, shown = path, _walk(url), source.path
     elif re.search(r"[*?\[]", source.path):
@@ -86,9 +87,8 @@ def _list(source: Source, url: str) -> Listing:
         )
     relatives = sorted(found[len(root) :].lstrip("/") for found in paths)
     is_release = {"manifest.json", "recipe.yaml"} <= set(relatives)
-    listing = Listing(
-        [], [], is_release or bool({"state.json", "dataset_dict.json"} & set(relatives))
-    )
+    is_saved = "dataset_dict.json" in relatives or set(relatives) >= _SAVED
+    listing = Listing([], [], is_release or is_saved)
     for relative in relatives:
         if any(part.startswith(".") for part in relative.split("/")):
             continue
@@ -101,8 +101,9 @@ def _list(source: Source, url: str) -> Listing:
             if re.fullmatch(r"(?!audit/)\w+/\w+-\d+-of-\d+\.parquet", relative):
                 listing.found.append(location)
         elif _NOT_DATA.match(files.basename(relative)):
-            if listing.is_one_data_set and relative.endswith(".json"):
-                listing.companions.append(location)
+            continue
+        elif _COMPANION.match(files.basename(relative)):
+            (listing.companions if is_saved else listing.passed_over).append(location)
         elif _DATA.search(relative) or root != path:
             listing.found.append(location)
         else:

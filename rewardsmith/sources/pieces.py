@@ -85,7 +85,7 @@ def _fingerprint(given: Input, content: str, limit: int | None) -> str:
     extractor, location = given.extractor, given.location
     reading = location.source.model_dump(exclude={"path", "license", "credit"})
     reading |= {"label": location.source.label, "file": location.name}
-    return digest(READER_VERSION, content, reading, extractor.date_field, extractor.replies, limit)
+    return digest(READER_VERSION, content, reading, extractor.date_field, extractor.wanted, limit)
 
 
 def plan(given: Input, staging: str, *, in_place: bool, limit: int | None = None) -> Plan:

@@ -12,6 +12,7 @@ from rewardsmith.sources import columnar, hub, json_document, json_lines, shapes
 from rewardsmith.sources.extract import Extractor
 from rewardsmith.sources.locate import Location
 from rewardsmith.sources.raw import Layout, RawRow, Unreadable
+from rewardsmith.sources.replies import Wanted
 from rewardsmith.sources.sniff import sniff
 
 _SAMPLE_ROWS = 500
@@ -39,7 +40,7 @@ class Input:
             first_row += len(batch)
 
 
-def open_input(location: Location, *, dates: bool = False, replies: bool = False) -> Input:
+def open_input(location: Location, *, dates: bool = False, replies: Wanted = "none") -> Input:
     """Detect a file's format and shape from its first rows. Dates and replies are optional."""
     layout = sniff(location)
     head = list(islice(_raw_rows(location, layout), _SAMPLE_ROWS))

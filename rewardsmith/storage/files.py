@@ -151,10 +151,12 @@ def sha256(url: str) -> str:
     return state.hexdigest()
 
 
-def folder_sha256(folder: str) -> str:
+def folder_sha256(folder: str, except_suffixes: tuple[str, ...] = ()) -> str:
     """One digest for the names and contents of a local folder's visible files."""
     relatives = sorted(
-        path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file()
+        path.relative_to(folder)
+        for path in Path(folder).rglob("*")
+        if path.is_file() and path.suffix not in except_suffixes
     )
     visible = (path for path in relatives if not any(part[0] == "." for part in path.parts))
     listing = "".join(f"{sha256(join(folder, str(path)))} {path}\n" for path in visible)

@@ -34,6 +34,8 @@ class Subset(Protocol):
 
 
 def _fault(reply: Completion, prompt: Prompt, subset: Subset, seen: set[str]) -> str | None:
+    if reply.drop:
+        return reply.drop.reason
     if reply.finish != "stop":
         return _UNFINISHED.get(reply.finish, "cut_off")
     if not reply.text.strip():

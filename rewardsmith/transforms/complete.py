@@ -8,6 +8,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rewardsmith.curation import screen
 from rewardsmith.models.call_cache import CachedModel
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.recipe import ChatModel
@@ -35,9 +36,14 @@ def _import(shard: Shard, recorded: Sequence[Task]) -> Shard:
     answers: dict[str, list[Completion]] = defaultdict(list)
     for table in (task.source.read() for task in recorded):
         for row in arrow.from_table(Prompt, table.filter(pc.is_in(table["id"], pa.array(ids)))):
-            answers[row.id] += row.completions or ()
+            answers[row.id] += map(_screened, row.completions or ())
     ordered = [sorted(answers[id], key=lambda answer: (answer.model, answer.text)) for id in ids]
     return shard.holding(arrow.with_column(shard.table, "completions", ordered))
+
+
+def _screened(recorded: Completion) -> Completion:
+    """A logged reply can repeat what its user said in a turn that we never see."""
+    return replace(recorded, drop=screen.private_data(recorded.text))
 
 
 class Generate(MapShards):

@@ -72,12 +72,9 @@ def curate(shard: Shard, rules: Curation) -> Shard:
         results.append(
             screen.Screened(stale) if stale else screen.check_text(row["text"], row["needs"], rules)
         )
-    masked = {i: result.masked for i, result in enumerate(results) if result.masked}
-    table = arrow.with_cells(shard.table, "text", masked)
-    table = arrow.with_cells(table, "repair", dict.fromkeys(masked, "private data was masked"))
-    table = arrow.with_column(table, "language", [result.language for result in results])
+    table = arrow.with_column(shard.table, "language", [result.language for result in results])
     table = arrow.with_column(table, "drop", [result.drop for result in results])
-    return shard.holding(table, {"rows/masked": len(masked)})
+    return shard.holding(table)
 
 
 class Shortlist(Regroup):

@@ -1,16 +1,36 @@
 """Bringing rows in."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rewardsmith.curation import privacy
 from rewardsmith.curation.screen import ISO_DATE
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Drop
 from rewardsmith.storage.shards import Shard, kept_rows
 from rewardsmith.text.hashing import text_id
 from rewardsmith.transforms.shards import MapShards
+
+_MASKED = "private data was masked"
+
+
+class MaskPrivateData(MapShards):
+    """Goes before `Identify`, since the id of an unmasked text would give a phone number away."""
+
+    def __init__(self) -> None:
+        super().__init__(_mask)
+
+
+def _mask(shard: Shard) -> Shard:
+    masked = {
+        i: privacy.mask(text, found)
+        for i, text in enumerate(shard.table["text"].to_pylist())
+        if (found := privacy.find(text))
+    }
+    table = arrow.with_cells(shard.table, "text", masked)
+    return shard.holding(arrow.with_cells(table, "repair", dict.fromkeys(masked, _MASKED)))
 
 
 class Identify(MapShards):
@@ -28,8 +48,21 @@ def _identify(shard: Shard) -> Shard:
     source = table["source"][0].as_py()
     tally = {f"dates/{day}/{source}": 1 for day in pc.min_max(dates).as_py().values() if day}
     tally[f"undated/{source}"] = len(kept) - len(dates)
-    tally["rows/repaired"] = len(table) - table["repair"].null_count
+    tally["rows/repaired"] = len(pc.indices_nonzero(pc.not_equal(table["repair"], _MASKED)))
     return shard.holding(table, tally)
+
+
+class KeepOut(MapShards):
+    """Drops the prompts that `drops` names by id."""
+
+    def __init__(self, drops: Mapping[str, Drop]) -> None:
+        super().__init__(_keep_out, drops)
+
+
+def _keep_out(shard: Shard, drops: Mapping[str, Drop]) -> Shard:
+    ids = enumerate(shard.table["id"].to_pylist())
+    own = {i: drops[id] for i, id in ids if id in drops}
+    return shard.holding(arrow.with_cells(shard.table, "drop", own))
 
 
 class KeepAnswersTo(MapShards):

@@ -5,7 +5,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from rewardsmith.curation import decisions
+from rewardsmith.curation import decisions, screen
 from rewardsmith.needles import haystacks
 from rewardsmith.needles.sweeps import Haystack
 from rewardsmith.schemas import arrow
@@ -20,16 +20,21 @@ class ScreenAnswers(MapShards):
     """Holds a haystack's prompt to the pool's rules, and its answer to the grid's."""
 
     def __init__(self, rules: Curation, grid: NeedleGrid) -> None:
-        # Masking the prompt would not stop its recorded answer from repeating the private data.
-        super().__init__(_screen, rules.model_copy(update={"private": "drop"}), grid)
+        super().__init__(_screen, rules, grid)
 
 
 def _screen(shard: Shard, rules: Curation, grid: NeedleGrid) -> Shard:
     shard = curate(shard, rules)
     drops = [
-        row.drop or haystacks.fault(row, grid) for row in arrow.from_table(Prompt, shard.table)
+        row.drop or haystacks.fault(row, grid) or _private_data(row)
+        for row in arrow.from_table(Prompt, shard.table)
     ]
     return shard.holding(arrow.with_column(shard.table, "drop", drops))
+
+
+def _private_data(row: Prompt) -> Drop | None:
+    assert row.completions
+    return screen.private_data(row.completions[0].text)
 
 
 class ChooseAnswers(Regroup):

@@ -96,7 +96,7 @@ def number_of_sentences(response: str, *, num_sentences: Number, relation: Relat
 
 
 def number_of_bullets(response: str, *, num_bullets: Number) -> Readings:
-    patterns = (r"^[ \t]*(\*[^*]|-)", r"^[ \t]*[*•+-] ", r"^[*•+-] ")
+    patterns = (r"^[ \t]*(\*[^*]|-)", r"^[ \t]*[*•+-] ", r"^[*•+-] ", r"^- ")
     return [len(re.findall(pattern, response, re.MULTILINE)) == num_bullets for pattern in patterns]
 
 
@@ -108,7 +108,9 @@ def has_postscript(response: str, *, postscript_marker: Phrase) -> Readings:
     marker = re.escape(postscript_marker.strip().rstrip(".")).replace(r"\.", r"\.\s?")
     closing = r"\." if postscript_marker.strip().endswith(".") else ""
     patterns = (marker + closing, rf"(?<![\w.]){marker}\b\W+\w", r"\bP\.?\s?(P\.?\s?)?S\b")
-    return [bool(re.search(pattern, response, re.IGNORECASE)) for pattern in patterns]
+    found = [re.search(pattern, response, re.IGNORECASE) for pattern in patterns]
+    follows_text = found[0] and re.search(r"\w", response[: found[0].start()])
+    return [*map(bool, found), bool(follows_text)]
 
 
 def ends_with(response: str, *, end_phrase: Phrase) -> Readings:

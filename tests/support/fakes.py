@@ -20,6 +20,10 @@ class ScriptedGenerator:
         self.script = alternating
         self.requests = []
         self.fail_after = None
+        self.commit = "a" * 40
+
+    def revision(self):
+        return self.commit
 
     def generate(self, requests):
         for position, request in enumerate(requests):

@@ -1,0 +1,161 @@
+"""Which replies a row yields, and what of a source may reach a release."""
+
+import pytest
+
+import rewardsmith
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.records import Instruction, Prompt
+from rewardsmith.schemas.source import Source
+from rewardsmith.sources.locate import locate
+from rewardsmith.sources.reader import open_input
+from rewardsmith.text.hashing import text_id
+from rewardsmith.verifiers import instructions
+from tests.support.files import (
+    SAMPLE,
+    edit_recipe,
+    read_jsonl,
+    read_parquet,
+    sample_recipe,
+    write_jsonl,
+)
+
+EVAL = SAMPLE / "word_problems.jsonl"
+LEAK = read_jsonl(EVAL)[0]["question"]
+
+
+def turns(*texts):
+    return [{"role": ("user", "assistant")[i % 2], "content": t} for i, t in enumerate(texts)]
+
+
+def read(tmp_path, *rows):
+    (location,) = locate(Source(path=str(write_jsonl(tmp_path / "rows.jsonl", rows)))).found
+    (table,) = open_input(location, replies="first").tables()
+    return arrow.from_table(Prompt, table)
+
+
+def dropped(result, stage):
+    return next(count.dropped for count in result.funnel if count.stage == stage)
+
+
+def test_only_replies_to_the_first_turn_are_its_completions(tmp_path):
+    (prompt,) = read(tmp_path, {"messages": turns("q1", "Hm.\n</think>\na1", "q2", "a2")})
+
+    assert [reply.text for reply in prompt.completions] == ["a1"]
+
+
+def test_a_recorded_reply_keeps_its_ending_and_loses_its_checkpoint_path(tmp_path):
+    row = {"prompt": "q", "response": "a", "finish_reason": "length", "model": "/runs/x/step5"}
+
+    ((reply,),) = (prompt.completions for prompt in read(tmp_path, row))
+
+    assert (reply.finish, reply.model) == ("length", "step5")
+
+
+@pytest.mark.parametrize(("uids", "ids"), [("ab", ["a", "b"]), ("aa", [None, None])])
+def test_a_uid_that_repeats_is_not_a_row_id(tmp_path, uids, ids):
+    prompts = read(tmp_path, *({"prompt": "q", "uid": uid} for uid in uids))
+
+    assert [prompt.source_id for prompt in prompts] == ids
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"prompt": "Hello", "chosen": "Hi", "rejected": LEAK},
+        {"prompt": "Hello", "chosen": turns("Hello", "Hi"), "rejected": turns("Hello", LEAK)},
+        {"conversation_a": turns("Hello", "Hi"), "conversation_b": turns("Hello", LEAK)},
+        {"prompt": "Hello", "response": "Hi", "solution": LEAK},
+        {"messages": turns("Hello", "Hi", "Go on", f"<think>{LEAK}</think> Done")},
+    ],
+)
+def test_an_audit_of_answers_reads_every_one(tmp_path, row):
+    source = write_jsonl(tmp_path / "rows.jsonl", [row])
+
+    summary = rewardsmith.audit(source, EVAL, tmp_path / "o", mode="lexical", assistant_turns=True)
+
+    assert (summary.contaminated, summary.warnings) == (1, [])
+
+
+def test_an_audit_of_answers_says_when_it_found_none(tmp_path):
+    source = write_jsonl(tmp_path / "rows.jsonl", [{"prompt": "Hello", "gen": LEAK}])
+
+    summary = rewardsmith.audit(source, EVAL, tmp_path / "o", mode="lexical", assistant_turns=True)
+
+    assert "response_field" in summary.warnings[0]
+
+
+def test_a_turn_of_an_unknown_role_is_never_clean(tmp_path):
+    rows = [turns("Hello"), [*turns("Hello"), {"role": "client", "content": LEAK}]]
+    source = write_jsonl(tmp_path / "rows.jsonl", ({"messages": row} for row in rows))
+
+    summary = rewardsmith.audit(source, EVAL, tmp_path / "out", mode="lexical")
+
+    assert (summary.clean, summary.unreadable) == (1, 1)
+
+
+def test_a_data_file_is_read_whatever_it_is_called(tmp_path):
+    for name in ("license-exam.jsonl", "requirements.jsonl", "LICENSE", "requirements.txt"):
+        write_jsonl(tmp_path / name, [name])
+
+    read_names = [prompt.text for found in rewardsmith.inspect(tmp_path) for prompt in found]
+
+    assert read_names == ["license-exam.jsonl", "requirements.jsonl"]
+
+
+def test_a_release_as_an_eval_is_matched_without_its_constraints(tmp_path):
+    asked = "Why do cats purr when they are frightened?"
+    item = {"prompt": f"{asked}\n\nYour answer must not contain a comma.", "base_prompt": asked}
+    files = write_jsonl(tmp_path / "a.jsonl", [asked]), write_jsonl(tmp_path / "b.jsonl", [item])
+
+    summary = rewardsmith.audit(*files, tmp_path / "out", mode="lexical")
+
+    assert (summary.contaminated, summary.evals[0].items) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "id", "arguments"),
+    [
+        ("* a\n* b", "detectable_format:number_bullet_lists", '{"num_bullets": 2}'),
+        ("P.S. It rains.", "detectable_content:postscript", '{"postscript_marker": "P.S."}'),
+    ],
+)
+def test_a_reply_that_obeys_only_loosely_gets_no_label(reply, id, arguments):
+    assert instructions.label(reply, [Instruction(id, arguments)]) == "unknown"
+
+
+def test_masking_comes_before_ids_and_deduplication(tmp_path):
+    recipe = sample_recipe(tmp_path, curation={"private": "mask"}, needles=None)
+    write_jsonl(tmp_path / "prompts.jsonl", [f"Write to {name}@example.org now" for name in "ab"])
+
+    result = rewardsmith.build(recipe, tmp_path / "out", until="curate")
+
+    assert dropped(result, "deduplicate") == {"duplicate": 1}
+    fates = rewardsmith.explain(result.work, text_id("Write to [EMAIL] now"))
+    assert [fate.dropped_at for fate in fates].count(None) == 1
+
+
+def test_haystacks_hold_no_private_data_and_no_used_prompt(tmp_path):
+    recipe = sample_recipe(tmp_path, subsets=None, curation={"not_in": ["used.jsonl"]})
+    rows = read_jsonl(tmp_path / "long_answers.jsonl")
+    rows[0]["response"] += "\n\nRing (202) 555-0143."
+    write_jsonl(tmp_path / "long_answers.jsonl", rows)
+    write_jsonl(tmp_path / "used.jsonl", [rows[1]["prompt"]])
+
+    result = rewardsmith.build(recipe, tmp_path / "out", until="screen_long")
+
+    assert dropped(result, "screen_long") == {"private_data": 1, "used_before": 1}
+
+
+def test_no_prompt_is_in_dev_and_among_the_needles(tmp_path, model):
+    recipe = sample_recipe(tmp_path, curation=None, dev_share=1)
+    write_jsonl(tmp_path / "prompts.jsonl", read_jsonl(tmp_path / "long_answers.jsonl")[:1])
+    plan = {"prompts": 1, "constraints": ["punctuation:no_comma"]}
+    domains = ["factual", "advice", "writing", "editing", "coding", "math", "chat"]
+    edit_recipe(recipe, subsets={"Precise IF": plan | {"domains": domains}})
+
+    result = rewardsmith.build(recipe, tmp_path / "out")
+
+    (item,) = read_parquet(*tmp_path.glob("out/sample/*/data/dev-*"))
+    needles = read_parquet(*tmp_path.glob("out/sample/*/needle/*"))
+    assert dropped(result, "screen_long") == {"in_dev": 1}
+    assert item["prompt_id"] not in {needle["prompt_id"] for needle in needles}
