@@ -87,8 +87,9 @@ class Batch:
         order = np.lexsort((-fit[asked], pairs[asked]))
         best = order[np.unique(pairs[asked][order], return_index=True)[1]]
         for k, first in zip(cut[best].tolist(), rank[best].tolist(), strict=True):
-            neighbours = nearest[k].tolist()
-            yield self._passage(*cuts[k], [neighbours.pop(first), *neighbours])
+            neighbours: list[int] = nearest[k].tolist()
+            neighbours.insert(0, neighbours.pop(first))
+            yield self._passage(cuts[k][0], cuts[k][1], neighbours)
 
     def covering(self, texts: Sequence[int]) -> Iterator[Passage]:
         """Passages that leave no token of these texts out."""

@@ -1,4 +1,4 @@
-"""Finding the model replies in a row: those to its first prompt for a build, or all for an audit."""
+"""Finding the replies in a row: those to its first prompt for a build, or all for an audit."""
 
 from collections.abc import Iterator
 from typing import Any, Literal

@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import fsspec
 import pyarrow as pa
@@ -104,7 +104,8 @@ def open_read(url: str) -> IO[bytes]:
     found, path = filesystem(url)
     file = found.open(path, "rb")
     # Remote files lack parts of the file interface, such as a limit on `readline`.
-    return file if isinstance(file, io.BufferedIOBase) else io.BufferedReader(file)
+    whole: Any = file if isinstance(file, io.BufferedIOBase) else io.BufferedReader(file)
+    return cast(IO[bytes], whole)
 
 
 @contextmanager
