@@ -23,6 +23,7 @@ INTACT = [
     "**This is all in bold. It goes on too**",
     "## It is a long heading. It has two parts.",
     '"It is one speech. It goes on a while," she said',
+    '"How do we find the others?" I asked',
     "See the work of Smith et al. Other people agree",
     "1. Short\n\n2. Items\n\n3. Only",
     "The steps are as follows:\n\nMix",

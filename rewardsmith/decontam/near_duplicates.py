@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from rewardsmith.decontam.corpus import Corpus
 from rewardsmith.decontam.evidence import Evidence
@@ -20,6 +21,18 @@ FLOOR = 0.6
 BANDING = Banding.for_threshold(FLOOR)
 # Jaccard counts boilerplate like any other text, so a pair must share the item's own words too.
 _MIN_COVERAGE = 0.6
+_MARK_BITS = 20  # a collision only has a reference sketched in vain
+
+
+@njit(cache=True)
+def _marked_share(shingles: Array, offsets: Array, marked: Array) -> Array:
+    shares = np.zeros(len(offsets) - 1)
+    for entry in range(len(shares)):
+        count = 0
+        for k in range(offsets[entry], offsets[entry + 1]):
+            count += marked[shingles[k] >> (32 - _MARK_BITS)]
+        shares[entry] = count / max(offsets[entry + 1] - offsets[entry], 1)
+    return shares
 
 
 class MinHashCheck:
@@ -45,28 +58,35 @@ class MinHashCheck:
         return MinHash(num_perm=PERMUTATIONS, hashfunc=int)
 
     @cached_property
-    def _sizes(self) -> Array:
-        """Per reference that is not sketched yet: its distinct shingles."""
-        return np.asarray(np.diff(tk.shingle_sets(self._corpus.tokens)[1]))
+    def _shingles(self) -> tuple[Array, Array]:
+        """Each reference's distinct shingles, end to end, and where each one's start."""
+        sets: tuple[Array, Array] = tk.shingle_sets(self._corpus.tokens)
+        return sets
 
     def _sketch(self, shingles: Array) -> Any:
         sketch = self._blank.copy()
         sketch.update_batch(shingles.tolist())
         return sketch
 
-    def _admit(self, size: int) -> None:
-        """Sketch the references of a size that could match. Most runs never need the others."""
-        fitting = (self._sizes >= FLOOR * size) & (self._sizes * FLOOR <= size)
-        for entry in np.flatnonzero(fitting).tolist():
-            self._sets[entry] = tk.shingle_set(self._corpus.tokens.of(entry))
-            self._lsh.insert(entry, self._sketch(self._sets[entry]), check_duplication=False)
-        self._sizes[fitting] = 0
+    def _admit(self, seen: Array) -> None:
+        """Sketch the references that have enough of their shingles among these to match."""
+        shingles, offsets = self._shingles
+        marked = np.zeros(1 << _MARK_BITS, np.bool_)
+        marked[seen >> (32 - _MARK_BITS)] = True
+        for entry in np.flatnonzero(_marked_share(shingles, offsets, marked) >= FLOOR).tolist():
+            if entry not in self._sets:
+                self._sets[entry] = shingles[offsets[entry] : offsets[entry + 1]]
+                self._lsh.insert(entry, self._sketch(self._sets[entry]), check_duplication=False)
 
     def find(self, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
-        for position in self.could_match(scan).tolist():
-            text = text_at(position)
-            shingles = tk.shingle_set(tk.tokenize([text]).all)
-            self._admit(len(shingles))
+        positions = self.could_match(scan).tolist()
+        if not positions:
+            return
+        texts = [text_at(position) for position in positions]
+        every, offsets = tk.shingle_sets(tk.tokenize(texts))
+        self._admit(every)
+        for i, (position, text) in enumerate(zip(positions, texts, strict=True)):
+            shingles = every[offsets[i] : offsets[i + 1]]
             candidates = sorted(self._lsh.query(self._sketch(shingles)))
             scores = {entry: jaccard(shingles, self._sets[entry]) for entry in candidates}
             pairs = [(0, e, 0, scan.lengths[position]) for e in candidates if scores[e] >= FLOOR]

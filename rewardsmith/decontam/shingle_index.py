@@ -21,15 +21,16 @@ _SHARE = 0.2
 _EXCERPT = 10.0
 
 
+# A shingle's references are `posted[first:first + count]`. Rare shingles weigh more.
+_SLOT = np.dtype([("key", "u8"), ("first", "i4"), ("count", "i4"), ("weight", "f4")], align=True)
+
+
 class ShingleIndex(NamedTuple):
     present: Array
     """A bit filter, small enough for the CPU's cache, that turns most shingles away."""
-    keys: Array
-    """An open-addressed table. The postings of slot `s` are `posted[first[s]:first[s + 1]]`."""
-    first: Array
+    table: Array
+    """Open-addressed `_SLOT`s. All that a hit needs lies together, to spare cache misses."""
     posted: Array
-    weights: Array
-    """Per slot: rare shingles count for more."""
     needed: Array
     """Per reference: the weight that proposes it."""
     lengths: Array
@@ -59,10 +60,10 @@ def _shingles(tokens: Tokens) -> tuple[Array, Array]:
 
 
 @njit(cache=True, inline="always")
-def _slot(keys: Array, key: Any) -> int:
-    slot = np.int64(key >> np.uint64(8)) & (len(keys) - 1)
-    while keys[slot] != 0 and keys[slot] != key:
-        slot = (slot + 1) & (len(keys) - 1)
+def _slot(table: Array, key: Any) -> int:
+    slot = np.int64(key >> np.uint64(8)) & (len(table) - 1)
+    while table[slot]["key"] != 0 and table[slot]["key"] != key:
+        slot = (slot + 1) & (len(table) - 1)
     return int(slot)
 
 
@@ -77,9 +78,8 @@ def _bits(present: Array, key: Any) -> tuple[int, Any]:
 @njit(cache=True)
 def _build(shingles: Array, owner: Array, counts: Array, lengths: Array) -> ShingleIndex:
     size = 1 << int(np.log2(1.5 * len(shingles) + 64) + 1)
-    present, keys = np.zeros(size // 16, np.uint64), np.zeros(size, np.uint64)
-    weights, needed = np.zeros(size, np.float32), np.zeros(len(lengths), np.float32)
-    first, last_owner = np.zeros(size + 1, np.int32), np.full(size, -1, np.int32)
+    present, table = np.zeros(size // 16, np.uint64), np.zeros(size, _SLOT)
+    needed, last_owner = np.zeros(len(lengths), np.float32), np.full(size, -1, np.int32)
     slots = np.full(len(shingles), -1, np.int64)
     bounds = np.searchsorted(owner, np.arange(len(lengths) + 1))
     for text in range(len(lengths)):
@@ -90,18 +90,23 @@ def _build(shingles: Array, owner: Array, counts: Array, lengths: Array) -> Shin
         for i in range(bounds[text], bounds[text + 1]):
             word, mask = _bits(present, shingles[i])
             present[word] |= mask
-            slot = _slot(keys, shingles[i])
+            slot = _slot(table, shingles[i])
             if counts[i] <= limit and last_owner[slot] != text:
-                keys[slot], last_owner[slot], slots[i] = shingles[i], text, slot
-                weights[slot] = 1 / np.sqrt(counts[i])
+                entry = table[slot]
+                entry["key"], entry["weight"] = shingles[i], 1 / np.sqrt(counts[i])
+                entry["count"] += 1
+                last_owner[slot], slots[i] = text, slot
                 needed[text] += _SHARE / counts[i]  # so a shared header asks for next to nothing
-                first[slot + 1] += 1
-    first = np.cumsum(first).astype(np.int32)
-    posted, filled = np.empty(first[size], np.int32), first.copy()
-    for i in np.flatnonzero(slots >= 0):
-        posted[filled[slots[i]]] = owner[i]
-        filled[slots[i]] += 1
-    return ShingleIndex(present, keys, first, posted, weights, needed, lengths)
+    total = 0
+    for entry in table:  # each starts at its end, and is filled backwards
+        total += entry["count"]
+        entry["first"] = total
+    posted = np.empty(total, np.int32)
+    for i in np.flatnonzero(slots >= 0)[::-1]:
+        entry = table[slots[i]]
+        entry["first"] -= 1
+        posted[entry["first"]] = owner[i]
+    return ShingleIndex(present, table, posted, needed, lengths)
 
 
 def build(tokens: Tokens) -> ShingleIndex:
@@ -112,9 +117,10 @@ def build(tokens: Tokens) -> ShingleIndex:
 
 
 @njit(cache=True)
-def _hits(tokens: Array, index: ShingleIndex, slots: Array, places: Array) -> tuple[int, int]:
+def _hits(
+    tokens: Array, present: Array, table: Array, slots: Array, places: Array
+) -> tuple[int, int]:
     """List the text's indexed shingles. Also count those, as written, that the filter lets by."""
-    present, keys = index.present, index.keys
     count = known = 0
     for at in range(len(tokens) - tk.SHINGLE + 1):
         strict, loose = tk.shingle(tokens, at), tk.folded_shingle(tokens, at)
@@ -130,9 +136,9 @@ def _hits(tokens: Array, index: ShingleIndex, slots: Array, places: Array) -> tu
             count += present[word] & mask == mask
     kept = 0
     for i in range(count):
-        slot = _slot(keys, slots[i])
+        slot = _slot(table, slots[i])
         slots[kept], places[kept] = slot, places[i]
-        kept += keys[slot] != 0
+        kept += table[slot]["key"] != 0
     return kept, known
 
 
@@ -151,57 +157,54 @@ def _densest(places: Array, weights: Array, width: int) -> tuple[float, int, int
 
 
 @njit(cache=True)
-def scan(texts: Packed, table: Folding, index: ShingleIndex) -> Scan:
+def scan(texts: Packed, folding: Folding, index: ShingleIndex) -> Scan:
+    present, table, posted, needed, reference_lengths = index
     count = len(texts.offsets) - 1
     room = tk.room_for(np.diff(texts.offsets).max() if count else 0)
     scratch = np.empty(room, tk.TOKEN)
     slots, places = np.empty(2 * room, np.uint64), np.empty(2 * room, np.int32)
     own_places, own_weights = np.empty(2 * room, np.int32), np.empty(2 * room, np.float32)
-    totals, touched = (
-        np.zeros(len(index.needed), np.float32),
-        np.empty(len(index.needed) + 1, np.int32),
-    )
-    latest = np.full(len(index.needed), -1, np.int64)
-    chain = np.empty(
-        (1024, 2), np.int64
-    )  # per posting seen: its hit, and the reference's one before
+    totals, touched = np.zeros(len(needed), np.float32), np.empty(len(needed) + 1, np.int32)
+    latest = np.full(len(needed), -1, np.int32)
+    # Per posting seen: its hit, and the same reference's posting before it.
+    chain = np.empty((1024, 2), np.int32)
     known_share, lengths = np.zeros(count, np.float32), np.zeros(count, np.int64)
     found = [(0, 0, 0, 0)][:0]
     for text in range(count):
-        size = tk.split(texts.data[texts.offsets[text] : texts.offsets[text + 1]], table, scratch)
-        hits, known = _hits(scratch[:size], index, slots, places)
+        size = tk.split(texts.data[texts.offsets[text] : texts.offsets[text + 1]], folding, scratch)
+        hits, known = _hits(scratch[:size], present, table, slots, places)
         lengths[text], known_share[text] = size, known / max(size - tk.SHINGLE + 1, 1)
-        seen = links = 0
+        seen = links = postings = 0
         for hit in range(hits):
-            slot = np.int64(slots[hit])
-            low, high = index.first[slot], index.first[slot + 1]
-            while links + high - low > len(chain):
-                chain = np.concatenate((chain, chain))
-            for k in range(low, high):
-                reference = index.posted[k]
+            postings += table[slots[hit]]["count"]
+        if postings > len(chain):
+            chain = np.empty((2 * postings, 2), np.int32)
+        for hit in range(hits):
+            entry = table[slots[hit]]
+            for k in range(entry["first"], entry["first"] + entry["count"]):
+                reference = posted[k]
                 touched[seen] = reference
                 seen += latest[reference] < 0
-                totals[reference] += index.weights[slot]
+                totals[reference] += entry["weight"]
                 chain[links, 0], chain[links, 1] = hit, latest[reference]
                 latest[reference] = links
                 links += 1
         excerpt = max(_EXCERPT, _SHARE * size)
-        for reference in touched[:seen]:
-            needed, link = min(index.needed[reference], excerpt), latest[reference]
+        for k in range(seen):
+            reference = touched[k]
+            least, link = min(needed[reference], excerpt), latest[reference]
             # One shingle alone proposes only a reference that is hardly longer than it.
-            enough = chain[link, 1] >= 0 or index.lengths[reference] <= tk.SHINGLE + 2
-            if enough and totals[reference] >= needed:
+            if totals[reference] >= least and (
+                chain[link, 1] >= 0 or reference_lengths[reference] <= tk.SHINGLE + 2
+            ):
                 at = len(own_places)
                 while link >= 0:
                     at -= 1
                     hit, link = chain[link, 0], chain[link, 1]
-                    own_places[at], own_weights[at] = (
-                        places[hit],
-                        index.weights[np.int64(slots[hit])],
-                    )
-                width = 2 * index.lengths[reference]
+                    own_places[at], own_weights[at] = places[hit], table[slots[hit]]["weight"]
+                width = 2 * reference_lengths[reference]
                 weight, first, last = _densest(own_places[at:], own_weights[at:], width)
-                if weight >= needed:
+                if weight >= least:
                     found.append((text, np.int64(reference), first, last + tk.SHINGLE))
             totals[reference], latest[reference] = 0, -1
     proposals = np.empty((len(found), 4), np.int64)

@@ -64,6 +64,12 @@ def _lines(text: str) -> Iterator[tuple[int, str, bool]]:
         yield found.start(), found[0].rstrip(), latest >= 0 and blocks[latest][1] > found.start()
 
 
+def _may_go_on(ending: str, follows: str) -> bool:
+    """After speech, even a capital can belong to the sentence: "Why?" I asked."""
+    is_speech = re.search(r"[?!][\"”’']\Z", ending)
+    return bool(is_speech or _ABBREVIATION.search(ending) or follows[0].islower())
+
+
 def _sentence_ends(line: str, pipeline: str | None) -> Iterator[int]:
     marker = _LIST_MARKER.match(line)
     skip = marker.end() if marker else 0
@@ -75,7 +81,7 @@ def _sentence_ends(line: str, pipeline: str | None) -> Iterator[int]:
         if (
             len(sentence.split()) >= _MIN_WORDS
             and _FINISHED.search(sentence[-12:])
-            and not (follows and (_ABBREVIATION.search(sentence[-12:]) or follows[0].islower()))
+            and not (follows and _may_go_on(sentence[-12:], follows))
             and line[end : end + 1] in ("", " ")
             and _is_closed(line[skip:end])
         ):

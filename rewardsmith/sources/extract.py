@@ -3,10 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
@@ -47,6 +50,16 @@ def _column(
     if given in columns or any(fields.get(row, given) is not None for row in sample):
         return given
     raise InputError(f"{name} has no column '{given}'. Use one of: {', '.join(columns[:30])}.")
+
+
+def _ids(rows: Sequence[Any], field: str) -> Any:
+    """Arrow converts a column that is all text or all integers far faster than `_id_text`."""
+    with suppress(pa.ArrowException, LookupError, TypeError, ValueError, OverflowError):
+        column = pa.array(list(map(itemgetter(field), rows)))
+        if column.type in (pa.string(), pa.int64()):
+            ids = pc.utf8_trim_whitespace(column.cast(pa.string()))
+            return pc.if_else(pc.equal(ids, ""), None, ids)
+    return [_id_text(fields.get(row, field)) for row in rows]
 
 
 def _id_names(sample: Sequence[Any]) -> Sequence[str]:
@@ -108,7 +121,7 @@ class Extractor:
             "text": self._text_array(texts, sparse["repair"]),
         }
         if self.id_field:
-            columns["source_id"] = [_id_text(fields.get(row, self.id_field)) for row in values]
+            columns["source_id"] = _ids(values, self.id_field)
         if self.date_field:
             columns["date"] = [self._date(fields.get(row, self.date_field)) for row in values]
         table = arrow.from_columns(Prompt, columns, count)

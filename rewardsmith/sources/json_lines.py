@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
 import orjson
 
 from rewardsmith.sources import streams
@@ -22,6 +23,19 @@ def parse(line: bytes) -> Any:
         value = _parse_leniently(line)
     nested = len(line) > 2 * MAX_NESTING and line.count(b"[") + line.count(b"{") > MAX_NESTING
     return TOO_DEEP if nested and too_deep(value) else value
+
+
+def parse_regular(block: bytes) -> list[Any] | None:
+    """The fast path: every line's value, or None if some line needs `parse`'s closer look."""
+    lines = block.removesuffix(b"\n").split(b"\n")
+    try:
+        values = list(map(orjson.loads, lines))
+    except orjson.JSONDecodeError:
+        return None
+    openers = np.flatnonzero(np.frombuffer(block, np.uint8) | 0x20 == ord("{"))  # and "["
+    ends = np.cumsum(np.fromiter(map(len, lines), np.int64, len(lines)) + 1)
+    nested = np.flatnonzero(np.diff(np.searchsorted(openers, ends), prepend=0) > MAX_NESTING)
+    return None if any(too_deep(values[i]) for i in nested) else values
 
 
 def _parse_leniently(line: bytes) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -50,7 +51,11 @@ class Piece:
 
     def _read_lines(self, file: IO[bytes], name: str) -> pa.Table:
         file.seek(self.start)
-        lines = file.read(self.stop - self.start).split(b"\n")
+        block = file.read(self.stop - self.start)
+        if (values := json_lines.parse_regular(block)) and len(values) == self.rows:
+            each = pa.arange(self.first_line, self.first_line + self.rows)
+            return self.extractor.table(values, each, self.first_row)
+        lines = block.split(b"\n")
         numbers = [n for n, line in enumerate(lines, self.first_line) if is_row(line)]
         values = [json_lines.parse(lines[n - self.first_line]) for n in numbers]
         if len(values) != self.rows:
@@ -144,11 +149,13 @@ def _plan_lines(given: Input) -> Plan:
     with streams.open_bytes(url, name, None) as file:
         for block in _blocks(file):
             state.update(block)
-            ends = block.count(b"\n")
+            codes = np.frombuffer(block, np.uint8)
+            breaks = np.flatnonzero(codes == ord("\n"))
+            ends = len(breaks)
             if len(block) - block.rfind(b"\n", 0, _BLOCK_BYTES) > MAX_ROW_BYTES:
                 raise too_large(name, line + block.count(b"\n", 0, _BLOCK_BYTES))
             # Lines that all open an object need no closer look to be counted.
-            rows = block.count(b"\n{") + 1
+            rows = int((codes[breaks[:-1] + 1] == ord("{")).sum()) + 1
             if rows != ends or block[:1] != b"{" or block[-1:] != b"\n":
                 rows = sum(map(is_row, block.split(b"\n")))
             pieces.append(

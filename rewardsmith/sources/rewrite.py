@@ -1,7 +1,7 @@
 """Copying an input without some of its rows, in its own format and with all its columns."""
 
 import io
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
@@ -52,7 +52,9 @@ def _copy_pieces(plan: Plan, rows: Set[int], out: IO[bytes]) -> None:
             low, high = np.searchsorted(ordered, [piece.first_row, piece.first_row + piece.rows])
             if low < high:
                 lines = io.BytesIO(block).readlines()
-                numbers = [n for n, line in enumerate(lines) if pieces.is_row(line)]
+                numbers: Sequence[int] = range(len(lines))
+                if len(lines) > piece.rows:
+                    numbers = [n for n in numbers if pieces.is_row(lines[n])]
                 for row in ordered[low:high]:
                     lines[numbers[row - piece.first_row]] = b""
                 block = b"".join(lines)

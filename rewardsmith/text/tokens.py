@@ -12,6 +12,7 @@ from rewardsmith.text.folding import (
     DIGIT,
     IDEOGRAPH,
     LAST_IDEOGRAPH,
+    LETTER,
     SEPARATOR,
     TABLE_SIZE,
     Folding,
@@ -165,10 +166,20 @@ def split(text: Array, table: Folding, out: Array) -> int:
                 gap, newlines, dotted = NO_BREAK, 0, False
             kind, start, word, bag, size = now, character - 1, 0x811C9DC5, 0, 0
         if now != SEPARATOR:
-            word = ((word ^ code) * 0x01000193) & 0xFFFFFFFF  # FNV-1a
-            bag += (code * code * 0x2545F491 >> 7) * code
-            size += 1
-            stem = word if size == _STEM else stem
+            runs_on = now == LETTER and first == last
+            while True:
+                word = ((word ^ code) * 0x01000193) & 0xFFFFFFFF  # FNV-1a
+                bag += (code * code * 0x2545F491 >> 7) * code
+                size += 1
+                stem = word if size == _STEM else stem
+                # Most of any text is runs of ASCII letters, which need none of the steps above.
+                if not runs_on or at >= len(text):
+                    break
+                code = np.int64(text[np.uint64(at)]) | 32
+                if np.uint64(code - 97) > np.uint64(25):
+                    break
+                at += 1
+                character += 1
             end = character
         elif code == 32 and not dotted:
             pass
