@@ -14,8 +14,8 @@ from rewardsmith.text.code import description
 from rewardsmith.text.language import language_of
 from rewardsmith.text.tokens import Array
 
-# Below this term cosine the gate is not even asked: nearly every prompt has a window under it.
-_WORTH_ASKING = 0.18
+# Below this fit the gate is not even asked: nearly every prompt has a window under it.
+_WORTH_ASKING = 0.22
 _SHORTFALL, _DESCRIPTION_BONUS = 0.5, 1.3
 
 
@@ -30,12 +30,12 @@ class Passage:
     neighbours: tuple[int, ...]
     """The references nearest in wording. The first is the one that it was chosen for."""
 
-    def wording(self, references: Sequence[Bag]) -> list[Features]:
+    def wording(self, references: Sequence[Bag]) -> Iterator[Features]:
+        """Against each reference in turn, with the others as its rivals."""
         cosines = [features.term_cosine(self.bag, reference) for reference in references]
-        return [
-            features.wording(self.bag, reference, cosines[:i] + cosines[i + 1 :], self.is_whole)
-            for i, reference in enumerate(references)
-        ]
+        for i, reference in enumerate(references):
+            rivals = cosines[:i] + cosines[i + 1 :]
+            yield features.wording(self.bag, reference, rivals, self.is_whole)
 
 
 class Batch:
@@ -82,7 +82,7 @@ class Batch:
         fit = cosines * np.minimum(length[:, None] / self._index.lengths[nearest], 1) ** _SHORTFALL
         fit[self._index.is_code[nearest] & (text != view)[:, None]] *= _DESCRIPTION_BONUS
         pairs = text[:, None] * len(self._index.lengths) + nearest
-        asked = np.isin(pairs, pairs[cosines[:, 0] >= _WORTH_ASKING, 0]) & (nearest >= 0)
+        asked = np.isin(pairs, pairs[fit[:, 0] >= _WORTH_ASKING, 0]) & (nearest >= 0)
         cut, rank = np.nonzero(asked)
         order = np.lexsort((-fit[asked], pairs[asked]))
         best = order[np.unique(pairs[asked][order], return_index=True)[1]]

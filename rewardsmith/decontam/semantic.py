@@ -73,7 +73,7 @@ class SemanticCheck:
 
     def gate_features(self, passage: Passage) -> Features:
         bags = [self._index.bag(entry) for entry in passage.neighbours[:2]]
-        return passage.wording(bags)[0]
+        return next(passage.wording(bags))
 
     def batch(self, texts: Sequence[str]) -> Batch:
         return Batch(texts, self._index)
@@ -160,7 +160,7 @@ class SemanticCheck:
             cosines = (vectors.of_references(entries) @ vector).tolist()
             if max(cosines, default=0) < _LEAST_COSINE:
                 continue
-            wordings = passage.wording([self._index.bag(entry) for entry in entries])
+            wordings = list(passage.wording([self._index.bag(entry) for entry in entries]))
             twins = vectors.twins(entries)
             for i, entry in enumerate(entries):
                 rivals = [

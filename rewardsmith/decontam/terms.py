@@ -98,6 +98,7 @@ class TermIndex:
         inverse_norms = (1 / np.sqrt(np.maximum(squares, 1e-9))).astype(np.float32)
         self._postings = _Postings(np.append(first, len(pairs)), entries, inverse_norms)
         self._terms = self.terms(tokens.all)
+        self._bags: dict[int, Bag] = {}
 
     def terms(self, tokens: Array) -> Terms:
         keys, is_number, has_content = _keys(tokens)
@@ -107,8 +108,10 @@ class TermIndex:
         return Terms(keys, ids, weights * has_content, is_number)
 
     def bag(self, entry: int) -> Bag:
-        low, high = self._offsets[entry : entry + 2].tolist()
-        return self._terms.bag(low, high, bool(self.is_code[entry]))
+        if entry not in self._bags:
+            low, high = self._offsets[entry : entry + 2].tolist()
+            self._bags[entry] = self._terms.bag(low, high, bool(self.is_code[entry]))
+        return self._bags[entry]
 
     def nearest(self, terms: Terms, windows: Array) -> tuple[Array, Array]:
         """Per window of tokens: its nearest references (-1 for none), and their cosines."""
