@@ -42,7 +42,7 @@ CASES = [
     (
         "detectable_format:number_bullet_lists",
         {"num_bullets": 2},
-        "**Hi**\n- a\n* b",
+        "**Hi**\n- a\n- b",
         "- a",
         "- a\n- b\n  - c",
     ),

@@ -26,15 +26,14 @@ generators:
 
 subsets:
   Precise IF:
-    prompts: 16
-    min_items: 2
+    prompts: 20
+    min_items: 1
     samples: 12
     # The ones that so small a model sometimes manages.
     constraints:
       - punctuation:no_comma
       - keywords:existence
       - keywords:forbidden_words
-      - length_constraints:number_words
 
 needles:
   haystacks:
