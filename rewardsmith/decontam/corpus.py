@@ -18,6 +18,8 @@ from rewardsmith.text.tokens import Array, Tokens
 _PRIOR_TEXTS = 2000
 _PRIOR_FUNCTION_WORD, _PRIOR_ONE_CHARACTER, _PRIOR_SHORT, _PRIOR_OTHER = 600, 200, 40, 3
 _IDEOGRAPH_PRIOR = 60
+# An opening of this many tokens that several references share would drown what each one asks.
+_PREAMBLE_TOKENS, _PREAMBLE_SHARERS = 20, 3
 
 
 class Weighted(NamedTuple):
@@ -111,5 +113,20 @@ class Corpus:
 
     @cached_property
     def descriptions(self) -> dict[int, str]:
-        """For the texts that hold a program. The embedding check compares these instead."""
+        """For the texts that hold a program."""
         return {i: found for i, text in enumerate(self.texts) if (found := description(text))}
+
+    @cached_property
+    def compared(self) -> list[str]:
+        """What the embedding check takes each text to say."""
+        return [self.descriptions.get(i) or self._own_words(i) for i in range(len(self.texts))]
+
+    def _own_words(self, entry: int) -> str:
+        text, tokens, start = self.texts[entry], self.tokens.of(entry), self.tokens.offsets[entry]
+        own = self.weighted.sharers[start : start + len(tokens)] < _PREAMBLE_SHARERS
+        first = int(np.argmax(own)) if own.sum() >= 4 else 0
+        if first < _PREAMBLE_TOKENS:
+            return text
+        # Questions often open alike too, so go back to where the sentence starts.
+        sentence = np.flatnonzero(tokens["gap"][: first + 1] >= tk.SENTENCE)[-1]
+        return text[tokens["start"][sentence] :]

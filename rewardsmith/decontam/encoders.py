@@ -10,13 +10,10 @@ from rewardsmith.models.ports import Encoder, Vectors
 from rewardsmith.models.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.storage import files
-from rewardsmith.text import tokens as tk
 from rewardsmith.text.tokens import Array
 
 # Two references this close are one item in two evals. Neither lowers the other's margin.
 _TWINS = 0.97
-# An opening of this many tokens that several references share would drown what each one asks.
-_PREAMBLE_TOKENS, _PREAMBLE_SHARERS = 20, 3
 _SEARCH_ROWS = 256
 
 
@@ -59,23 +56,10 @@ class ReferenceVectors:
     def of_passages(self, texts: Sequence[str]) -> Vectors:
         return self._passages.encode(texts) if texts else np.zeros((0, 0), np.float32)
 
-    def _own_words(self, entry: int) -> str:
-        if described := self._corpus.descriptions.get(entry):
-            return described
-        text, tokens = self._corpus.texts[entry], self._corpus.tokens.of(entry)
-        start = self._corpus.tokens.offsets[entry]
-        own = self._corpus.weighted.sharers[start : start + len(tokens)] < _PREAMBLE_SHARERS
-        first = int(np.argmax(own)) if own.sum() >= 4 else 0
-        if first < _PREAMBLE_TOKENS:
-            return text
-        # Questions often open alike too, so go back to where the sentence starts.
-        sentence = np.flatnonzero(tokens["gap"][: first + 1] >= tk.SENTENCE)[-1]
-        return text[tokens["start"][sentence] :]
-
     def prepare(self, entries: Iterable[int]) -> None:
         missing = sorted({entry for entry in entries if not self._ready[entry]})
         if missing:
-            vectors = self._references.encode([self._own_words(entry) for entry in missing])
+            vectors = self._references.encode([self._corpus.compared[entry] for entry in missing])
             if not self._matrix.size:
                 self._matrix = np.zeros((len(self._ready), vectors.shape[1]), np.float32)
             self._matrix[missing], self._ready[missing] = vectors, True

@@ -76,10 +76,9 @@ def _keys(tokens: Array) -> tuple[Array, Array, Array]:
 
 class TermIndex:
     def __init__(self, references: corpus.Corpus) -> None:
-        described = references.descriptions
-        tokens = tk.tokenize([described.get(i, text) for i, text in enumerate(references.texts)])
+        tokens = tk.tokenize(references.compared)
         self.lengths = np.maximum(np.diff(tokens.offsets), 1)
-        self.is_code = np.isin(np.arange(len(self.lengths)), list(described))
+        self.is_code = np.isin(np.arange(len(self.lengths)), list(references.descriptions))
         self._offsets, self._size = tokens.offsets, len(tokens.offsets) - 1
         keys, _, has_content = _keys(tokens.all)
         owner = corpus.owners(tokens.offsets)
