@@ -59,3 +59,20 @@ def cli(capsys):
         return SimpleNamespace(status=leaving.value.code or 0, out=captured.out, err=captured.err)
 
     return run
+
+
+@pytest.fixture
+def audit(tmp_path):
+    """Audits prompts into tmp_path/out, and gives the summary and the matches."""
+    import rewardsmith
+    from tests.support.files import EVAL, read_parquet, write_jsonl
+
+    def run(prompts, against=EVAL, **options):
+        if isinstance(prompts, list):
+            prompts = write_jsonl(tmp_path / "prompts.jsonl", prompts)
+        summary = rewardsmith.audit(
+            prompts, against, tmp_path / "out", **({"mode": "lexical"} | options)
+        )
+        return summary, read_parquet(tmp_path / "out" / "matches.parquet")
+
+    return run

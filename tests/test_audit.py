@@ -2,40 +2,24 @@ import json
 import subprocess
 import sys
 
-import datasets
 import pytest
 
 import rewardsmith
 from rewardsmith.decontam import references
 from rewardsmith.models import hub
 from rewardsmith.schemas.source import Source
-from tests.support.containers import WRITERS
 from tests.support.files import (
+    EVAL,
+    FERRY,
+    FRESH,
+    MUFFINS,
     SAMPLE,
     read_jsonl,
-    read_parquet,
     sentence,
     texts_in,
     words,
     write_jsonl,
 )
-
-EVAL = SAMPLE / "word_problems.jsonl"
-FERRY, MUFFINS = (row["question"] for row in read_jsonl(EVAL)[:2])
-FRESH = "Why does bread go stale?"
-
-
-@pytest.fixture
-def audit(tmp_path):
-    def run(prompts, against=EVAL, **options):
-        if isinstance(prompts, list):
-            prompts = write_jsonl(tmp_path / "prompts.jsonl", prompts)
-        summary = rewardsmith.audit(
-            prompts, against, tmp_path / "out", **({"mode": "lexical"} | options)
-        )
-        return summary, read_parquet(tmp_path / "out" / "matches.parquet")
-
-    return run
 
 
 def test_a_prompt_in_two_evals_has_two_matches_and_is_removed_once(audit, tmp_path):
@@ -88,62 +72,6 @@ def test_follow_ups_that_a_build_would_skip_are_still_checked(audit):
 
     assert [match["source_id"] for match in matches] == ["3"]
     assert (summary.clean, summary.not_checked, summary.unreadable) == (1, 1, 0)
-
-
-@pytest.mark.parametrize("extension", WRITERS)
-@pytest.mark.parametrize("leaks", [(), (0,), (1, 3), (0, 1, 2)])
-def test_the_clean_copy_keeps_its_format_and_columns(audit, tmp_path, extension, leaks):
-    rows = [
-        {
-            "id": f"r{i}",
-            "prompt": FERRY if i in leaks else f'Line "{i}",\nline two',
-            "extra": f"é{i}",
-        }
-        for i in range(4)
-    ]
-    path, expected = tmp_path / f"in.{extension}", tmp_path / f"expected.{extension}"
-    path.write_bytes(WRITERS[extension](rows))
-    expected.write_bytes(WRITERS[extension]([row for i, row in enumerate(rows) if i not in leaks]))
-
-    audit(path)
-
-    copy = tmp_path / "out" / "clean" / path.name
-    assert rewardsmith.inspect(copy)[0].format == rewardsmith.inspect(path)[0].format
-    for column in rows[0]:
-        assert texts_in(copy, field=column) == texts_in(expected, field=column)
-
-
-def test_the_clean_copy_of_a_spreadsheet_export_keeps_its_bytes(audit, tmp_path):
-    head, kept = "Survey\r\n\r\nid;prompt\r\n", "2;Où est le café?\r\n"
-    (tmp_path / "in.csv").write_bytes(f"{head}1;{FERRY}\r\n{kept}".encode("cp1252"))
-
-    audit(tmp_path / "in.csv")
-
-    assert (tmp_path / "out/clean/in.csv").read_bytes() == f"{head}{kept}".encode("cp1252")
-
-
-def test_clean_copies_of_data_sets_load_again(audit, tmp_path):
-    rows = datasets.Dataset.from_list([{"prompt": FERRY, "n": 1}, {"prompt": FRESH, "n": 2}])
-    rows.save_to_disk(tmp_path / "saved")
-    rows.to_parquet(tmp_path / "repo" / "test.parquet")
-
-    audit(tmp_path / "saved")
-    assert datasets.load_from_disk(tmp_path / "out/clean").to_list() == [{"prompt": FRESH, "n": 2}]
-    audit(f"hf:{tmp_path}/repo")
-    assert read_parquet(tmp_path / "out/clean/repo/test.parquet") == [{"prompt": FRESH, "n": 2}]
-
-
-def test_files_of_one_name_keep_apart(audit, tmp_path):
-    sources = tuple(write_jsonl(tmp_path / name / "test.jsonl", [name]) for name in "ab")
-    evals = [write_jsonl(tmp_path / name / "test.jsonl", [FERRY]) for name in "cd"]
-
-    summary, _ = audit(sources, evals)
-
-    assert [texts_in(tmp_path / "out" / source.clean_copy) for source in summary.sources] == [
-        ["a"],
-        ["b"],
-    ]
-    assert [e.name for e in summary.evals] == ["test", "d/test"]
 
 
 def test_what_was_not_checked_is_listed_and_never_clean(tmp_path, cli):

@@ -11,7 +11,7 @@ from rewardsmith.sources.reader import open_input
 from rewardsmith.text.hashing import text_id
 from rewardsmith.verifiers import instructions
 from tests.support.files import (
-    SAMPLE,
+    EVAL,
     edit_recipe,
     read_jsonl,
     read_parquet,
@@ -19,7 +19,6 @@ from tests.support.files import (
     write_jsonl,
 )
 
-EVAL = SAMPLE / "word_problems.jsonl"
 LEAK = read_jsonl(EVAL)[0]["question"]
 
 

@@ -7,9 +7,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import rewardsmith
-from tests.support.files import SAMPLE, read_jsonl, write_jsonl
+from tests.support.files import EVAL, read_jsonl, write_jsonl
 
-EVAL = SAMPLE / "word_problems.jsonl"
 PROBLEMS = [row["question"] for row in read_jsonl(EVAL)]
 MARKUP = (
     '</div><script>document.title="run"</script><img src=x onerror="document.title=1">{{ 7*7 }}'

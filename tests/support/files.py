@@ -10,6 +10,9 @@ import yaml
 import rewardsmith
 
 SAMPLE = Path(__file__).parents[2] / "dataset_cards" / "sample"
+EVAL = SAMPLE / "word_problems.jsonl"
+FERRY, MUFFINS = (json.loads(line)["question"] for line in EVAL.read_bytes().splitlines()[:2])
+FRESH = "Why does bread go stale?"
 
 
 def write_jsonl(path, rows):
