@@ -85,6 +85,7 @@ def build(
         stages = Stages(
             runner,
             plan,
+            ready.used,
             ready.index,
             ready.detector,
             [model.revision for model in ready.models],
@@ -131,7 +132,7 @@ def _run(stages: Stages, ready: Preflight, enforce_quotas: bool) -> None:
 
     try:
         if ready.plans:
-            pool = stages.clean_pool(ready.sources, ready.used)
+            pool = stages.clean_pool(ready.sources)
             selected = stages.selection(pool, ready.plans, ready.subsets)
             # Too few prompts can be known before any reply is paid for.
             require(
@@ -151,9 +152,7 @@ def _run(stages: Stages, ready: Preflight, enforce_quotas: bool) -> None:
                     "Raise `prompts` or `samples`, or lower `min_items`.",
                 )
         if needles := stages.recipe.needles:
-            pairs = (
-                stages.needles(ready.haystacks, ready.used, needles).tally("items").get("needle", 0)
-            )
+            pairs = stages.needles(ready.haystacks, needles).tally("items").get("needle", 0)
             require(
                 "The needle config",
                 pairs,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pydantic import BaseModel
 
@@ -48,6 +49,8 @@ def _kept(output: Output, column: str) -> Iterator[str]:
 class Stages:
     runner: Runner
     recipe: Recipe
+    used: Inputs
+    """What the recipe's `not_in` names."""
     index: Index
     detector: object
     """Whatever decides the detector's evidence, for fingerprints."""
@@ -108,8 +111,12 @@ class Stages:
             name, before, Decontaminate(self.index, mode, policy), settings=settings, rows=rows
         )
 
-    def _deduplicate(self, pool: Output, used: Inputs) -> Output:
-        rules, earlier = self.recipe.curation, self._ingest("ingest_used", used, is_pool=True)
+    @cached_property
+    def _earlier(self) -> Output:
+        return self._ingest("ingest_used", self.used, is_pool=True)
+
+    def _deduplicate(self, pool: Output) -> Output:
+        rules, earlier = self.recipe.curation, self._earlier
         tasks = [*pool.tasks(), *earlier.tasks(prefix=USED)]
         stage = self.stage(
             "share_keys", pool, earlier, rules.near_duplicate, rules.max_per_template
@@ -121,10 +128,10 @@ class Stages:
         )
         return self._step("deduplicate", pool, curate.ApplyDecisions(decided), settings=[decided])
 
-    def clean_pool(self, sources: Inputs, used: Inputs) -> Output:
+    def clean_pool(self, sources: Inputs) -> Output:
         rules = self.recipe.curation
         pool = self._enter(self._ingest("ingest", sources, is_pool=True), PROMPTS)
-        pool = self._deduplicate(pool, used)
+        pool = self._deduplicate(pool)
         screening = rules.model_dump(mode="json", exclude={"not_in", "quality", "domain"})
         pool = self._step("curate", pool, curate.Curate(rules), settings=[screening])
         return self._decontaminate("decontaminate", pool, self.recipe.decontamination.mode)
@@ -187,19 +194,18 @@ class Stages:
         prompts = self._step("label", prompts, complete.Label(subsets), parts="replies")
         return self._step("assemble", prompts, complete.Assemble(subsets))
 
-    def _taken(self, used: Inputs) -> dict[str, Drop]:
+    def _taken(self) -> dict[str, Drop]:
         """The prompts that cannot be a haystack's. Needle pairs are all in the test split."""
-        earlier = self._ingest("ingest_used", used, is_pool=True)
-        taken = dict.fromkeys(_kept(earlier, "id"), Drop("used_before"))
+        taken = dict.fromkeys(_kept(self._earlier, "id"), Drop("used_before"))
         for id in _kept(self.outputs["assemble"], "id") if "assemble" in self.outputs else ():
             if splits.split_of(id, self.recipe.dev_share) == "dev":
                 taken[id] = Drop("in_dev", "an item of the dev split has the same prompt")
         return taken
 
-    def needles(self, inputs: Inputs, used: Inputs, plan: Needles) -> Output:
+    def needles(self, inputs: Inputs, plan: Needles) -> Output:
         rules, grid, seed = self.recipe.curation, plan.grid(), self.recipe.seed
         answers = self._enter(self._ingest("ingest_long", inputs), LONG_ANSWERS)
-        taken = self._taken(used)
+        taken = self._taken()
         answers = self._step(
             "screen_long",
             answers,
