@@ -11,15 +11,13 @@ from rewardsmith.sources.reader import open_input
 from rewardsmith.text.hashing import text_id
 from rewardsmith.verifiers import instructions
 from tests.support.files import (
-    EVAL,
+    FERRY,
     edit_recipe,
     read_jsonl,
     read_parquet,
     sample_recipe,
     write_jsonl,
 )
-
-LEAK = read_jsonl(EVAL)[0]["question"]
 
 
 def turns(*texts):
@@ -60,34 +58,29 @@ def test_a_uid_that_repeats_is_not_a_row_id(tmp_path, uids, ids):
 @pytest.mark.parametrize(
     "row",
     [
-        {"prompt": "Hello", "chosen": "Hi", "rejected": LEAK},
-        {"prompt": "Hello", "chosen": turns("Hello", "Hi"), "rejected": turns("Hello", LEAK)},
-        {"conversation_a": turns("Hello", "Hi"), "conversation_b": turns("Hello", LEAK)},
-        {"prompt": "Hello", "response": "Hi", "solution": LEAK},
-        {"messages": turns("Hello", "Hi", "Go on", f"<think>{LEAK}</think> Done")},
+        {"prompt": "Hello", "chosen": "Hi", "rejected": FERRY},
+        {"prompt": "Hello", "chosen": turns("Hello", "Hi"), "rejected": turns("Hello", FERRY)},
+        {"conversation_a": turns("Hello", "Hi"), "conversation_b": turns("Hello", FERRY)},
+        {"prompt": "Hello", "response": "Hi", "solution": FERRY},
+        {"messages": turns("Hello", "Hi", "Go on", f"<think>{FERRY}</think> Done")},
     ],
 )
-def test_an_audit_of_answers_reads_every_one(tmp_path, row):
-    source = write_jsonl(tmp_path / "rows.jsonl", [row])
-
-    summary = rewardsmith.audit(source, EVAL, tmp_path / "o", mode="lexical", assistant_turns=True)
+def test_an_audit_of_answers_reads_every_one(audit, row):
+    summary, _ = audit([row], assistant_turns=True)
 
     assert (summary.contaminated, summary.warnings) == (1, [])
 
 
-def test_an_audit_of_answers_says_when_it_found_none(tmp_path):
-    source = write_jsonl(tmp_path / "rows.jsonl", [{"prompt": "Hello", "gen": LEAK}])
-
-    summary = rewardsmith.audit(source, EVAL, tmp_path / "o", mode="lexical", assistant_turns=True)
+def test_an_audit_of_answers_says_when_it_found_none(audit):
+    summary, _ = audit([{"prompt": "Hello", "gen": FERRY}], assistant_turns=True)
 
     assert "response_field" in summary.warnings[0]
 
 
-def test_a_turn_of_an_unknown_role_is_never_clean(tmp_path):
-    rows = [turns("Hello"), [*turns("Hello"), {"role": "client", "content": LEAK}]]
-    source = write_jsonl(tmp_path / "rows.jsonl", ({"messages": row} for row in rows))
+def test_a_turn_of_an_unknown_role_is_never_clean(audit):
+    rows = [turns("Hello"), [*turns("Hello"), {"role": "client", "content": FERRY}]]
 
-    summary = rewardsmith.audit(source, EVAL, tmp_path / "out", mode="lexical")
+    summary, _ = audit([{"messages": row} for row in rows])
 
     assert (summary.clean, summary.unreadable) == (1, 1)
 
@@ -101,12 +94,11 @@ def test_a_data_file_is_read_whatever_it_is_called(tmp_path):
     assert read_names == ["license-exam.jsonl", "requirements.jsonl"]
 
 
-def test_a_release_as_an_eval_is_matched_without_its_constraints(tmp_path):
+def test_a_release_as_an_eval_is_matched_without_its_constraints(audit, tmp_path):
     asked = "Why do cats purr when they are frightened?"
     item = {"prompt": f"{asked}\n\nYour answer must not contain a comma.", "base_prompt": asked}
-    files = write_jsonl(tmp_path / "a.jsonl", [asked]), write_jsonl(tmp_path / "b.jsonl", [item])
 
-    summary = rewardsmith.audit(*files, tmp_path / "out", mode="lexical")
+    summary, _ = audit([asked], write_jsonl(tmp_path / "release.jsonl", [item]))
 
     assert (summary.contaminated, summary.evals[0].items) == (1, 1)
 
