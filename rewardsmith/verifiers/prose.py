@@ -1,0 +1,164 @@
+"""The sensible ways to cut a reply into words, sentences and paragraphs."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from rewardsmith.text.sentences import sentence_spans
+
+LIST_MARKER = re.compile(r"^[ \t]*(?:\d{1,3}[.)]|[*•+-])[ \t]+", re.MULTILINE)
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+_ALPHANUMERIC = re.compile(r"[^\W_]")
+# The marks that join a word's parts: "don't" and "1,000" always, "well-known" and "U.S." arguably.
+_HYPHENATED = re.compile(r"[^\W_]+(?:(?:['.‑-]|(?<=\d)[,:](?=\d))[^\W_]+)*")
+_UNHYPHENATED = re.compile(r"[^\W_]+(?:(?:'|(?<=\d)[.,:](?=\d))[^\W_]+)*")
+_TRIMMED = re.compile(r"[^\W_](?:.*[^\W_])?")
+
+_CLOSERS = "\"'”’)]*_"
+_STOP = re.compile(r"""(?:[.?!…]["'”’)\]*_]{0,4}\s|[。？！।؟])""")
+_ABBREVIATION = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|St|vs|e\.g|i\.e)$", re.IGNORECASE)
+_NEXT_WORD = re.compile(r"\W{0,8}(\w)")
+# spaCy's tokenizer takes quadratic time on a long run without a space.
+_UNBROKEN = re.compile(r"(?<!\S)\S{100,}")
+
+_HEADING = re.compile(r"#{1,6}\s.*|<<.*>>|\*\*[^*]*[^*.]\*\*:?")
+_RUN_IN_LABEL = re.compile(r"\*\*[^*\n]{1,60}(?::\*\*|\*\*:)")
+_TITLE_WORDS = 8
+_PREAMBLE = re.compile(
+    r"(?:sure|certainly|of course|absolutely|okay|great question)[!.]"
+    r"|[^\n]{0,200}:[ \t]*\n"
+    r"|(?:sure|certainly|of course|absolutely|okay|here)\b[^\n]{0,200}\n",
+    re.IGNORECASE,
+)
+_AFTERWORD = re.compile(
+    r"[*_]*(?:\(|note\b|let me know|i hope|hope this|feel free|would you like)", re.IGNORECASE
+)
+
+
+class Passage(NamedTuple):
+    """A sentence or a paragraph, with its words in lower case."""
+
+    text: str
+    words: list[str]
+
+
+def has_words(text: str) -> bool:
+    return bool(_ALPHANUMERIC.search(text))
+
+
+def _spaced(text: str) -> list[str]:
+    return [found[0] for part in text.split() if (found := _TRIMMED.search(part))]
+
+
+def _passages(cuts: Iterable[Iterable[str]]) -> list[list[Passage]]:
+    distinct = dict.fromkeys(tuple(text.strip() for text in cut if has_words(text)) for cut in cuts)
+    splitters: tuple[Callable[[str], list[str]], ...] = (
+        _HYPHENATED.findall,
+        _UNHYPHENATED.findall,
+        _spaced,
+    )
+    return [
+        [Passage(text, split(text.lower().replace("’", "'"))) for text in cut]
+        for cut in distinct
+        for split in splitters
+    ]
+
+
+def worded(texts: Iterable[str]) -> list[list[Passage]]:
+    """Those of the texts that hold a word, under each reading of what a word is."""
+    return _passages([texts])
+
+
+@lru_cache(maxsize=256)  # the readings of one reply share most of their lines
+def split_by_spacy(text: str) -> tuple[str, ...]:
+    text = _UNBROKEN.sub(lambda run: f"{run[0][:50]}{run[0][-50:]}", text)
+    text = text.encode(errors="replace").decode()
+    return tuple(text[start:end] for start, end in sentence_spans(text))
+
+
+def split_at_stops(text: str, *, before_lowercase: bool = False) -> list[str]:
+    """Unlike spaCy, this ends a sentence at "vitamin C." and runs on after '"Why?" she asked'."""
+    found, start = [], 0
+    for stop in _STOP.finditer(text):
+        following = _NEXT_WORD.match(text, stop.end())
+        if following and following[1].islower() and not before_lowercase:
+            continue
+        if not _ABBREVIATION.search(text[max(0, stop.start() - 6) : stop.start()]):
+            found.append(text[start : stop.end()])
+            start = stop.end()
+    return [sentence for sentence in (*found, text[start:]) if has_words(sentence)]
+
+
+def _without_headings(text: str) -> str:
+    lines = ("" if _HEADING.fullmatch(line.strip()) else line for line in text.split("\n"))
+    return _RUN_IN_LABEL.sub("", "\n".join(lines))
+
+
+def _is_fragment(line: str) -> bool:
+    """A plain title, a greeting or a signature."""
+    ends_sentence = line.rstrip().rstrip(_CLOSERS).endswith(tuple(".?!…"))
+    return has_words(line) and not ends_sentence and len(line.split()) <= _TITLE_WORDS
+
+
+def bodies(response: str) -> list[str]:
+    """The reply with and without what is arguably not part of it: headings, and chat around it."""
+    whole = response.strip().replace("\r\n", "\n")
+    starts = [whole, whole[found.end() :]] if (found := _PREAMBLE.match(whole)) else [whole]
+    texts = list(starts)
+    for text in starts:
+        before, _, last = text.rpartition("\n")
+        if _AFTERWORD.match(last):
+            texts.append(before)
+    bare = [_without_headings(text) for text in texts]
+    full = ["\n".join("" if _is_fragment(s) else s for s in text.split("\n")) for text in bare]
+    return [whole, *(t for t in dict.fromkeys(texts + bare + full) if t != whole and has_words(t))]
+
+
+def sentences(response: str) -> list[list[Passage]]:
+    """A reply's sentences under each reading."""
+    cuts = []
+    for body in bodies(response):
+        text = LIST_MARKER.sub("", body)
+        lines = [line for line in text.split("\n") if has_words(line)]
+        cuts += [
+            [s for line in lines for s in split_at_stops(line)],
+            [s for line in lines for s in split_by_spacy(line)],
+            [s for block in _BLANK_LINE.split(text) for s in split_at_stops(block)],
+        ]
+    return _passages(cuts)
+
+
+def _with_lists_attached(blocks: list[str]) -> list[str]:
+    groups: list[list[str]] = []
+    for block in blocks:
+        if groups and LIST_MARKER.match(block.lstrip("\n")):
+            groups[-1].append(block)
+        else:
+            groups.append([block])
+    return ["\n".join(group) for group in groups]
+
+
+def paragraphs(response: str) -> list[list[Passage]]:
+    """A reply's paragraphs under each reading. A list may belong to the paragraph before it."""
+    cuts = []
+    for body in bodies(response):
+        blocks = [block for block in _BLANK_LINE.split(body) if has_words(block)]
+        cuts += [blocks, _with_lists_attached(blocks)]
+        if len(blocks) == 1:  # single line breaks are all that the reply has
+            cuts.append(body.split("\n"))
+    return _passages([LIST_MARKER.sub("", text) for text in cut] for cut in cuts)
+
+
+def word_patterns(word: str) -> list[re.Pattern[str]]:
+    """A word on its own, also inside a compound such as "word-play", and also inflected."""
+    literal = re.escape(word)
+    stem = re.escape(word[:-1] if len(word) > 4 and word[-1] in "sy" else word)
+    return [
+        re.compile(pattern, re.IGNORECASE)
+        for pattern in (
+            rf"(?<![^\W_]){literal}(?![^\W_])",
+            rf"(?<![^\W_])(?<!\w-){literal}(?![^\W_]|[-'’]\w)",
+            rf"(?<![^\W_])(?:{literal}(?:s|es|d|ed|ing)?|{stem}(?:ies)?)(?![^\W_])",
+        )
+    ]
