@@ -1,0 +1,171 @@
+"""The script that algebra.py runs: a JSON line of two formulas in, a JSON line of verdict out.
+
+math-verify says "equal" within a tolerance, and "not equal" whenever it fails to show equality.
+So it proposes, and arithmetic at high precision confirms or finds a difference.
+"""
+
+import ctypes
+import json
+import math
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import Any
+
+import sympy
+from latex2sympy2_extended.latex2sympy2 import ConversionConfig, latex2sympy
+from math_verify import verify
+from sympy.parsing import sympy_parser
+
+_MEMORY_BYTES = 1 << 30  # about ten times what the child needs at rest
+_DIGITS = 60
+_PR_SET_PDEATHSIG = 1
+
+
+def _confine() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    with suppress(ImportError, ValueError, OSError):  # Not every system has or grants this limit.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+    # sympy hands any string it is given to eval(), through this function. The LaTeX parser needs
+    # it for numerals only, and reading those as rationals also keeps decimals exact.
+    sympy_parser.parse_expr = lambda text, *_, **__: sympy.Rational(text)
+
+
+def _parse(latex: str) -> Any:
+    # math_verify.parse would search the text for any part that parses, and read 2(3) as 2 + 3.
+    parsed = latex2sympy(
+        latex,
+        is_real=True,
+        convert_degrees=True,
+        normalization_config=None,
+        conversion_config=ConversionConfig(interpret_as_mixed_fractions=False),
+    )
+    return parsed.xreplace({s: sympy.I for s in parsed.free_symbols if s.name == "i"})
+
+
+def _proposed(a: Any, b: Any) -> bool:
+    return any(
+        verify(x, y, numeric_precision=_DIGITS, allow_set_relation_comp=True, timeout_seconds=None)
+        for x, y in ((a, b), (b, a))
+    )
+
+
+def _differences(a: Any, b: Any) -> list[bool]:
+    """Whether the two differ, at each of a few positive points where both have a value."""
+    symbols = sorted((a - b).free_symbols | a.free_symbols | b.free_symbols, key=str)
+    found = []
+    for start in (3, 17, 101) if symbols else (0,):
+        point = {s: sympy.Rational(start + 2 * n * n + n, 13) for n, s in enumerate(symbols)}
+        x, y = a.subs(point), b.subs(point)
+        if not (x.evalf().is_finite and y.evalf().is_finite):
+            continue
+        try:
+            found.append(bool((x - y).evalf(15, strict=True, maxn=500) != 0))
+        except ArithmeticError:  # No digit of the difference could be told from zero.
+            found.append(False)
+    return found
+
+
+def _same_expression(a: Any, b: Any) -> bool | None:
+    if a.is_infinite or b.is_infinite:
+        return bool(a == b)
+    differences = _differences(a, b)
+    if not any(differences):
+        return _proposed(a, b) or None
+    if not all(differences) or a.atoms(sympy.core.function.AppliedUndef):
+        return None
+    if b.atoms(sympy.core.function.AppliedUndef):
+        return None
+    ours, theirs = a.free_symbols, b.free_symbols
+    if ours != theirs and ours and theirs:
+        return None  # Perhaps only a name differs, or a constant of integration.
+    if a.has(sympy.log) or b.has(sympy.log):
+        natural = (_natural_logs(a), _natural_logs(b))
+        return False if all(_differences(*natural)) else None
+    return False
+
+
+def _natural_logs(expression: Any) -> Any:
+    """The parser takes a bare "log" to base 10, and many writers do not."""
+    return expression.xreplace({sympy.log(10): sympy.S.One})
+
+
+def _as_set(value: Any) -> Any:
+    if isinstance(value, sympy.Set):
+        return value
+    is_condition = isinstance(value, sympy.logic.boolalg.Boolean) and not value.is_Symbol
+    if is_condition and not value.has(sympy.Eq) and len(value.free_symbols) == 1:
+        parts = value.args if isinstance(value, sympy.And) else (value,)
+        return sympy.Intersection(*(part.doit().as_set() for part in parts))
+    return None
+
+
+def _same_equation(a: Any, b: Any) -> bool | None:
+    x, y = (sympy.expand((side.lhs - side.rhs).doit()) for side in (a, b))
+    if x == 0 or y == 0 or x.free_symbols != y.free_symbols:
+        return None
+    if sympy.simplify(x / y).is_number:
+        return True
+    return False if x.is_polynomial() and y.is_polynomial() and sympy.gcd(x, y).is_number else None
+
+
+def _compare(first: str, second: str) -> tuple[bool | None, list[str]]:
+    a, b = _parse(first), _parse(second)
+    if isinstance(a, sympy.Expr) and isinstance(b, sympy.Expr):
+        a, b = a.doit(), b.doit()
+        if a.has(sympy.nan, sympy.zoo) or b.has(sympy.nan, sympy.zoo):
+            return None, []
+        values = [side.evalf(_DIGITS) for side in (a, b)]
+        # The bounds keep the parent from building a fraction with millions of digits.
+        plain = all(v == 0 or (v.is_Float and 1e-300 < abs(v) < 1e300) for v in values)
+        return _same_expression(a, b), [str(v) for v in values] if plain else []
+    if isinstance(a, sympy.Eq) and isinstance(b, sympy.Eq):
+        return _same_equation(a, b), []
+    x, y = _as_set(a), _as_set(b)
+    if x is not None and y is not None and not (x.free_symbols or y.free_symbols):
+        return _same_set(x, y), []
+    if isinstance(a, sympy.Eq) or isinstance(b, sympy.Eq):
+        return None, []  # math-verify would take "2x + y = 5" for 5.
+    return _proposed(a, b) or None, []
+
+
+def _same_set(a: Any, b: Any) -> bool | None:
+    a, b = a.doit(), b.doit()
+    if a == b:
+        return True
+    apart = sympy.Union(a - b, b - a)
+    if apart.is_empty:
+        return True
+    # A sliver between two ends is what rounding one of them leaves.
+    ends = [end for side in (a, b) for end in side.boundary]
+    rounded = any(0 < abs((x - y).evalf()) < 0.05 for x in ends for y in ends)
+    return False if apart.is_empty is False and not rounded else None
+
+
+def main() -> None:
+    _confine()
+    _compare(r"\frac{\sqrt{8}}{2}(x+1)^2", r"\sqrt{2}(x^2+2x+1)")  # The first call is slow.
+    replies = os.fdopen(os.dup(1), "w")
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    print("\nready", file=replies, flush=True)
+    alarm = getattr(signal, "alarm", lambda _: 0)
+    for line in sys.stdin:
+        a, b, seconds = json.loads(line)
+        # With no handler this ends even a busy child whose parent is gone.
+        alarm(math.ceil(seconds) + 1)
+        try:
+            reply = _compare(a, b)
+        except Exception:  # The parser raises bare Exceptions, and sympy raises anything.
+            reply = None, []
+        alarm(0)
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

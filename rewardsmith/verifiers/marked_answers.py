@@ -1,0 +1,171 @@
+"""Finds an answer that a reply marks: in a box, after "####" or "A:", or as "the answer"."""
+
+import re
+from typing import NamedTuple
+
+from rewardsmith.verifiers.forms import MAX_CHARACTERS, is_bare
+from rewardsmith.verifiers.mentions import mentions
+from rewardsmith.verifiers.notation import tidy, unwrapped
+from rewardsmith.verifiers.prose_answers import CONCLUSION, Reading, read_sentence, sentences
+from rewardsmith.verifiers.quantities import quantity, same_quantity
+from rewardsmith.verifiers.units import leading_unit
+
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?![a-zA-Z])\s*")
+_LABEL = re.compile(
+    # A heading such as "#### Step 2" is not a label, and nor is an "A:" that "B:" follows.
+    r"(?m)(?P<line>(?:^|(?<= ))####(?!#)(?![ \t]*\**\d+[.)] +\**[A-Za-z])|^[ \t]*A:(?!.*\n\s*B:))[ \t]*"
+    r"|(?i:\banswer(?: to (?:the|this|your) (?:question|problem))?[*_]*"
+    r"(?: (?:is|would be|should be|will be|must be)\b[*_]*:?|[ \t]*[:=：])"
+    r"|^[#* \t]*(?:final )?answer[* \t]*$|<answer>)"
+)
+_JOINT = re.compile(
+    r"(?:\\text|\\q?quad|\\[()\[\], ]|[\s$,{}*])*(and|or|,)(?:\\q?quad|\\[()\[\], ]|[\s${}*]|[a-z](?:_\d)? ?=)*"
+)
+_CORRECTION = re.compile(
+    r"(?i)\b(?:wait|actually|mistake|oops|correction|wrong|incorrect|scratch that|on second thought|"
+    r"re-?(?:check|calculat|comput|consider)\w*|error)\b"
+)
+_ALTERNATIVE = re.compile(
+    r"(?i)(?:\\[)\]]|[\s$*,.(])*(?:or|but it (?:could|might|may)|(?:it )?(?:could|might) also)\b"
+)
+
+
+class Mark(NamedTuple):
+    start: int
+    end: int
+    reading: Reading
+    boxed: bool = False
+
+
+def _bare(text: str) -> str | None:
+    return unwrapped(text) if len(text) <= 2 * MAX_CHARACTERS and is_bare(tidy(text)) else None
+
+
+def _box_content(text: str, start: int) -> tuple[str, int] | None:
+    if not text.startswith("{", start):
+        token = re.compile(r"[\w.]+(?=\s*\$)").match(text, start)
+        return (token[0], token.end()) if token else None
+    depth = 0
+    for brace in re.compile(r"\\.|[{}]").finditer(text, start, start + 4 * MAX_CHARACTERS):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if depth == 0:
+            return text[start + 1 : brace.start()], brace.end()
+    return None
+
+
+def _boxed(content: str, after: str) -> Reading:
+    if not (answer := _bare(content)):
+        wordy = re.search(r"\\text|[a-z]{2} [a-z]{2}", content)
+        return read_sentence(tidy(content)) if wordy else Reading()
+    # The unit is often left outside the box.
+    rest = " " + tidy(re.sub(r"^(?:\\[)\]]|[$*])+", "", after.partition("\n")[0]))
+    unit = leading_unit(rest) or leading_unit(rest.partition(" ")[2])
+    scale = re.match(r" (?:thousand|million|billion)\b", rest)
+    measured = answer + (scale[0] if scale else rest[: unit[1]] if unit else "")
+    is_number = (number := quantity(tidy(answer))) and not number.unit
+    return Reading(
+        answer, (measured,) if is_number and measured != answer and _bare(measured) else ()
+    )
+
+
+def boxes(text: str) -> list[Mark]:
+    """Each box, with those joined by "and" or a comma as one list. A broken box has no answer."""
+    marks: list[Mark] = []
+    for match in list(_BOX.finditer(text))[-50:]:
+        if marks and match.start() < marks[-1].end and marks[-1].reading.answer:
+            continue
+        if not (found := _box_content(text, match.end())):
+            marks.append(Mark(match.start(), len(text), Reading(), True))
+            continue
+        mark = Mark(match.start(), found[1], _boxed(found[0], text[found[1] : found[1] + 60]), True)
+        joint = marks and _JOINT.fullmatch(text[marks[-1].end : mark.start][:60])
+        if joint and (first := marks[-1].reading).answer and mark.reading.answer:
+            second = mark.reading.answer
+            if second != first.answer:
+                hedged = joint[1] == "or" and "=" not in joint[0] + second
+                both = Reading(f"{first.answer}, {second}", (first.answer, *first.rivals, second))
+                mark = Mark(marks.pop().start, mark.end, Reading() if hedged else both, True)
+        marks.append(mark)
+    return marks
+
+
+def _labelled(text: str, label: re.Match[str]) -> Mark | None:
+    rest = text[label.end() : label.end() + 2000].partition("</answer>")[0]
+    rest = re.sub(r"^(?:\*\*|__)(?=\s|:|$):?", "", rest)
+    line = rest.strip().partition("\n")[0]
+    is_last = not text[label.end() :].strip().partition("\n")[2]
+    if label["line"] and "#" in label["line"] and not is_last and not quantity(tidy(line)):
+        return None
+    parts = sentences(rest)
+    if not parts:
+        return Mark(label.start(), len(text), Reading())
+    if _BOX.search(parts[0]):
+        return None
+    is_option = re.match(r"\**[A-J]\. \S", line)
+    first = line if is_option or (label["line"] and _bare(line)) else parts[0]
+    end = label.end() + max(0, rest.find(first[-12:])) + len(first[-12:])
+    if re.match(r"\s*[-*•] .*\n\s*[-*•] ", rest):
+        return Mark(label.start(), end, Reading())  # an answer in several parts
+    if answer := _bare(first.rstrip("!") if re.search(r"\d\d!|\D!", first) else first):
+        return Mark(label.start(), end, Reading(answer))
+    reading = read_sentence(first)
+    head = re.split(
+        r",? (?:because|since|which|as|so|not|i\.e\.)[ ,]| \(| — | - |[,;:] (?=[a-z]{2})", first
+    )[0]
+    if (answer := _bare(head)) and (reading.rivals or not mentions(first)):
+        if not re.search(r"\b(?:or|but|maybe)\b", first[len(head) :]):
+            return Mark(label.start(), end, Reading(answer, reading.rivals))
+    # A label may only open the working, as in "Answer: She has 16 eggs. She eats 3. ...".
+    opens = (
+        any(map(mentions, parts[1:20]))
+        and "final" not in text[max(0, label.start() - 8) : label.end()].lower()
+    )
+    if not mentions(first) and not (label["line"] and is_last) or (opens and reading.rivals):
+        return None
+    return Mark(label.start(), end, reading)
+
+
+def marks(text: str) -> list[Mark]:
+    labels = (_labelled(text, label) for label in list(_LABEL.finditer(text))[-20:])
+    return sorted([*boxes(text), *filter(None, labels)], key=lambda mark: mark.start)
+
+
+def read_marked(text: str) -> Reading | None:
+    """None if the reply marks no answer."""
+    found = marks(text)
+    if not found:
+        return None
+    last = found[-1]
+    boxed = [mark for mark in found if mark.boxed]
+    if boxed and not last.boxed and not _CORRECTION.search(text[boxed[-1].end : last.end]):
+        # A box outranks a later remark about "the answer", unless that gives another value.
+        said, box = last.reading.answer, boxed[-1].reading
+        if not box.answer or not said or not re.search(r"\d", said):
+            last = boxed[-1]
+            found = found[: found.index(last) + 1]
+    answer, rivals = last.reading
+    tail = text[last.end :][:4000]
+    later = [part for part in sentences(tail) if mentions(part)]
+    if not (answer or rivals):
+        return Reading()
+    if later and (_ALTERNATIVE.match(tail) or _CORRECTION.search(tail)):
+        rivals += tuple(one.text for one in mentions(later[-1]))
+        said = read_sentence(later[-1]).answer
+        if not (answer and said and _restates(answer, said)):
+            return Reading()
+    elif not last.boxed:
+        rivals += tuple(
+            one.text for part in later if CONCLUSION.match(part) for one in mentions(part)
+        )
+    for mark in reversed(found[:-1]):
+        # An earlier mark that was not withdrawn may answer another part of the question.
+        between = text[mark.end : last.end]
+        if _CORRECTION.search(between) or re.search(r"(?i)\bfinal|####|\bA:", between):
+            break
+        rivals += (mark.reading.answer,) if mark.reading.answer else ()
+    return Reading(answer, rivals)
+
+
+def _restates(answer: str, said: str) -> bool:
+    a, b = quantity(tidy(answer)), quantity(tidy(said))
+    return bool(same_quantity(a, b)) if a and b else tidy(answer) == tidy(said)

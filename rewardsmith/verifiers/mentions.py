@@ -1,0 +1,133 @@
+"""The values that a sentence mentions, each with what its surroundings say of it."""
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from rewardsmith.verifiers.forms import MAX_CHARACTERS, is_bare, without_name
+from rewardsmith.verifiers.notation import FORMULA, in_digits, is_balanced, plain
+from rewardsmith.verifiers.quantities import ABOUT, leading_quantity, quantity
+from rewardsmith.verifiers.units import leading_unit
+
+# Private-use characters that stand for a formula's delimiters and for bold type.
+_OPEN, _CLOSE, _BOLD = "\ue000", "\ue001", "\ue002"
+_BRACES = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+_ATOM = (
+    rf"(?:[$€£¥₹] ?)?-?(?:\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?(?:\.\.\.)?%?"
+    rf"|\\(?!times|cdot|div|begin|end)[a-zA-Z]+(?:\[\d\])?(?:{_BRACES})*|[\^_](?:{_BRACES}|\w)"
+    r"|(?<![a-zA-Z'])[a-zA-Z](?![a-zA-Z'])|[(\[](?:\\[a-z]+|[a-z](?![a-z])|[^()\[\]a-z]){1,60}[)\]]"
+)
+_TERM = rf"(?:{_ATOM})(?:(?![\d$])(?:{_ATOM})| (?=\\[a-z]|\d+/\d)(?:{_ATOM})){{0,20}}"
+_OPERATOR = r"(?: ?(?:[-+*/<>]|\\(?:times|cdot|div|pm|le|ge|ne|cup)\b) ?| x |(?<=\d):(?=\d))"
+_VALUE = re.compile(
+    rf"{_OPEN}(?P<formula>[^{_CLOSE}]*){_CLOSE}"
+    rf"|(?<![\w.'])(?:(?<![)%])-)?{_TERM}(?:{_OPERATOR}-?{_TERM}){{0,40}}"
+)
+_OPERAND = re.compile(r"[a-zA-Z /%]{0,30}?(?:[+*=]|[-/] ?(?=[$\d(])|\\times|\\cdot|\bx\b)")
+_FILLER = rf"(?:{ABOUT}|(?:an?|only|just|exactly|still|now|him|her|them|you|us|total|of) )*"
+_CUE = re.compile(
+    r"(?i)(?:\b(?:is|are|was|were|be|equals?|ha(?:s|ve|d)|(?:cost|make|take|need|earn|get|pay|save|"
+    r"spend|give|weigh|receive|leave|sell|buy|owe|travel|contain|require|total|yield)s?|made|took|"
+    r"paid|spent|got|sold|bought|earned|saved|needed|leaving|left with|comes to|up to|equal to|"
+    rf"amounts to|total of)|'s|:) {_FILLER}$"
+)
+_ASIDE = re.compile(r"(?i)\([^)]*$|\b(?:because|since|as there|given that|after|if|when)\b[^,:]*$")
+_DENIED = re.compile(
+    r"(?i)(?:\bnot|n't|\bnever|\bcannot|(?:(?<!\d )more|(?<!\d )less|greater) than|\bbetween) "
+    r"(?:be |equal |to |have |make )*$"
+)
+
+
+class Mention(NamedTuple):
+    text: str
+    is_number: bool
+    computed: bool  # follows "="
+    cued: bool  # follows a verb such as "is" or "costs"
+    bold: bool
+    aside: bool  # in brackets or in a clause that gives a reason or condition
+    denied: bool
+    hedged: bool  # "18 or 20", "18 to 20"
+    listed: bool  # "4 and 9"
+
+
+def _marked(sentence: str) -> str:
+    def formula(match: re.Match[str]) -> str:
+        inside = re.sub(
+            r"\\(?:begin|end)\{(?:align|equation)\w*\*?\}|&(?= ?=)", "", match[match.lastindex or 0]
+        )
+        return _OPEN + plain(inside).rstrip(".,") + _CLOSE
+
+    text = FORMULA.sub(formula, sentence)
+    text = re.sub(r"(?<![\w)])\*\*(?=\S)([^*]+)\*\*", rf"{_BOLD}\1{_BOLD}", text)
+    return in_digits(plain(text))
+
+
+def _with_unit(value: str, rest: str) -> str:
+    """The value with the scale or unit of measure that follows it."""
+    whole = leading_quantity(value + rest)
+    if whole and whole[1] > len(value) and quantity(value):
+        return (value + rest)[: whole[1]]
+    if clock := re.match(r"(?i) ?(?:[ap]\.?m\b|o'clock)", rest):
+        return value + clock[0]
+    unit = leading_unit(rest)
+    return value + rest[: unit[1]] if unit and not (whole and whole[0].unit) else value
+
+
+def _spans(text: str) -> list[tuple[str, int, int]]:
+    spans: list[tuple[str, int, int]] = []
+    for match in _VALUE.finditer(text):
+        value, end = match[0] if match["formula"] is None else match["formula"], match.end()
+        if not re.search(r"\d|\\[a-z]|[a-z] ?[-+*/^=] ?[a-z]", value):
+            continue
+        if (spans and match.start() < spans[-1][2]) or len(value) > MAX_CHARACTERS:
+            continue
+        if re.fullmatch(r"\([^(),]*\)", value) and match["formula"] is None:
+            value = value[1:-1]
+        if "=" in value and not is_bare(value) and is_balanced(value.rpartition("=")[2]):
+            value = value.rpartition("=")[2].strip() or value
+        rest = text[end : end + 80]
+        skipped = rest.startswith(_BOLD)
+        full = _with_unit(value, rest[skipped:])
+        spans.append(
+            (full, match.start(), end + (len(full) - len(value)) + (skipped and full != value))
+        )
+    return spans
+
+
+@lru_cache(maxsize=1024)
+def mentions(sentence: str) -> list[Mention]:
+    """Leaves out the terms of a sum whose result follows."""
+    text = _marked(sentence[-2000:])
+    spans = _spans(text)
+    gaps = [text[a[2] : b[1]].replace(_BOLD, "") for a, b in pairwise(spans)]
+    found = []
+    for n, (value, start, end) in enumerate(spans):
+        before = text[:start].replace(_BOLD, "")[-120:]
+        beside = gaps[max(0, n - 1) : n + 1]
+        if "=" in text[end:] and _OPERAND.match(text[end:]) and n + 1 < len(spans):
+            continue
+        name, result = without_name(value)
+        solves = bool(name or re.search(r"\b[a-z] ?= ?$", before))
+        about = re.search(f"{ABOUT}$", before) and quantity(value)
+        either = any(
+            re.fullmatch(r"(?: [a-z]+)?,? \(?or (?:[a-z]+ ){0,3}(?:[a-z] ?= ?)?", gap)
+            for gap in beside
+        )
+        found.append(
+            Mention(
+                text=f"about {value}" if about else result if name else value,
+                is_number=quantity(result) is not None,
+                computed=bool(name or re.search(r"[=≈] ?$", before)),
+                cued=bool(_CUE.search(before)),
+                bold=text.count(_BOLD, 0, start) % 2 == 1,
+                aside=bool(_ASIDE.search(before)) or text[start] == "(" != value[0],
+                denied=bool(_DENIED.search(before)),
+                hedged=(either and not solves)
+                or " to " in beside
+                and not re.search(r"\bfrom\b", text),
+                listed=(either and solves)
+                or any(re.fullmatch(r"(?:,|,? and) (?:[a-z] ?= ?)?", gap) for gap in beside),
+            )
+        )
+    return found
