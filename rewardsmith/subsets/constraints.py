@@ -22,7 +22,7 @@ _NOT_A_TOPIC = re.compile(
 # "Can you tell me...?" is a request, and "Is it A or B?" a choice.
 _YES_NO = re.compile(
     r"(?:is|are|was|were|do|does|did|can|could|should|would|will|has|have|am)\s(?!you\b)"
-    r"(?!.*\b(?:or|what|which|why|how|any(?:one|body)|some(?:one|body)|get|have)\b)[^?]*\?",
+    r"(?!.*\b(?:or|and|what|which|why|how|any(?:one|body)?|some(?:one|body)|get|have)\b)[^?]*\?",
     re.IGNORECASE | re.DOTALL,
 )
 _DOCUMENT = re.compile(

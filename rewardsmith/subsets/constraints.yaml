@@ -81,7 +81,7 @@ ifeval:
     arguments: {postscript_marker: [P.S.]}
     clashes: [fixed_output]
   detectable_format:number_bullet_lists:
-    text: Give exactly {num_bullets} bullet points, each on a line that starts with "- ".
+    text: Give exactly {num_bullets} bullet points, each on a line that starts with "- " or "* ".
     arguments: {num_bullets: [2, 3, 4, 5]}
     clashes: *form
   detectable_format:constrained_response:
@@ -95,7 +95,7 @@ ifeval:
     clashes: [fixed_output]
   detectable_format:multiple_sections:
     text: >-
-      Divide your answer into at least {num_sections} parts, headed "{section_spliter} 1",
+      Divide your answer into {num_sections} parts, headed "{section_spliter} 1",
       "{section_spliter} 2" and so on.
     arguments: {section_spliter: [Section, PART], num_sections: [2, 3, 4]}
     clashes: *prose
@@ -134,7 +134,7 @@ ifeval:
 
 own:
   opening:acrostic:
-    text: The first letters of your opening sentences, one letter from each, must spell "{word}".
+    text: The first letters of your first five sentences, in order, must spell "{word}".
     arguments: {word: [BRAIN, CLOUD, MAPLE, PLANT, STORM, WHALE]}
     clashes: *prose
   opening:word_count:
@@ -149,8 +149,8 @@ own:
     clashes: *prose
   opening:paragraph_initials:
     text: >-
-      Write at least {min_paragraphs} paragraphs. Each must start with a different word, and all of
-      those words must begin with the letter "{letter}".
+      Write at least {min_paragraphs} paragraphs. Each must start with a different word, and all
+      those first words must begin with the letter "{letter}".
     arguments: {letter: [B, D, G, L, N, R], min_paragraphs: [3, 4]}
     clashes: *prose
   closing:short_words:
@@ -256,8 +256,8 @@ own:
     clashes: *prose
   layout:sorted_bold:
     text: >-
-      Put exactly {num_words} different single words in bold, as in **word**, and nothing else.
-      They must appear in reverse alphabetical order.
+      Put exactly {num_words} different single words in bold, as in **word**, and use bold nowhere
+      else. Those words must appear in reverse alphabetical order.
     arguments: {num_words: [4, 5]}
     clashes: *prose
   layout:asides:

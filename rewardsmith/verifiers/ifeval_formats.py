@@ -8,6 +8,7 @@ from rewardsmith.verifiers.ifeval_lengths import divided
 from rewardsmith.verifiers.readings import Number, Phrase, Readings
 
 _FIXED_ANSWERS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")
+_LABEL = re.compile(r"\A\W*\w+(?: \w+)?:")
 _NUMERAL = r"(?:\d+|[IVX]+|[A-H]|one|two|three|four|five|six|seven|eight|nine|ten)\b"
 
 
@@ -69,7 +70,7 @@ def has_sections(response: str, *, section_spliter: Phrase, num_sections: Number
     )
     headed = set(re.findall(rf"^[^\w\n]{{0,8}}{marker}\s?(\d+)", response, re.MULTILINE))
     # IFEval's prompts ask for this many sections, though its check takes more.
-    return [len(found) >= num_sections for found in (strict, loose, headed)]
+    return [len(strict) >= num_sections, len(loose) >= num_sections, len(headed) == num_sections]
 
 
 def is_json(response: str) -> Readings:
@@ -96,8 +97,9 @@ def two_responses(response: str) -> Readings:
 def repeats_prompt(response: str, *, prompt_to_repeat: Phrase) -> Readings:
     exact = response.strip().lower().startswith(prompt_to_repeat.lower())
     said, asked = _words(response), _words(prompt_to_repeat)
-    # Quotation marks or spacing around the request arguably change nothing; an answer must follow.
-    return [exact, said.startswith(asked) and said != asked]
+    # Quotation marks or a label such as "Request:" arguably change nothing; an answer must follow.
+    unlabelled = _words(_LABEL.sub("", response))
+    return [exact, said.startswith(asked) and said != asked, exact or unlabelled.startswith(asked)]
 
 
 def ends_with(response: str, *, end_phrase: Phrase) -> Readings:

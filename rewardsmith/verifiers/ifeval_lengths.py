@@ -38,7 +38,7 @@ def number_of_paragraphs(response: str, *, num_paragraphs: Positive) -> Readings
         cuts.append(response.split("***"))
     counts = [sum(map(prose.has_words, cut)) for cut in cuts]
     if len(cuts[0]) > 1:  # a part with a blank line in it is arguably several paragraphs
-        counts.append(len(prose.paragraphs(response)[0]))
+        counts.append(sum(len(prose.blocks(prose.without_titles(part))) for part in cuts[0]))
     return [strict is not None and len(strict) == num_paragraphs] + [
         count == num_paragraphs for count in counts
     ]

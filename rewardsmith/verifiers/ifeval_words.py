@@ -19,7 +19,7 @@ _ALIKE = (
     {"da", "nn", "no"},
     {"es", "gl", "pt"},
     {"cs", "sk"},
-    {"bg", "mk"},
+    {"be", "bg", "mk", "ru", "sr", "uk"},
     {"as", "bn"},
     {"en", "sco"},
 )

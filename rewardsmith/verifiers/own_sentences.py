@@ -5,6 +5,7 @@ Most bind only the first or last few, so that a shorter reply obeys them no more
 
 import re
 from collections.abc import Callable
+from itertools import product
 from typing import Annotated
 
 from pydantic import Field
@@ -75,13 +76,14 @@ def ends_share_no_word(response: str, *, min_words: Positive) -> Readings:
 
 
 def held_back_word(response: str, *, keyword: Phrase, min_sentences: Positive) -> Readings:
-    return [
-        len(cut) >= min_sentences
-        and bool(pattern.search(cut[-1].text))
-        and not any(pattern.search(sentence.text) for sentence in cut[:-1])
-        for cut in prose.sentences(response)
-        for pattern in prose.word_patterns(keyword)
-    ]
+    readings = []
+    for cut, pattern in product(prose.sentences(response), prose.word_patterns(keyword)):
+        uses = [len(pattern.findall(sentence.text)) for sentence in cut]
+        ends_with_it = len(uses) >= min_sentences and uses[-1] > 0
+        # The first total takes in headings too.
+        totals = (len(pattern.findall(response)), sum(uses))
+        readings += [ends_with_it and uses[-1] == total for total in totals]
+    return readings
 
 
 def long_then_short(

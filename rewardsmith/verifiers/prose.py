@@ -101,6 +101,15 @@ def _is_fragment(line: str) -> bool:
     return has_words(line) and not ends_sentence and len(line.split()) <= _TITLE_WORDS
 
 
+def without_titles(text: str) -> str:
+    """Nobody counts a short, marked heading as a sentence or a paragraph.
+
+    Were that left open, no reply with a heading could be right, and a reward model could use that.
+    """
+    lines = text.split("\n")
+    return "\n".join("" if _HEADING.fullmatch(s.strip()) and _is_fragment(s) else s for s in lines)
+
+
 def bodies(response: str) -> list[str]:
     """The reply with and without what is arguably not part of it: headings, and chat around it."""
     whole = response.strip().replace("\r\n", "\n")
@@ -118,20 +127,25 @@ def bodies(response: str) -> list[str]:
 def sentences(response: str) -> list[list[Passage]]:
     """A reply's sentences under each reading."""
     cuts = []
-    for body in bodies(response):
+    for body in bodies(without_titles(response)):
         text = LIST_MARKER.sub("", body)
         lines = [line for line in text.split("\n") if has_words(line)]
         cuts += [
             [s for line in lines for s in split_at_stops(line)],
             [s for line in lines for s in split_by_spacy(line)],
-            [s for block in _BLANK_LINE.split(text) for s in split_at_stops(block)],
+            [s for block in blocks(text) for s in split_at_stops(block)],
         ]
     return _passages(cuts)
 
 
-def _with_lists_attached(blocks: list[str]) -> list[str]:
+def blocks(text: str) -> list[str]:
+    """The stretches between blank lines."""
+    return [block for block in _BLANK_LINE.split(text) if has_words(block)]
+
+
+def _with_lists_attached(parts: list[str]) -> list[str]:
     groups: list[list[str]] = []
-    for block in blocks:
+    for block in parts:
         if groups and LIST_MARKER.match(block.lstrip("\n")):
             groups[-1].append(block)
         else:
@@ -142,10 +156,10 @@ def _with_lists_attached(blocks: list[str]) -> list[str]:
 def paragraphs(response: str) -> list[list[Passage]]:
     """A reply's paragraphs under each reading. A list may belong to the paragraph before it."""
     cuts = []
-    for body in bodies(response):
-        blocks = [block for block in _BLANK_LINE.split(body) if has_words(block)]
-        cuts += [blocks, _with_lists_attached(blocks)]
-        if len(blocks) == 1:  # single line breaks are all that the reply has
+    for body in bodies(without_titles(response)):
+        parts = blocks(body)
+        cuts += [parts, _with_lists_attached(parts)]
+        if len(parts) == 1:  # single line breaks are all that the reply has
             cuts.append(body.split("\n"))
     return _passages([LIST_MARKER.sub("", text) for text in cut] for cut in cuts)
 
