@@ -14,8 +14,9 @@ from contextlib import suppress
 from typing import Any
 
 import sympy
-from latex2sympy2_extended.latex2sympy2 import ConversionConfig, latex2sympy
+from latex2sympy2_extended.latex2sympy2 import _Latex2Sympy
 from math_verify import verify
+from sympy.core.function import AppliedUndef
 from sympy.parsing import sympy_parser
 
 _MEMORY_BYTES = 1 << 30  # about ten times what the child needs at rest
@@ -31,20 +32,32 @@ def _confine() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
-    # sympy hands any string it is given to eval(), through this function. The LaTeX parser needs
-    # it for numerals only, and reading those as rationals also keeps decimals exact.
-    sympy_parser.parse_expr = lambda text, *_, **__: sympy.Rational(text)
+    sympy_parser.parse_expr = _literal
+
+
+def _literal(text: str, *_: Any, **__: Any) -> Any:
+    """Stands in for the function through which sympy hands any string to eval().
+
+    The LaTeX parser needs it for numerals only, and as rationals they also stay exact.
+    """
+    return sympy.Symbol(text) if text.isidentifier() else sympy.Rational(text)
+
+
+class _Parser(_Latex2Sympy):
+    def convert_postfix_list(self, factors: list[Any], i: int = 0) -> Any:
+        """The original takes 2(3) for the mixed number 2 + 3, and ignores the switch for that."""
+        first = self.convert_postfix(factors[i]) if i + 1 < len(factors) else None
+        if isinstance(first, sympy.Integer):
+            return first * self.convert_postfix_list(factors, i + 1)
+        return super().convert_postfix_list(factors, i)
 
 
 def _parse(latex: str) -> Any:
-    # math_verify.parse would search the text for any part that parses, and read 2(3) as 2 + 3.
-    parsed = latex2sympy(
-        latex,
-        is_real=True,
-        convert_degrees=True,
-        normalization_config=None,
-        conversion_config=ConversionConfig(interpret_as_mixed_fractions=False),
-    )
+    for word, join in ((" or ", sympy.Union), (" and ", sympy.Intersection)):
+        if word in latex:
+            return join(*(_as_set(_parse(part)) for part in latex.split(word)))
+    # math_verify.parse would settle for any part of the text that parses.
+    parsed = _Parser(is_real=True, convert_degrees=True).parse(latex)
     return parsed.xreplace({s: sympy.I for s in parsed.free_symbols if s.name == "i"})
 
 
@@ -57,7 +70,7 @@ def _proposed(a: Any, b: Any) -> bool:
 
 def _differences(a: Any, b: Any) -> list[bool]:
     """Whether the two differ, at each of a few positive points where both have a value."""
-    symbols = sorted((a - b).free_symbols | a.free_symbols | b.free_symbols, key=str)
+    symbols = sorted(a.free_symbols | b.free_symbols, key=str)
     found = []
     for start in (3, 17, 101) if symbols else (0,):
         point = {s: sympy.Rational(start + 2 * n * n + n, 13) for n, s in enumerate(symbols)}
@@ -77,13 +90,16 @@ def _same_expression(a: Any, b: Any) -> bool | None:
     differences = _differences(a, b)
     if not any(differences):
         return _proposed(a, b) or None
-    if not all(differences) or a.atoms(sympy.core.function.AppliedUndef):
-        return None
-    if b.atoms(sympy.core.function.AppliedUndef):
+    if not all(differences) or any(side.atoms(AppliedUndef) for side in (a, b)):
         return None
     ours, theirs = a.free_symbols, b.free_symbols
     if ours != theirs and ours and theirs:
-        return None  # Perhaps only a name differs, or a constant of integration.
+        return None  # Perhaps only a name differs.
+    if any(
+        term.is_Symbol and term.name == "c"
+        for term in (*a.as_ordered_terms(), *b.as_ordered_terms())
+    ):
+        return None  # a constant of integration
     if a.has(sympy.log) or b.has(sympy.log):
         natural = (_natural_logs(a), _natural_logs(b))
         return False if all(_differences(*natural)) else None

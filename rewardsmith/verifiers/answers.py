@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 
 from rewardsmith.verifiers.equivalence import same
-from rewardsmith.verifiers.forms import MAX_CHARACTERS, is_bare
+from rewardsmith.verifiers.forms import MAX_CHARACTERS, collection, is_bare, without_name
 from rewardsmith.verifiers.marked_answers import boxes, marks, read_marked
 from rewardsmith.verifiers.notation import tidy, unwrapped
 from rewardsmith.verifiers.prose_answers import Reading, read_prose
@@ -64,4 +64,11 @@ def check_answer(gold: str | int | float, response: str) -> bool | None:
         return verdict
     if answer is None and not rivals:
         return None
-    return False if all(same_answer(expected, one) is False for one in rivals) else None
+    if any(same_answer(expected, one) is not False for one in rivals):
+        return None
+    # The parts of an answer such as (1, 2) may be given one by one.
+    parts = collection(without_name(tidy(expected))[1])
+    scattered = parts and all(
+        any(same_answer(part, one) is not False for one in rivals) for part in parts.items
+    )
+    return None if scattered else False

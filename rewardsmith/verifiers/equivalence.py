@@ -128,6 +128,8 @@ def _against_single(many: Collection, text: str, single: str) -> bool | None:
         return None  # Much of the world writes 2,5 for 2.5.
     if many.brackets:
         return False if quantity(single) and not many.nested else _same_formula(text, single)
+    if "\\cup" in single:
+        return None
     # "3 cats and 4 dogs" may be the parts of a total.
     if any((number := quantity(item)) and number.unit for item in many.items):
         return None
@@ -141,6 +143,8 @@ def _same_formula(a: str, b: str) -> bool | None:
     if not x or not y:
         return None
     verdict, values = compare_formulas(x.latex, y.latex)
+    if verdict is False and re.search(r"/ ?\d+ ?[a-z(\\]", f"{x.latex};{y.latex}"):
+        return None  # 1/2x is either x/2 or 1/(2x).
     if not values:
         return verdict if x.unit == y.unit or (verdict and not (x.unit and y.unit)) else None
     if verdict is None:

@@ -26,7 +26,7 @@ _PROSE = re.compile(
 )
 # Words that stand where an answer should, and words that make a sentence of it.
 _NOT_AN_ANSWER = re.compile(
-    r"(?i)\b(?:unknown|unclear|unsure|nan|null|na|tbd|todo|sorry|cannot|can't|don't|sure|idea|see|"
+    r"(?i)\b(?:unknown|unclear|unsure|nan|inf|null|na|tbd|todo|sorry|cannot|can't|don't|sure|idea|see|"
     r"follows|below|above|varies|depends|answers?|solution:|step|i|we|you|it|this|that|is|are|"
     r"or|maybe|probably|wrong|here|let's|thanks|given|found|simple|missing|obvious|"
     r"(?<!does )not|(?<!no )(?<!no real )solution|explanation|proof|therefore)\b"
@@ -79,7 +79,7 @@ def collection(text: str) -> Collection | None:
         cells = tuple(cell.strip() for row in rows for cell in row)
         flat = len(cells) in (len(rows), len(rows[0]))
         return Collection(cells, "vector" if flat else f"matrix of {len(rows)} rows")
-    if quantity(text):
+    if quantity(text) or _is_condition(text):
         return None
     items = split_outside_brackets(text, _SEPARATOR)
     if len(items) > 1 or _has_both_signs(text):
@@ -92,6 +92,12 @@ def collection(text: str) -> Collection | None:
         builder = re.search(r"\||:|\\mid", inside[2])
         return None if builder else Collection(_with_signs(items), is_set=True)
     return Collection(tuple(items), inside[1] + inside[3]) if len(items) > 1 else None
+
+
+def _is_condition(text: str) -> bool:
+    """Such as "x < 2 or x > 3", which is one set and not two answers."""
+    parts = re.split(" or | and ", text)
+    return all(re.search(r"[<>]|\\[lg]e\b", part) and "," not in part for part in parts)
 
 
 def _closes_early(inside: str) -> bool:
@@ -123,10 +129,10 @@ def formula(text: str) -> Formula | None:
     for cut in re.finditer(r"(?<=[\d})])(?= [a-zA-Z]|[%°])|(?<=\\pi)(?= [a-zA-Z]|°)", text):
         head, tail = text[: cut.start()], text[cut.start() :]
         is_argument = tail == "°" and re.search(r"\\(?:sin|cos|tan|cot|sec|csc)", head)
-        if not is_argument and (leading_unit(tail) or _PROSE.search(tail)):
-            if found := trailing_unit(tail):
-                text, unit = head, unit or found
-                break
+        is_wordy = leading_unit(tail) or _PROSE.search(tail)
+        if is_wordy and not is_argument and (found := trailing_unit(tail)):
+            text, unit = head, unit or found
+            break
     text = re.sub(
         r"(?<![\d.^_])(\d+) ?(\\frac\{\d+\}\{\d+\})|(\d+) (\d+/\d+)", r"(\1\3+\2\4)", text
     )
@@ -137,15 +143,17 @@ def formula(text: str) -> Formula | None:
         r"[-+*/=^_\\(,:<>]$|^[*/=^_,:)]|\.\.\.|\d \d|\\(?:frac|sqrt)$|\{\}", text
     )
     letters = re.sub(r"\\(?:begin|end)\{\w+\*?\}", "", text)
+    if _is_condition(text):
+        letters = re.sub(" or | and ", " ", letters)
     if unfinished or _PROSE.search(letters) or not is_balanced(text) or not re.search(r"\w", text):
         return None
-    if re.search(r"\\frac\{[^{}]*\}(?!\{)|(?i:^n/a$)", text):
+    if re.search(r"\\frac\{[^{}]*\}(?!\{)|(?i:^(?:n/?a|nan|inf|tbd)$)", text):
         return None
     return Formula(text.replace("°", r"^\circ"), unit)
 
 
 def is_hedged(text: str) -> bool:
-    """ "18 or 20" offers a choice, while "x = 2 or x = 3" lists solutions."""
+    """Whether the text offers a choice, as "18 or 20" does. "x = 2 or x = 3" lists solutions."""
     options = split_outside_brackets(text, r",? or ")
     return len(options) > 1 and not all(re.search(r"[=<>]|\\[lg]e\b", one) for one in options)
 

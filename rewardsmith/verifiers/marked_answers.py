@@ -3,27 +3,30 @@
 import re
 from typing import NamedTuple
 
+from rewardsmith.verifiers.equivalence import same
 from rewardsmith.verifiers.forms import MAX_CHARACTERS, is_bare
 from rewardsmith.verifiers.mentions import mentions
 from rewardsmith.verifiers.notation import tidy, unwrapped
 from rewardsmith.verifiers.prose_answers import CONCLUSION, Reading, read_sentence, sentences
-from rewardsmith.verifiers.quantities import quantity, same_quantity
+from rewardsmith.verifiers.quantities import quantity
 from rewardsmith.verifiers.units import leading_unit
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?![a-zA-Z])\s*")
 _LABEL = re.compile(
     # A heading such as "#### Step 2" is not a label, and nor is an "A:" that "B:" follows.
-    r"(?m)(?P<line>(?:^|(?<= ))####(?!#)(?![ \t]*\**\d+[.)] +\**[A-Za-z])|^[ \t]*A:(?!.*\n\s*B:))[ \t]*"
+    r"(?m)(?P<line>(?:^|(?<= ))####(?!#)(?![ \t]*\**\d+[.)] +\**[A-Za-z])"
+    r"|^[ \t]*A:(?!.*\n\s*B:))[ \t]*"
     r"|(?i:\banswer(?: to (?:the|this|your) (?:question|problem))?[*_]*"
     r"(?: (?:is|would be|should be|will be|must be)\b[*_]*:?|[ \t]*[:=：])"
     r"|^[#* \t]*(?:final )?answer[* \t]*$|<answer>)"
 )
 _JOINT = re.compile(
-    r"(?:\\text|\\q?quad|\\[()\[\], ]|[\s$,{}*])*(and|or|,)(?:\\q?quad|\\[()\[\], ]|[\s${}*]|[a-z](?:_\d)? ?=)*"
+    r"(?:\\text|\\q?quad|\\[()\[\], ]|[\s$,{}*])*(and|or|,)"
+    r"(?:\\q?quad|\\[()\[\], ]|[\s${}*]|[a-z](?:_\d)? ?=)*"
 )
 _CORRECTION = re.compile(
-    r"(?i)\b(?:wait|actually|mistake|oops|correction|wrong|incorrect|scratch that|on second thought|"
-    r"re-?(?:check|calculat|comput|consider)\w*|error)\b"
+    r"(?i)\b(?:wait|actually|mistake|oops|correction|wrong|incorrect|scratch that|"
+    r"on second thought|re-?(?:check|calculat|comput|consider)\w*|error)\b"
 )
 _ALTERNATIVE = re.compile(
     r"(?i)(?:\\[)\]]|[\s$*,.(])*(?:or|but it (?:could|might|may)|(?:it )?(?:could|might) also)\b"
@@ -81,7 +84,7 @@ def boxes(text: str) -> list[Mark]:
         joint = marks and _JOINT.fullmatch(text[marks[-1].end : mark.start][:60])
         if joint and (first := marks[-1].reading).answer and mark.reading.answer:
             second = mark.reading.answer
-            if second != first.answer:
+            if not same(tidy(second), tidy(first.answer)):
                 hedged = joint[1] == "or" and "=" not in joint[0] + second
                 both = Reading(f"{first.answer}, {second}", (first.answer, *first.rivals, second))
                 mark = Mark(marks.pop().start, mark.end, Reading() if hedged else both, True)
@@ -106,21 +109,23 @@ def _labelled(text: str, label: re.Match[str]) -> Mark | None:
     end = label.end() + max(0, rest.find(first[-12:])) + len(first[-12:])
     if re.match(r"\s*[-*•] .*\n\s*[-*•] ", rest):
         return Mark(label.start(), end, Reading())  # an answer in several parts
-    if answer := _bare(first.rstrip("!") if re.search(r"\d\d!|\D!", first) else first):
-        return Mark(label.start(), end, Reading(answer))
+    if answer := _bare(first.rstrip("!")):
+        rivals = read_sentence(first).rivals if first.endswith("!") else ()
+        return Mark(label.start(), end, Reading(answer, rivals))
     reading = read_sentence(first)
     head = re.split(
         r",? (?:because|since|which|as|so|not|i\.e\.)[ ,]| \(| — | - |[,;:] (?=[a-z]{2})", first
     )[0]
-    if (answer := _bare(head)) and (reading.rivals or not mentions(first)):
-        if not re.search(r"\b(?:or|but|maybe)\b", first[len(head) :]):
-            return Mark(label.start(), end, Reading(answer, reading.rivals))
+    wavers = re.search(r"\b(?:or|but|maybe)\b", first[len(head) :])
+    if (answer := _bare(head)) and not wavers and (reading.rivals or not mentions(first)):
+        return Mark(label.start(), end, Reading(answer, reading.rivals))
     # A label may only open the working, as in "Answer: She has 16 eggs. She eats 3. ...".
     opens = (
         any(map(mentions, parts[1:20]))
         and "final" not in text[max(0, label.start() - 8) : label.end()].lower()
     )
-    if not mentions(first) and not (label["line"] and is_last) or (opens and reading.rivals):
+    says_nothing = not mentions(first) and not (label["line"] and is_last)
+    if says_nothing or (opens and reading.rivals):
         return None
     return Mark(label.start(), end, reading)
 
@@ -151,7 +156,7 @@ def read_marked(text: str) -> Reading | None:
     if later and (_ALTERNATIVE.match(tail) or _CORRECTION.search(tail)):
         rivals += tuple(one.text for one in mentions(later[-1]))
         said = read_sentence(later[-1]).answer
-        if not (answer and said and _restates(answer, said)):
+        if not (answer and said and same(tidy(answer), tidy(said))):
             return Reading()
     elif not last.boxed:
         rivals += tuple(
@@ -160,12 +165,8 @@ def read_marked(text: str) -> Reading | None:
     for mark in reversed(found[:-1]):
         # An earlier mark that was not withdrawn may answer another part of the question.
         between = text[mark.end : last.end]
-        if _CORRECTION.search(between) or re.search(r"(?i)\bfinal|####|\bA:", between):
+        settled = _CORRECTION.search(between) or re.search(r"(?i)\bfinal|####|\bA:", between)
+        if settled and not re.search(r"\n(?:Q|Question|Problem):", between):
             break
         rivals += (mark.reading.answer,) if mark.reading.answer else ()
     return Reading(answer, rivals)
-
-
-def _restates(answer: str, said: str) -> bool:
-    a, b = quantity(tidy(answer)), quantity(tidy(said))
-    return bool(same_quantity(a, b)) if a and b else tidy(answer) == tidy(said)

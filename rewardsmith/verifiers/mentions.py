@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from rewardsmith.verifiers.equivalence import same
 from rewardsmith.verifiers.forms import MAX_CHARACTERS, is_bare, without_name
 from rewardsmith.verifiers.notation import FORMULA, in_digits, is_balanced, plain
 from rewardsmith.verifiers.quantities import ABOUT, leading_quantity, quantity
@@ -14,7 +15,8 @@ from rewardsmith.verifiers.units import leading_unit
 _OPEN, _CLOSE, _BOLD = "\ue000", "\ue001", "\ue002"
 _BRACES = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _ATOM = (
-    rf"(?:[$€£¥₹] ?)?-?(?:\d+(?:,\d{{3}}(?!\d))*(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?(?:\.\.\.)?%?"
+    rf"(?:[$€£¥₹] ?)?-?(?:\d+(?:,\d{{3}}(?!\d))*(?:\.\d+|,\d\d?(?!\d))?|\.\d+)"
+    r"(?:e[-+]?\d+)?(?:\.\.\.)?%?"
     rf"|\\(?!times|cdot|div|begin|end)[a-zA-Z]+(?:\[\d\])?(?:{_BRACES})*|[\^_](?:{_BRACES}|\w)"
     r"|(?<![a-zA-Z'])[a-zA-Z](?![a-zA-Z'])|[(\[](?:\\[a-z]+|[a-z](?![a-z])|[^()\[\]a-z]){1,60}[)\]]"
 )
@@ -34,9 +36,16 @@ _CUE = re.compile(
 )
 _ASIDE = re.compile(r"(?i)\([^)]*$|\b(?:because|since|as there|given that|after|if|when)\b[^,:]*$")
 _DENIED = re.compile(
-    r"(?i)(?:\bnot|n't|\bnever|\bcannot|(?:(?<!\d )more|(?<!\d )less|greater) than|\bbetween) "
+    r"(?i)(?:\bnot|n't|\bnever|\bcannot|\b(?:reject|discard|ignore)(?: [a-z] ?=)?|"
+    r"(?:(?<!\d )more|(?<!\d )less|greater) than|\bbetween) "
     r"(?:be |equal |to |have |make )*$"
 )
+
+_NAMED = r"(?:[a-z] ?= ?)?"
+_OR = re.compile(rf"(?: [a-z]+)?,? \(?or (?:[a-z]+ ){{0,3}}{_NAMED}")
+_AND = re.compile(rf"(?:,|(?: [a-z]+){{0,2}},? and) {_NAMED}")
+# Words that make one value of two numbers, in a way that is not read here.
+_BINDS = re.compile(r"(?i) (?:(?:with a )?remainder(?: of)?|r|mod(?:ulo)?|to the power of|choose) ")
 
 
 class Mention(NamedTuple):
@@ -48,6 +57,7 @@ class Mention(NamedTuple):
     aside: bool  # in brackets or in a clause that gives a reason or condition
     denied: bool
     hedged: bool  # "18 or 20", "18 to 20"
+    starts_clause: bool  # a "so" or a comma parts it from the value before
     listed: bool  # "4 and 9"
 
 
@@ -60,7 +70,12 @@ def _marked(sentence: str) -> str:
 
     text = FORMULA.sub(formula, sentence)
     text = re.sub(r"(?<![\w)])\*\*(?=\S)([^*]+)\*\*", rf"{_BOLD}\1{_BOLD}", text)
-    return in_digits(plain(text))
+    text = in_digits(plain(text))
+    if re.search(r"(?i)\b(?:ratio|odds)\b", text):
+        text = re.sub(r"(?<=\d) to (?=\d)", ":", text)
+    if re.search(r"(?i)\b(?:chance|probability)\b", text):
+        text = re.sub(r"(?<=\d) in (?=\d)", "/", text)
+    return text
 
 
 def _with_unit(value: str, rest: str) -> str:
@@ -68,6 +83,8 @@ def _with_unit(value: str, rest: str) -> str:
     whole = leading_quantity(value + rest)
     if whole and whole[1] > len(value) and quantity(value):
         return (value + rest)[: whole[1]]
+    if re.fullmatch(r"[\d,.]{2,}[gmLs]", value):  # In a sentence, 2600g is not 2600 times g.
+        return f"{value[:-1]} {value[-1]}"
     if clock := re.match(r"(?i) ?(?:[ap]\.?m\b|o'clock)", rest):
         return value + clock[0]
     unit = leading_unit(rest)
@@ -87,12 +104,35 @@ def _spans(text: str) -> list[tuple[str, int, int]]:
         if "=" in value and not is_bare(value) and is_balanced(value.rpartition("=")[2]):
             value = value.rpartition("=")[2].strip() or value
         rest = text[end : end + 80]
-        skipped = rest.startswith(_BOLD)
-        full = _with_unit(value, rest[skipped:])
-        spans.append(
-            (full, match.start(), end + (len(full) - len(value)) + (skipped and full != value))
-        )
+        bold_ends = rest.startswith(_BOLD)
+        full = _with_unit(value, rest[bold_ends:])
+        if full.startswith(value) and full != value:
+            end += len(full) - len(value) + bold_ends
+        gap = text[spans[-1][2] : match.start()] if spans else ""
+        if gap and _restates(spans[-1][0], gap, full):
+            spans[-1] = (*spans[-1][:2], end)
+        elif gap.strip() == "=" and {"x", "y"} <= set(spans[-1][0] + full):  # a line or a curve
+            spans[-1] = (f"{spans[-1][0]} = {full}", spans[-1][1], end)
+        else:
+            spans.append((full, match.start(), end))
     return spans
+
+
+def _restates(first: str, gap: str, second: str) -> bool:
+    """As in "1/2, or 0.5" and "1/3 ≈ 0.33"."""
+    gap = gap.replace(_BOLD, "")
+    if not (_OR.fullmatch(gap) or gap.strip() == "≈"):
+        return False
+    verdict = same(first, second)
+    return bool(verdict) or (verdict is None and bool(re.search(rf"{ABOUT}$|[/\\]", first + gap)))
+
+
+def _is_range(text: str, value: str, beside: list[str]) -> bool:
+    ends = re.match(r"\$?(\d+)-\$?(\d+)(?![\d.]| ?[-+*/])", value)
+    if ends and int(ends[1]) < int(ends[2]):
+        return True
+    spanned = " to " in beside and not re.search(r"\bfrom\b", text)
+    return spanned or (" and " in beside and " between " in text)
 
 
 @lru_cache(maxsize=1024)
@@ -105,15 +145,13 @@ def mentions(sentence: str) -> list[Mention]:
     for n, (value, start, end) in enumerate(spans):
         before = text[:start].replace(_BOLD, "")[-120:]
         beside = gaps[max(0, n - 1) : n + 1]
-        if "=" in text[end:] and _OPERAND.match(text[end:]) and n + 1 < len(spans):
+        joined = n + 1 < len(spans) and (_OR.fullmatch(gaps[n]) or _AND.fullmatch(gaps[n]))
+        if n + 1 < len(spans) and not joined and "=" in text[end:] and _OPERAND.match(text[end:]):
             continue
         name, result = without_name(value)
         solves = bool(name or re.search(r"\b[a-z] ?= ?$", before))
         about = re.search(f"{ABOUT}$", before) and quantity(value)
-        either = any(
-            re.fullmatch(r"(?: [a-z]+)?,? \(?or (?:[a-z]+ ){0,3}(?:[a-z] ?= ?)?", gap)
-            for gap in beside
-        )
+        either = any(map(_OR.fullmatch, beside))
         found.append(
             Mention(
                 text=f"about {value}" if about else result if name else value,
@@ -122,12 +160,14 @@ def mentions(sentence: str) -> list[Mention]:
                 cued=bool(_CUE.search(before)),
                 bold=text.count(_BOLD, 0, start) % 2 == 1,
                 aside=bool(_ASIDE.search(before)) or text[start] == "(" != value[0],
+                starts_clause=bool(
+                    n and re.search(r"\b(?:so|thus|therefore|which)\b|[,;]", gaps[n - 1])
+                ),
                 denied=bool(_DENIED.search(before)),
                 hedged=(either and not solves)
-                or " to " in beside
-                and not re.search(r"\bfrom\b", text),
-                listed=(either and solves)
-                or any(re.fullmatch(r"(?:,|,? and) (?:[a-z] ?= ?)?", gap) for gap in beside),
+                or _is_range(text, value, beside)
+                or any(map(_BINDS.fullmatch, beside)),
+                listed=(either and solves) or any(map(_AND.fullmatch, beside)),
             )
         )
     return found

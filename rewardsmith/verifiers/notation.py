@@ -38,9 +38,10 @@ _REWRITES = [
         (r"\*\*|__", ""),
         (r"(?<![\\a-zA-Z])sqrt\s*(?:\(((?:[^()]|\([^()]*\))*)\)|([\d.]*\d|\w))", r"\\sqrt{\1\2}"),
         (r"(?<![\\a-zA-Z])(pi|sin|cos|tan|cot|sec|csc|ln|log|exp)(?![a-zA-Z])", r"\\\1"),
-        (r"(?i)(?<![\\a-z])inf(?:inity)?\b", r"\\infty"),
+        (r"(?i)(?<![\\a-z])infinity\b|(?<![\\a-z])inf(?=\s*[,)])", r"\\infty"),
         (r"\^\s*(?:\(([^()]*)\)|(-?\d+(?:\.\d+)?))", r"^{\1\2}"),
         (r"(?<=[)\]])\s*U\s*(?=[(\[])", r" \\cup "),
+        (r"(?<=\d) - (?=(?:a|an|the|which|that) [a-z]{2})", " — "),
         (r"\+/-", r"\\pm "),
         (r"[ \t]+", " "),
     ]
@@ -55,6 +56,7 @@ _VALUES = {word: n for n, word in enumerate(_SMALL.split())} | {
     word: 10 * n for n, word in enumerate(_TENS.split(), 2)
 }
 SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+SCALES |= {"lakh": 10**5, "crore": 10**7}
 _PARTS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
 _PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10}
 _BELOW_100 = (
@@ -87,7 +89,7 @@ def _spelled(match: re.Match[str]) -> str:
 
 
 def in_digits(text: str) -> str:
-    """Rewrites numbers that are spelled out."""
+    """Rewrites numbers and arithmetic that are spelled out."""
     text = re.sub(r"(?i)\b(?:an?|one|1) (\w+) and a half\b", r"1 1/2 \1", text)
     text = _IN_WORDS.sub(_spelled, text)
     text = re.sub(r"(?<=\d) point (\d(?: \d)*)", lambda m: "." + m[1].replace(" ", ""), text)
@@ -95,6 +97,9 @@ def in_digits(text: str) -> str:
         r"(?<=\d) and (?:a half\b|(?=\d/\d))", lambda m: " 1/2" if "h" in m[0] else " ", text
     )
     text = re.sub(r"(?i)\b(?:a )?half an?\b|^(?:a )?half$", "1/2", text)
+    text = re.sub(r"(?<=\d) (?:over|divided by) (?=\d+(?:\.?$|[.,] ))", "/", text)
+    text = re.sub(r"(?: times )?(?:the )?square root of (\d+)", r"\\sqrt{\1}", text)
+    text = re.sub(r"(?<=\d) squared\b", "^{2}", re.sub(r"(?<=\d) cubed\b", "^{3}", text))
     text = re.sub(r"(?i)\ba dozen\b", "1 dozen", text)
     return re.sub(r"(?i)(?:\bnegative|^minus|(?<=\bis )minus) (?=\$?\d)", "-", text)
 

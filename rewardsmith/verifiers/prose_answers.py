@@ -5,26 +5,32 @@ meant. A reply is wrong only if all of them are.
 """
 
 import re
+from math import factorial
 from typing import NamedTuple
 
 from rewardsmith.verifiers.forms import MAX_CHARACTERS, is_bare
 from rewardsmith.verifiers.mentions import Mention, mentions
 from rewardsmith.verifiers.notation import FORMULA, tidy, unwrapped
+from rewardsmith.verifiers.quantities import quantity
 
 _SENTENCE_END = re.compile(
     r"\n|(?<=[.!?。])(?<!\b[ap]\.m\.)(?<!\bMr\.)(?<!\bM[rs]s\.)(?<!\b[MD][sr]\.)(?<!approx\.)"
     r"(?<!\bi\.e\.)(?:\*\*)? +(?![a-z]{2}\b\.)"
 )
-_BULLET = re.compile(r"(?im)^[ \t>#]*(?:\*\*)?(?:[-*•] +(?!\d)|\d{1,2}[.)] +(?=\S)|step \d+[:.]?)")
+_BULLET = re.compile(r"(?im)^[ \t>#]*(?:\*\*)?(?:[-*•] +(?![\d./]+$)|step \d+[:.]?)")
+_ITEM_NUMBER = re.compile(r"(?m)^[ \t>#]*(?:\*\*)?\d{1,2}[.)] +(?=\S)")
 CONCLUSION = re.compile(
     r"(?i)\W*(?:so|therefore|thus|hence|in total|altogether|overall|in conclusion|finally|"
     r"in summary|consequently|as a result)\b"
 )
 _CHECK = re.compile(
     r"(?i)\W*(?:(?:now|so|just|wait),? )?(?:(?:let(?:'s| us| me)|to|we can|you can|as a|i'll|a) )?"
-    r"(?:quick(?:ly)? |sanity |double[- ])?(?:check(?:ing)?|verif(?:y|ying|ication)|confirm|proof)\b"
-    r"|\W*(?:indeed|note|notice|explanation|here(?:'s| is) (?:why|how)|this is because|"
-    r"that(?:'s| is) because|by the way|p\.s|for (?:reference|comparison)|bonus)\b"
+    r"(?:quick(?:ly)? |sanity |double[- ])?"
+    r"(?:check(?:ing)?|verif(?:y|ying|ication)|confirm|proof|(?:substitut|plug)\w* [^,:]*back)\b"
+    r"|\W*(?:indeed|note|notice|by the way|p\.s|for (?:reference|comparison)|bonus)\b"
+)
+_EXPLANATION = re.compile(
+    r"(?i)\W*(?:explanation|here(?:'s| is) (?:why|how)|(?:this is|that's|that is) because)\b"
 )
 _PLEASANTRY = re.compile(
     r"(?i)\b(?:hope (?:this|that|it)|let me know|feel free|happy to|glad to|good luck|"
@@ -42,9 +48,7 @@ _CUT_OFF = re.compile(
     r"(?i)(?:[-+/=,:(\\$]|(?<!\*)(?<![\w.])\*|\b(?:the|an?|of|to|is|are|and|or|by|so|be|we|she|he|"
     r"has|that|which|then|plus|minus|gives|equals))$"
 )
-_WORDY_AMOUNT = re.compile(
-    r"(?i)\b(?:half|none|no|nothing|twice|double|all|same|third|quarter|even)\b"
-)
+_WORDY_AMOUNT = re.compile(r"(?i)\b(?:half|none|no|nothing|twice|double|same|third|quarter|even)\b")
 _LOSS = re.compile(
     r"(?i)\b(?:los[est]\w*|below|decreas\w+|drop\w*|f[ae]ll\w*|owes?|debt|deficit|down\w*|negative)\b"
 )
@@ -61,6 +65,8 @@ def sentences(text: str) -> list[str]:
     text = re.sub(
         r"(:|\bis)(\*\*)?[ \t]*\n\s*(?=\\\[|\$\$|\*\*[$\d]|[$\d][^\n ]*\s*$)", r"\1\2 ", text
     )
+    if len(_ITEM_NUMBER.findall(text)) > 1:  # A lone "18. " is a value and a full stop.
+        text = _ITEM_NUMBER.sub("", text)
     parts = _SENTENCE_END.split(_BULLET.sub("", text))
     return [part.strip() for part in parts if re.search(r"\w", part)]
 
@@ -73,10 +79,11 @@ def _chosen(found: list[Mention]) -> Mention | None:
         return main[0]
     if bold := [one for one in main if one.bold]:
         return bold[0] if len(bold) == 1 else None
-    cued = [one for one in main if one.computed or one.cued]
-    if len(cued) == 1 or any(one.computed for one in cued):
-        return cued[-1]
-    return None
+    if computed := [n for n, one in enumerate(main) if one.computed]:
+        later = [one for one in main[computed[-1] :] if one.cued and one.starts_clause]
+        return later[-1] if later else main[computed[-1]]
+    cued = [one for one in main if one.cued]
+    return cued[0] if len(cued) == 1 else None
 
 
 def read_sentence(sentence: str) -> Reading:
@@ -90,22 +97,31 @@ def read_sentence(sentence: str) -> Reading:
     if chosen and (chosen.denied or not is_bare(tidy(chosen.text))):
         return Reading()
     rivals = [one.text for one in found]
+    rivals += [str(factorial(int(n))) for n in re.findall(r"(?<![\d.,])(\d\d?)!", sentence)]
     if _LOSS.search(sentence):  # "a loss of $5" may answer -5
         rivals += [text[1:] if text[0] == "-" else f"-{text}" for text in rivals]
     if listed := [one.text for one in found if one.listed]:
         together = ", ".join(listed)
         if chosen is None or chosen.listed:
             whole = len(listed) == len(found) and is_bare(tidy(together))
-            return Reading(together if whole else None, (*rivals, together))
+            # "3 cats and 4 dogs" may be the parts of a total.
+            numbers = [number for text in listed if (number := quantity(text))]
+            total = str(sum(number.value for number in numbers))
+            return Reading(together if whole else None, (*rivals, together, total))
     return Reading(chosen.text if chosen else None, tuple(rivals))
 
 
 def _without_afterthoughts(parts: list[str]) -> tuple[list[str], list[str]]:
-    """Sets aside a check or a remark that follows the answer, up to any new conclusion."""
+    """Parts the reply where a check, a remark or an explanation follows the answer."""
     parts = [part for part in parts if not _PLEASANTRY.search(part)] or parts
     for n, part in enumerate(parts):
-        if n and _CHECK.match(part) and any(map(mentions, parts[max(0, n - 3) : n])):
-            return parts[:n], parts[n:]
+        is_check = _CHECK.match(part)
+        before = parts[max(0, n - 3) : n]
+        if (is_check or _EXPLANATION.match(part)) and any(map(mentions, before)):
+            concluded = any(CONCLUSION.match(one) and mentions(one) for one in before)
+            # What looks like a check is more working if the conclusion is still to come.
+            if not is_check or concluded or not any(map(CONCLUSION.match, parts[n:])):
+                return parts[:n], parts[n:]
     return parts, []
 
 
@@ -114,32 +130,31 @@ def _values(parts: list[str]) -> tuple[str, ...]:
 
 
 def read_prose(text: str) -> Reading:
-    if len(text) <= MAX_CHARACTERS and "\n" not in text.strip() and is_bare(tidy(text)):
-        if len(mentions(text)) < 2 or not re.search("[a-z]{4}", text):
-            return Reading(unwrapped(text))
+    is_short = len(text) <= MAX_CHARACTERS and "\n" not in text.strip()
+    is_phrase = is_short and len(mentions(text)) > 1 and re.search("[a-z]{4}", text)
+    if is_short and not is_phrase and is_bare(tidy(text)):
+        return Reading(unwrapped(text))
     # The limit bounds the work on a reply that runs on and on.
     everything = sentences(text[-20_000:])
     parts, after = _without_afterthoughts(everything)
     if not parts or _CUT_OFF.search(FORMULA.sub("0", everything[-1])):
         return Reading()
+    opening = re.match(r"(?i)\W*(yes|no)[,.!*]", parts[0])
+    # "Yes, 17 is prime" answers with its first word, and "Yes, it is 18" with its last.
+    if opening and not any(one.cued or one.computed for one in mentions(parts[-1])):
+        return Reading(opening[1])
     closing = parts.pop()
     while not mentions(closing):
         if word := _word_answer(closing):
             return Reading(word)
         unfinished = _GOES_ON.match(closing) or _DOUBT.search(closing)
         if not parts or unfinished or _WORDY_AMOUNT.search(closing):
-            return Reading(_word_answer(everything[0]))
+            return Reading()
         closing = parts.pop()
     answer, rivals = read_sentence(closing)
     if not rivals or (_GOES_ON.match(closing) and "=" not in closing):
         return Reading()
-    later = [part for part in after if CONCLUSION.match(part)]
-    if later and answer not in _values(later[-1:]):
-        # What looked like a check may have been more working.
-        last = read_sentence(later[-1]).answer
-        if last and not CONCLUSION.match(closing):
-            answer = None
-    if CONCLUSION.match(closing):
+    if CONCLUSION.match(closing) and not any(map(_CHECK.match, parts)):
         # Some replies lead with the answer, or stress it and then go on.
         others = parts[:1] + [part for part in parts if re.search(r"\*\*\W{0,3}\d", part)]
         others += parts[-1:] if parts and CONCLUSION.match(parts[-1]) else []
@@ -149,10 +164,8 @@ def read_prose(text: str) -> Reading:
 
 
 def _word_answer(sentence: str) -> str | None:
-    """A "yes" or "no" that opens a sentence, or a word or choice that a conclusion ends on."""
-    if match := re.match(r"(?i)\W*(yes|no)[,.!*]", sentence):
-        return None if re.search(r"(?i)correct|right|check|works|match", sentence) else match[1]
-    match = re.search(r"\bis:? (?:\*\*([^*]+)\*\*|(\([A-J]\)|[A-Z][a-z]+))\.?$", sentence)
+    """The name or choice that a sentence ends on."""
+    match = re.search(r"\bis:? (?:\*\*([^*]+)\*\*|(\([A-J]\)|[A-J]|[A-Z][a-z]+))\.?$", sentence)
     if match and not _DOUBT.search(sentence) and is_bare(tidy(match[1] or match[2])):
         return unwrapped(match[1] or match[2])
     return None

@@ -26,7 +26,7 @@ _NOUNS = re.compile(r"(?:[ /-](?:[^\W\d_]{2,}(?:'s?)?|a(?= )))+")
 # After a number, these change its value or withdraw it.
 _NOT_NOUNS = re.compile(
     r"(?i)\b(?:or|and|not|plus|minus|squared|cubed|root|factorial|below|maybe|if|but|than|"
-    r"(?:hundred|thousand|million)ths?|lakhs?|crores?|halves|thirds|fourths|fifths|tenths|"
+    r"(?:hundred|thousand|million)ths?|lakhs|crores|halves|thirds|fourths|fifths|tenths|"
     r"[x-z]{2,3}|ab|abc)\b"
 )
 
@@ -122,8 +122,9 @@ def _may_round(short: Quantity, full: Quantity) -> bool:
         # 33 may stand for 33.3, but 2 does not stand for 7/3. Taking pi as 3.14 costs 0.05%.
         close = gap < Fraction(1, 2) and gap <= size / 20
         return close or (full.value.denominator > 10**9 and gap <= size / 1000)
+    cut_off = gap < short.step and abs(short.value) < size
     # Rounding along the way, or taking g as 9.8, moves the last digits by up to 0.2%.
-    return gap < short.step or gap <= size / 500
+    return cut_off or 2 * gap <= short.step or gap <= size / 500
 
 
 def _near(a: Quantity, b: Quantity) -> bool:
@@ -144,7 +145,8 @@ def _equal(a: Quantity, b: Quantity) -> bool:
 
 def _against_bare(measured: Quantity, unit: Unit, bare: Quantity) -> bool | None:
     """The bare number is in whichever unit the question asked for, which we cannot see."""
-    if unit.kind == "share" and _equal(_times(measured, Fraction(1, 100)), bare):
+    is_pure = unit.kind in ("share", "count")
+    if is_pure and unit.size and _equal(_times(measured, unit.size), bare):
         return True
     if unit.kind in TEMPERATURES:
         t = measured.value
@@ -152,7 +154,8 @@ def _against_bare(measured: Quantity, unit: Unit, bare: Quantity) -> bool | None
         return None if any(abs(other - bare.value) < 1 for other in others) else False
     for factor in factors(unit):
         value = measured.value * factor
-        step = measured.step if measured.step and measured.step < 1 else None
+        rounded = measured.step and (measured.step < 1 or unit.kind == "share")
+        step = measured.step if rounded else None
         converted = Quantity(value, None, step and step * factor)
         if _near(converted, bare) or (
             factor != 1 and abs(value - bare.value) <= abs(value) / 10**9
