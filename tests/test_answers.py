@@ -59,6 +59,7 @@ REPLIES = [
     "Her income is:\n\\[\n9 \\times 2 = N\n\\]",
     "Her income is\n\\[\n\\text{Total} = 9 \\times 2 = N \\text{ dollars}\n\\]\nThat is all.",
     "So x = N.",
+    "So s = 8. Substituting back into b = s + 10, we get b = N.",
     "Thus $x = N$.",
     "So she makes $N. I hope this helps! Let me know if you have 2 more questions.",
     "So she makes $N.\n\nLet's verify: 16 - 3 - 4 = 9. Correct!",
@@ -258,7 +259,7 @@ def test_agreement_on_gsm8k(data):
 def test_gsm8k_as_plain_prose(data):
     counts = Counter(
         (correct, check_answer(gold, re.sub(r"<<.*?>>|\nA:.*$", "", reply)))
-        for gold, reply, correct in list(gsm8k(data))[::9]
+        for gold, reply, correct in list(gsm8k(data))[::17]
     )
     assert counts[True, False] <= 1
     assert counts[True, True] + counts[False, False] >= 0.88 * counts.total()

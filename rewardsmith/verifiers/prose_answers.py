@@ -26,7 +26,9 @@ CONCLUSION = re.compile(
 _CHECK = re.compile(
     r"(?i)\W*(?:(?:now|so|just|wait),? )?(?:(?:let(?:'s| us| me)|to|we can|you can|as a|i'll|a) )?"
     r"(?:quick(?:ly)? |sanity |double[- ])?"
-    r"(?:check(?:ing)?|verif(?:y|ying|ication)|confirm|proof|(?:substitut|plug)\w* [^,:]*back)\b"
+    r"(?:check(?:ing)?|verif(?:y|ying|ication)|confirm|proof)\b"
+    # Substituting is a check unless it yields another unknown.
+    r"|\W*(?:substitut|plug)\w* [^,:]*back\b(?!.*(?:get|gives|find|have|[,:]) \W{0,2}[a-z] ?=)"
     r"|\W*(?:indeed|note|notice|by the way|p\.s|for (?:reference|comparison)|bonus)\b"
 )
 _EXPLANATION = re.compile(
