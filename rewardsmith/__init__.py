@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from rewardsmith.pipelines.build import build
     from rewardsmith.pipelines.progress import Progress
     from rewardsmith.presets import init
+    from rewardsmith.reviews.commands import review_export, review_import
     from rewardsmith.schemas.records import Match, Reference
     from rewardsmith.sources.inspection import inspect
     from rewardsmith.storage.ledger import explain
+    from rewardsmith.verifiers.answers import check_answer
     from rewardsmith.verifiers.instructions import check_instruction
 
 __all__ = [
@@ -33,10 +35,13 @@ __all__ = [
     "__version__",
     "audit",
     "build",
+    "check_answer",
     "check_instruction",
     "explain",
     "init",
     "inspect",
+    "review_export",
+    "review_import",
 ]
 
 _HOMES = {
@@ -46,10 +51,13 @@ _HOMES = {
     "Reference": "schemas.records",
     "audit": "pipelines.audit",
     "build": "pipelines.build",
+    "check_answer": "verifiers.answers",
     "check_instruction": "verifiers.instructions",
     "explain": "storage.ledger",
     "init": "presets",
     "inspect": "sources.inspection",
+    "review_export": "reviews.commands",
+    "review_import": "reviews.commands",
 }
 
 

@@ -46,6 +46,14 @@ def model(monkeypatch):
 
 
 @pytest.fixture
+def server():
+    from tests.support.server import ScriptedServer
+
+    with ScriptedServer() as running:
+        yield running
+
+
+@pytest.fixture
 def cli(capsys):
     """Runs the command line in this process."""
     from types import SimpleNamespace

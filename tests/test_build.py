@@ -170,7 +170,7 @@ def test_a_build_that_fails_resumes_without_paying_twice(built, tmp_path, model)
     model.fail_after = None
     resumed = rewardsmith.build(recipe, tmp_path / "out")
 
-    assert resumed.model_calls["generation"] == 32 - 6
+    assert resumed.model_calls["generation"] == built.model_calls["generation"] - 6
     assert set(Counter(model.requests).values()) == {1}
     assert resumed.content_digest == built.content_digest
 
@@ -231,9 +231,9 @@ def test_recorded_answers_make_items_without_a_generator(tmp_path):
         ["Grey boats wait."],
         "writer-1",
     )
-    assert stage(result, "select").dropped == {"cannot_verify": 1}
+    assert stage(result, "generate").dropped == {"cannot_verify": 1}
     assert stage(result, "match_recorded", "recorded answers").dropped == {"prompt_not_selected": 1}
-    assert stage(result, "label", "replies").dropped == {"empty": 1}
+    assert stage(result, "generate", "replies").dropped == {"empty": 1}
 
 
 def test_prompts_of_an_earlier_release_can_be_kept_out(built, tmp_path):

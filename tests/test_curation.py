@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import rewardsmith
 from rewardsmith.curation import annotate, dependence, duplicates, privacy, screen, sketches
+from rewardsmith.models.dispatch import Access
 from rewardsmith.models.sentence_encoder import ENGLISH
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.recipe import Curation
@@ -227,7 +228,7 @@ def test_the_window_on_real_dates(data, tmp_path):
 
 
 def test_the_built_in_quality_and_domains(tmp_path):
-    annotators = annotate.Annotators(Curation(), str(tmp_path))
+    annotators = annotate.Annotators(Curation(), Access(str(tmp_path)))
     poor = annotators.quality(
         [
             "hello there",
@@ -259,7 +260,7 @@ def test_a_judge_that_does_not_answer_gives_no_label(tmp_path, model):
         reply for text, reply in replies.items() if f'"{text}"' in request.prompt
     )
     judged = {"judge": "hf:scripted/judge"}
-    annotators = annotate.Annotators(Curation(quality=judged, domain=judged), str(tmp_path))
+    annotators = annotate.Annotators(Curation(quality=judged, domain=judged), Access(str(tmp_path)))
 
     assert annotators.quality(["one", "two", "three"]) == [0.7, 0.9, None]
     assert annotators.domains(["four", "five"]) == ["coding", None]
@@ -270,14 +271,14 @@ def test_any_trained_hub_classifier_can_annotate(tmp_path):
     name = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
     rules = Curation(quality={"classifier": name, "label": "POSITIVE"}, domain={"classifier": name})
     texts = ["What a wonderful day!", "This is dreadful. " * 400]
-    annotators = annotate.Annotators(rules, str(tmp_path))
+    annotators = annotate.Annotators(rules, Access(str(tmp_path)))
 
     assert annotators.quality(texts) == pytest.approx([1, 0], abs=0.1)
     assert annotators.domains(texts) == ["POSITIVE", "NEGATIVE"]
     assert annotators.calls == 2
     with pytest.raises(rewardsmith.InputError, match="no trained classification head"):
         annotate.Annotators(
-            Curation(domain={"classifier": f"hf:{ENGLISH}"}), str(tmp_path)
+            Curation(domain={"classifier": f"hf:{ENGLISH}"}), Access(str(tmp_path))
         ).domains(texts)
 
 

@@ -7,13 +7,12 @@ import pytest
 
 from rewardsmith import InputError
 from rewardsmith.models import hub
-from rewardsmith.models.call_cache import CachedModel
 from rewardsmith.models.ports import Reply, Request
 from rewardsmith.models.sentence_encoder import ENGLISH, SentenceEncoder
 from rewardsmith.models.transformers_generator import TransformersGenerator
 from rewardsmith.models.vector_cache import CachedEncoder, stored_count
-from rewardsmith.schemas.recipe import ChatModel
 from rewardsmith.text.hashing import Draws, draw, text_id
+from tests.support.asking import asked
 from tests.support.fakes import CountingEncoder
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -70,10 +69,8 @@ def test_a_model_without_its_tokenizer_files_is_refused(tmp_path):
 
 
 def test_a_call_is_keyed_by_model_prompt_settings_and_sample(tmp_path, model):
-    def calls(prompt="p", sample=0, **settings):
-        cached = CachedModel(ChatModel(**({"model": "hf:a/b"} | settings)), str(tmp_path))
-        cached.ask([(prompt, sample)] * 2)
-        return cached.calls
+    def calls(prompt="p", sample=0, model="hf:a/b", **settings):
+        return asked(tmp_path, model, [(prompt, sample)] * 2, **settings)[1]
 
     assert [calls(), calls()] == [1, 0]
     assert [
@@ -88,9 +85,7 @@ def test_a_call_is_keyed_by_model_prompt_settings_and_sample(tmp_path, model):
 
 def test_pinning_a_commit_or_a_moved_branch_costs_no_call(tmp_path, model):
     def calls(**settings):
-        cached = CachedModel(ChatModel(model="hf:a/b", **settings), str(tmp_path))
-        cached.ask([("p", 0), ("p", 1)])
-        return cached.calls
+        return asked(tmp_path, "hf:a/b", [("p", 0), ("p", 1)], **settings)[1]
 
     assert [calls(), calls(revision=model.commit)] == [2, 0]
     model.commit = "b" * 40
@@ -98,12 +93,11 @@ def test_pinning_a_commit_or_a_moved_branch_costs_no_call(tmp_path, model):
 
 
 def test_a_damaged_call_is_made_again(tmp_path, model):
-    cached = CachedModel(ChatModel(model="hf:a/b"), str(tmp_path))
-    first = cached.ask([("p", 0)])
+    first = asked(tmp_path, "hf:a/b", ["p"])
     next(tmp_path.glob("calls-*/??/*.json")).write_text('{"reply": {"te')
 
-    assert cached.ask([("p", 0)]) == first
-    assert cached.calls == 2
+    assert asked(tmp_path, "hf:a/b", ["p"]) == first
+    assert len(model.requests) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,180 +1,106 @@
-import json
-from dataclasses import replace
+"""Precise IF, and through it what all subsets share: screening and sampling."""
 
 import pytest
 
-from rewardsmith import InputError, check_instruction
-from rewardsmith.schemas.recipe import PreciseIfPlan
-from rewardsmith.schemas.records import Completion, Instruction, Prompt
-from rewardsmith.subsets import items
+from rewardsmith.schemas.records import Instruction
+from rewardsmith.schemas.subsets import PreciseIfPlan
+from rewardsmith.subsets import constraints
 from rewardsmith.subsets.precise_if import PreciseIf
-from rewardsmith.verifiers import instructions
-from tests.support.files import read_jsonl
+from tests.support.files import sentence
+from tests.support.subsets import completed, context, outcomes, prompt, recorded
 
-LESS = {"relation": "less than"}
-# (id, arguments, a reply that is right, one that is wrong, one that depends on the reading)
-CASES = [
-    ("punctuation:no_comma", {}, "a b", "a, b", "1,000"),
-    ("keywords:existence", {"keywords": ["city"]}, "The City.", "The town.", "Electricity."),
-    ("keywords:forbidden_words", {"forbidden_words": ["cat"]}, "A catalogue.", "A CAT.", "Cats."),
-    (
-        "keywords:frequency",
-        {"keyword": "c++", "frequency": 2, "relation": "at least"},
-        "C++ or c++",
-        "c++",
-        "c++ abc++",
-    ),
-    (
-        "keywords:letter_frequency",
-        {"letter": "#", "let_frequency": 2, "let_relation": "at least"},
-        "#a #b",
-        "#a",
-        None,
-    ),
-    ("length_constraints:number_words", {"num_words": 3} | LESS, "a b", "a b c", "well-known fact"),
-    (
-        "length_constraints:number_sentences",
-        {"num_sentences": 2} | LESS,
-        "Dr. Who is here.",
-        "Go. Stop.",
-        "Title\nIt is here.",
-    ),
-    (
-        "detectable_format:number_bullet_lists",
-        {"num_bullets": 2},
-        "**Hi**\n- a\n- b",
-        "- a",
-        "- a\n- b\n  - c",
-    ),
-    ("detectable_format:title", {}, "<<Hi>>", "<< >>", None),
-    (
-        "detectable_content:postscript",
-        {"postscript_marker": "P.S."},
-        "Bye.\nP.S. Hi",
-        "Bye.",
-        "Bye.\nPS: Hi",
-    ),
-    (
-        "startend:end_checker",
-        {"end_phrase": "Over to you."},
-        "So. Over to you.",
-        "Over to you. So.",
-        "Over to you!",
-    ),
-    ("startend:quotation", {}, '"Hi"', 'He said "hi"', "“Hi”"),
-]
-PROMPT = Prompt(
-    id="p", text="Why does bread go stale?", source="s", file="f", row=0, subset="Precise IF"
-)
-SUBSET = PreciseIf(PreciseIfPlan(prompts=1, constraints=("punctuation:no_comma",)), seed=0)
+BREAD = "Why does bread go stale?"
 RIGHT = "Bread turns firm because its starch slowly crystallises and pushes water out."
+WRONG = [f"Well, {n} {RIGHT}" for n in range(3)]
 
 
-@pytest.mark.parametrize(("id", "arguments", "right", "wrong", "arguable"), CASES)
-def test_a_reply_is_labelled_only_when_every_reading_agrees(id, arguments, right, wrong, arguable):
-    constraint = [Instruction(id, json.dumps(arguments))]
+def subset(server=None, generators=(), **plan):
+    plan = PreciseIfPlan(prompts=1, **({"constraints": ["punctuation:no_comma"]} | plan))
+    return PreciseIf(plan, context("Precise IF", server, generators))
 
-    assert check_instruction(id, right, **arguments) is True
-    assert (
-        check_instruction(id, wrong, **arguments)
-        is check_instruction(id, " ", **arguments)
-        is False
-    )
-    assert [instructions.label(reply, constraint) for reply in (right, wrong)] == ["right", "wrong"]
-    assert arguable is None or instructions.label(arguable, constraint) == "unknown"
+
+def test_our_own_harder_constraints_are_the_default():
+    posed = [subset(constraints=None).pose(prompt(f"{BREAD} {w}")) for w in sentence(40).split()]
+
+    drawn = {one.instructions[0].id for one in posed}
+    assert len(drawn) > 5
+    assert drawn <= set(constraints.own_ids())
 
 
 @pytest.mark.parametrize(
-    ("id", "arguments"),
+    ("reply", "reason"),
     [
-        ("no:such", {}),
-        ("punctuation:no_comma", {"extra": 1}),
-        ("keywords:existence", {}),
-        ("length_constraints:number_words", {"num_words": 3, "relation": "about"}),
+        (f" {RIGHT}\n", "duplicate"),
+        ("", "empty"),
+        (recorded("Bread, when left", finish="length"), "cut_off"),
+        (f"Bread, {sentence(130)}.\nAnd so the bread is then", "cut_off"),
+        (f"{WRONG[0]}\n```python\nx = 1", "cut_off"),
+        (recorded(WRONG[0], finish="tool_calls"), "ended_with_tool_calls"),
+        (recorded(WRONG[0], finish="prompt_truncated"), "prompt_truncated"),
+        ("Stale bread is hard, so it is. " * 9, "looping"),
+        (f"Hm, commas.</think>{RIGHT}", "stray_reasoning"),
+        ("I'm sorry, but I can't discuss why bread goes stale with you here today.", "refusal"),
+        ("Your answer can contain a single comma.", "not_an_answer"),
+        ("Here are some very nice thoughts about quite another matter entirely.", "not_an_answer"),
+        (f"{RIGHT} It takes 1,000 minutes.", "label_unknown"),
     ],
 )
-def test_bad_arguments_raise(id, arguments):
-    with pytest.raises(InputError, match=id):
-        check_instruction(id, "reply", **arguments)
+def test_an_unusable_reply_is_dropped_and_never_rejected(tmp_path, reply, reason):
+    done, item = completed(subset(), tmp_path, BREAD, RIGHT, *WRONG[1:], reply)
+
+    assert outcomes(done) == ["right", "wrong", "wrong", reason]
+    assert item == "too_few_replies"
 
 
-def test_every_verifier_has_a_case_and_can_be_posed():
-    assert {case[0] for case in CASES} == set(instructions.VERIFIERS)
-    for id in instructions.VERIFIERS:
-        posed = PreciseIf(PreciseIfPlan(prompts=1, constraints=(id,)), 0).pose(
-            replace(PROMPT, text="Why are oranges sweet?")
-        )
-        assert instructions.label("A reply.", posed.instructions) in ("right", "wrong")
-        assert "{" not in posed.posed
+def test_all_four_replies_come_from_one_model_unless_a_mix_is_allowed(tmp_path):
+    other = recorded(RIGHT, model="other")
+
+    assert completed(subset(), tmp_path, BREAD, RIGHT, *WRONG)[1].chosen == (RIGHT,)
+    assert completed(subset(), tmp_path, BREAD, other, *WRONG)[1] == "not_from_one_model"
+    _, mixed = completed(subset(mix_models=True), tmp_path, BREAD, other, *WRONG)
+    assert mixed.models == ("other", "m", "m", "m")
 
 
-def test_a_constraint_does_not_contradict_its_prompt():
-    short = PreciseIf(PreciseIfPlan(prompts=1, constraints=("length_constraints:number_words",)), 0)
+def test_the_order_of_replies_does_not_change_the_item(tmp_path):
+    replies = [RIGHT, f"{RIGHT} That is all.", *WRONG, f"So, {RIGHT}"]
 
-    assert (
-        short.pose(replace(PROMPT, text="Write 500 words on bread.")).drop.reason
-        == "no_fitting_constraint"
+    forward, back = (completed(subset(), tmp_path, BREAD, *r)[1] for r in (replies, replies[::-1]))
+
+    assert forward == back
+
+
+def test_a_recorded_label_has_to_agree_with_the_verifier(tmp_path):
+    replies = [recorded(RIGHT, "right"), recorded(WRONG[0], "right"), WRONG[1]]
+
+    done, _ = completed(subset(), tmp_path, BREAD, *replies)
+
+    assert outcomes(done) == ["right", "labels_disagree", "wrong"]
+    assert done.completions[0].labelled_by == "code verifier + recorded labels"
+
+
+def test_a_constraint_with_no_verifier_takes_recorded_labels_and_costs_no_call(tmp_path, server):
+    own, unknown = subset(server, ["g"]), {"instructions": (Instruction("made:up"),)}
+    replies = [recorded(RIGHT, "right"), *(recorded(text, "wrong") for text in WRONG)]
+
+    assert completed(own, tmp_path, BREAD, *replies, **unknown)[1].labelled_by == "recorded labels"
+    assert completed(own, tmp_path, BREAD, *replies[:2], **unknown)[1] == "too_few_replies"
+    assert completed(own, tmp_path, BREAD, RIGHT, **unknown)[1] == "cannot_verify"
+    assert server.seen == []
+
+
+def test_sampling_stops_once_the_item_is_complete(tmp_path, server):
+    """The right reply is always the shortest here, so three ranks in four are out of reach."""
+    server.script = lambda seen: (
+        f"{RIGHT} {len(server.seen)}" if seen in server.seen[::4] else f"{WRONG[0]} {seen.at}"
     )
+    own = subset(server, ["a", "b"], samples=40)
+
+    counts = {len(completed(own, tmp_path, f"{BREAD} {n}")[0].completions) for n in range(12)}
+
+    assert counts == {4, 8}
 
 
-def judged(*replies):
-    made = (
-        r if isinstance(r, Completion) else Completion(text=r, model="m", origin="generated")
-        for r in replies
-    )
-    return items.labelled(replace(SUBSET.pose(PROMPT), completions=tuple(made)), SUBSET)
-
-
-def test_unusable_replies_are_dropped_and_never_rejected():
-    cut = Completion(text="Bread, when left", model="m", origin="generated", finish="length")
-    evasions = [
-        "Your answer can contain a single comma.",
-        "Why does bread go stale?",
-        "Here are some very nice thoughts about quite another matter entirely.",
-    ]
-
-    replies = judged(
-        RIGHT, f" {RIGHT}\n", "", cut, "Stale bread is hard, so it is. " * 9, *evasions
-    )
-
-    assert [reply.drop.reason if reply.drop else reply.label for reply in replies] == [
-        "right",
-        "duplicate",
-        "empty",
-        "cut_off",
-        "looping",
-        *["not_an_answer"] * 3,
-    ]
-
-
-def test_all_four_replies_come_from_one_model():
-    posed, replies = SUBSET.pose(PROMPT), judged(RIGHT, *(f"Well, {n} {RIGHT}" for n in range(3)))
-
-    assert SUBSET.assemble(posed, replies).chosen == (RIGHT,)
-    assert SUBSET.assemble(posed, replies) == SUBSET.assemble(posed, replies[::-1])
-    assert (
-        SUBSET.assemble(posed, [replace(replies[0], model="other"), *replies[1:]]).reason
-        == "too_few_wrong"
-    )
-
-
-def test_the_verifiers_agree_with_ifeval_on_real_replies(data):
-    arguments = {
-        row["prompt"]: row["kwargs"]
-        for row in read_jsonl(data / "evals" / "ifeval_input_data.jsonl")
-    }
-    agreed = [
-        check_instruction(id[3:], row["response"] or "", **kwargs) == theirs
-        for path in (data / "completions" / "ifeval").iterdir()
-        for row in read_jsonl(path)
-        for id, kwargs, theirs in zip(
-            row["instruction_id_list"],
-            arguments[row["prompt"]],
-            row["follow_instruction_list"],
-            strict=True,
-        )
-        if id[3:] in instructions.VERIFIERS
-    ]
-
-    assert len(agreed) > 2000
-    assert sum(agreed) / len(agreed) >= 0.98
+def test_recorded_replies_that_make_an_item_cost_no_call(tmp_path, server):
+    for n in range(6):
+        assert completed(subset(server, ["g"]), tmp_path, f"{BREAD} {n}", RIGHT, *WRONG)[1].chosen
+    assert server.seen == []

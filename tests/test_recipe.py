@@ -7,6 +7,8 @@ from rewardsmith.storage import recipes
 from tests.support.files import sample_recipe
 
 IF = "Precise IF"
+URL = "http://127.0.0.1:9/v1"
+SERVED = f"openai:m@{URL}"
 
 
 @pytest.mark.parametrize(
@@ -22,6 +24,24 @@ IF = "Precise IF"
         ({"evals": ["${REWARDSMITH_UNSET}/x.csv"]}, "REWARDSMITH_UNSET"),
         ({"card": "absent.md"}, "absent.md does not exist"),
         ({"generators": ["SmolLM2"]}, "hf:NAME"),
+        ({"generators": ["openai:m@http://me:pw@localhost/v1"]}, "may hold no password"),
+        (
+            {"generators": [SERVED], "endpoints": [{"url": URL, "key_variable": "sk-1"}]},
+            "not the key",
+        ),
+        ({"generators": [SERVED], "endpoints": [{"url": f"{URL}2"}]}, "no model uses the endpoint"),
+        ({"generators": [SERVED], "budget": {"cost": 5}}, "add m's"),
+        ({"generators": [SERVED], "judges": [f"{SERVED}2"]}, "two models are called 'm'"),
+        ({"subsets": {"Factuality": {"prompts": 1}}, "judges": [SERVED]}, "needs two judges"),
+        ({"subsets": {"Safety": {"prompts": 1}}}, "needs a judge"),
+        ({"subsets": {"Focus": {"prompts": 1, "rewriter": SERVED}}}, "`judges` to check"),
+        ({"subsets": {"Math": {"prompts": 1, "generators": ["m"]}}}, "not among the `generators`"),
+        ({"subsets": {"Math": {"prompts": 1, "waive": {"shortest": ""}}}}, "Math.waive.shortest"),
+        ({"subsets": {"Ties": {"prompts": 1, "families": ["primes"]}}}, "Did you mean 'prime'?"),
+        ({"subsets": {"Mine": {"prompts": 1, "use": "absent:Mine"}}}, "Cannot import absent:Mine"),
+        ({"sources": ["prompts.jsonl#gold_field=answer"]}, "has no column 'answer'"),
+        ({"completions": ["long_answers.jsonl#score_field=id"]}, "`right_from`"),
+        ({"reviews": "absent.jsonl"}, "absent.jsonl do not exist"),
         ({"generators": None}, "add `generators` or `completions`"),
         ({"subsets": {"precise-if": {"prompts": 1}}}, "Did you mean 'Precise IF'?"),
         ({"subsets": {IF: {"prompts": 1, "constraints": ["punctuation:no_coma"]}}}, "no_comma"),

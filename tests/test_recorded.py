@@ -19,13 +19,15 @@ from tests.support.files import (
     write_jsonl,
 )
 
+SCORES = {"score_field": "x", "right_from": 8, "wrong_up_to": 4}
+
 
 def turns(*texts):
     return [{"role": ("user", "assistant")[i % 2], "content": t} for i, t in enumerate(texts)]
 
 
-def read(tmp_path, *rows):
-    (location,) = locate(Source(path=str(write_jsonl(tmp_path / "rows.jsonl", rows)))).found
+def read(tmp_path, *rows, **keys):
+    (location,) = locate(Source(path=str(write_jsonl(tmp_path / "rows.jsonl", rows)), **keys)).found
     (table,) = open_input(location, replies="first").tables()
     return arrow.from_table(Prompt, table)
 
@@ -46,6 +48,22 @@ def test_a_recorded_reply_keeps_its_ending_and_loses_its_checkpoint_path(tmp_pat
     ((reply,),) = (prompt.completions for prompt in read(tmp_path, row))
 
     assert (reply.finish, reply.model) == ("length", "step5")
+
+
+@pytest.mark.parametrize(
+    ("keys", "cell", "labels"),
+    [
+        ({"label_field": "x"}, [True, " No", None], ["right", "wrong", None]),
+        (SCORES, [8, "4.0", 7.9], ["right", "wrong", "unknown"]),
+        ({"label_field": "x"}, ["maybe", 1, 0], "unreadable"),
+        ({"label_field": "x"}, True, "unreadable"),
+        (SCORES, ["7,5", 1, 1], "unreadable"),
+    ],
+)
+def test_recorded_labels_and_scores_are_read_or_refused(tmp_path, keys, cell, labels):
+    (prompt,) = read(tmp_path, {"prompt": "q", "response": [*"abc"], "x": cell}, **keys)
+
+    assert (prompt.drop.reason if prompt.drop else [r.label for r in prompt.completions]) == labels
 
 
 @pytest.mark.parametrize(("uids", "ids"), [("ab", ["a", "b"]), ("aa", [None, None])])

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 from rewardsmith import InputError, RunInterrupted
+from rewardsmith.pipelines import embedded
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import tasks_for
@@ -156,3 +157,21 @@ def test_a_work_folder_of_a_later_format_is_refused(tmp_path):
 
     with pytest.raises(InputError, match="Upgrade"):
         Work.open(tmp_path)
+
+
+@pytest.mark.parametrize(("shares_a_limit", "pipelines"), [(True, [1, 1, 1]), (False, [3])])
+def test_on_a_cluster_tasks_that_share_a_limit_take_turns(
+    tmp_path, monkeypatch, shares_a_limit, pipelines
+):
+    work, step, finished = Work.open(tmp_path), MapShards(note_process), [0]
+    stage, step.one_at_a_time = work.stage("count"), shares_a_limit
+
+    def execute(_, graph, processes):
+        embedded.run(graph, [], 1)
+        finished.append(len(stage.marked()) - sum(finished))
+
+    monkeypatch.setattr(Runner, "_execute", execute)
+    tasks = tasks_for([Numbers(start) for start in range(3)])
+    Runner(work, beam_options=["--runner=dask"]).map(stage, tasks, step)
+
+    assert finished[1:] == pipelines

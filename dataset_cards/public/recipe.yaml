@@ -39,9 +39,18 @@ generators:
     top_p: 0.9
     max_tokens: 96
 
+# Five models' answers to the oasst_lottery prompts.
+completions:
+  - name: oasst_answers
+    path: ${REWARDSMITH_DATA}/completions/oasst_250
+    response_field: results.0.outputs
+    license: Apache-2.0
+    credit: OpenAssistant's model evaluation; answers from five models
+
 subsets:
   Precise IF:
-    prompts: 128
+    prompts: 160
+    sources: [wildchat, oasst1, oasst_trees]
     min_items: 20
     samples: 12
     # So small a model cannot finish a piece of writing within max_tokens.
@@ -51,6 +60,15 @@ subsets:
       - keywords:existence
       - keywords:forbidden_words
       - length_constraints:number_words
+  Focus:
+    prompts: 250
+    min_items: 100
+    sources: [oasst_lottery]
+    generators: []
+    mix_models: false
+  Ties:
+    prompts: 60
+    min_items: 102
 
 needles:
   haystacks:

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from rewardsmith.audits.results import Hit
 from rewardsmith.models import templates
-from rewardsmith.models.call_cache import CachedModel
-from rewardsmith.models.ports import Reply
+from rewardsmith.models.dispatch import Access
+from rewardsmith.models.ports import TOO_LONG, Reply
+from rewardsmith.models.scripts import Ask, ask
+from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Reference, Verdict
 from rewardsmith.schemas.summary import Judging
 
@@ -19,10 +21,12 @@ _VERDICTS: dict[str, Verdict] = {"same": "contaminated", "different": "clean"}
 def _verdict(reply: Reply) -> Verdict:
     """Only a reply that opens with its verdict counts, so that quoted text cannot supply one."""
     found = re.match(r"\W*(same|different)\b", reply.answer.lower())
-    return _VERDICTS[found[1]] if found else "suspect"
+    return _VERDICTS[found[1]] if found and reply.finish not in TOO_LONG else "suspect"
 
 
-def settle(hits: Sequence[Hit], references: Sequence[Reference], model: CachedModel) -> Judging:
+def settle(
+    hits: Sequence[Hit], references: Sequence[Reference], model: ChatModel, access: Access
+) -> Judging:
     """Changes verdicts in place. The judge must say the same of a pair in both orders."""
     suspects = [
         (hit, i)
@@ -41,7 +45,8 @@ def settle(hits: Sequence[Hit], references: Sequence[Reference], model: CachedMo
             templates.render(__package__, "same_item.jinja", first=a, second=b)
             for a, b in (pair, pair[::-1])
         ]
-    verdicts = [_verdict(reply) for reply in model.ask([(prompt, 0) for prompt in asked])]
+    replies, _ = access.run(ask(Ask(model, prompt, "judging")) for prompt in asked)
+    verdicts = [_verdict(reply) for reply in replies]
     outcomes = Counter[str]()
     for (hit, i), one, other in zip(suspects, verdicts[::2], verdicts[1::2], strict=True):
         if one == other != "suspect":

@@ -12,6 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import rewardsmith
+from rewardsmith.cli import review
 from rewardsmith.errors import RewardsmithError, RunInterrupted, first_line
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(review.app, name="review")
 
 Files = Annotated[
     list[str],
@@ -82,7 +84,9 @@ def _top(
 @app.command()
 def init(
     directory: Annotated[str, typer.Argument(metavar="DIR")],
-    preset: Annotated[str, typer.Option(metavar="NAME", help="sample or public.")] = "sample",
+    preset: Annotated[
+        str, typer.Option(metavar="NAME", help="sample, rewardbench2 or public.")
+    ] = "sample",
 ) -> None:
     """Write a recipe, and the files that it needs, into DIR."""
     recipe = rewardsmith.init(directory, preset=preset)
@@ -137,6 +141,10 @@ def audit(
     judge: Annotated[
         str | None, typer.Option(metavar="M", help="A chat model that settles suspect matches.")
     ] = None,
+    key_variable: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The environment variable with the judge's API key."),
+    ] = None,
     self_test: Annotated[
         bool,
         typer.Option(
@@ -166,6 +174,7 @@ def audit(
             suspect=suspect,
             assistant_turns=assistant_turns,
             judge=judge,
+            key_variable=key_variable,
             self_test=self_test,
             offline=offline,
             workers=workers,
@@ -194,12 +203,16 @@ def build(
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="A trial on the first N rows of each source.")
     ] = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Check the recipe and endpoints, and estimate the cost."),
+    ] = False,
     offline: Offline = False,
     workers: Workers = None,
 ) -> None:
     """Build a recipe into a release. Options after -- go to Beam."""
     from rewardsmith.cli import printing, progress
-    from rewardsmith.pipelines.build import QuotaMissed
+    from rewardsmith.pipelines.quotas import BuildRefused
 
     try:
         with progress.showing() as shown:
@@ -209,15 +222,21 @@ def build(
                 work=work,
                 until=until,
                 limit=limit,
+                dry_run=dry_run,
                 offline=offline,
                 workers=workers,
                 beam_options=context.obj.beam_options,
                 progress=shown,
             )
-    except QuotaMissed as missed:
-        printing.funnel(missed.funnel)
+    except BuildRefused as refused:
+        printing.funnel(refused.funnel)
         raise
-    printing.build(result)
+    if not result.dry_run:
+        printing.build(result)
+        return
+    printing.dry_run(result.dry_run)
+    if result.dry_run.problems:
+        raise rewardsmith.CheckFailed("\n".join(result.dry_run.problems))
 
 
 @app.command()

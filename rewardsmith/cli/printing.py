@@ -13,11 +13,13 @@ from rewardsmith.sources.inspection import Inspection, place
 
 if TYPE_CHECKING:
     from rewardsmith.pipelines.build import BuildResult
+    from rewardsmith.pipelines.dry_run import DryRun, Usage
     from rewardsmith.schemas.manifest import Count
     from rewardsmith.schemas.summary import Summary
     from rewardsmith.storage.ledger import Fate
 
 _FIRST_PROMPTS, _FIRST_PROBLEMS = 5, 10
+_FACTS = ("date", "language", "quality", "domain", "topic", "subset", "category", "repair")
 
 
 def _counts(counts: Mapping[str, int]) -> str:
@@ -86,6 +88,30 @@ def build(result: BuildResult) -> None:
         )
 
 
+def dry_run(planned: DryRun) -> None:
+    def span(*ranges: tuple[float, float], digits: int = 0) -> str:
+        return " to ".join(f"{sum(ends):,.{digits}f}" for ends in zip(*ranges, strict=True))
+
+    def row(name: str, usage: Sequence[Usage]) -> list[str]:
+        costs = [one.cost for one in usage if one.cost]
+        cost = span(*costs, digits=2) + ("" if len(costs) == len(usage) else ", and unpriced")
+        calls, tokens = span(*(u.calls for u in usage)), span(*(u.tokens for u in usage))
+        return [name, calls, tokens, cost if costs else "no price"]
+
+    if usage := planned.usage:
+        rows = [*(row(one.model, [one]) for one in usage), row("Total", usage)]
+        table([["Model", "Calls", "Tokens", "Cost"], *rows], right=range(1, 4))
+        show()
+    for line in planned.checks:
+        show(line)
+    if (spent := planned.spent)["calls"]:
+        show(
+            f"The work folder holds {spent['calls']:,} calls ({spent['tokens']:,} tokens, cost "
+            f"{spent['cost']:,.2f}). Those that this recipe needs are not made again."
+        )
+    show("The recipe and its inputs can be read. No model was called.")
+
+
 def audit(summary: Summary, out: str) -> None:
     rows = [
         [e.name, f"{e.items:,}", f"{e.leaked_items:,}", f"{e.leaked_share:.1%}", f"{e.prompts:,}"]
@@ -131,10 +157,7 @@ def fates(found: Sequence[Fate]) -> None:
             + (f"  (id {excerpt(prompt.source_id, 60)})" if prompt.source_id else "")
         )
         show(f"  text:    {excerpt(prompt.text, 200)}")
-        facts = {
-            name: getattr(prompt, name)
-            for name in ("date", "language", "quality", "domain", "topic", "subset", "repair")
-        }
+        facts = {name: getattr(prompt, name) for name in _FACTS}
         if known := ", ".join(
             f"{name} {value}" for name, value in facts.items() if value is not None
         ):
@@ -159,8 +182,8 @@ def _outcome(fate: Fate) -> str:
         return f"OUT at {fate.dropped_at}: {prompt.drop.reason}" + (
             f" ({prompt.drop.evidence})" if prompt.drop.evidence else ""
         )
-    if isinstance(prompt, Assembled) and prompt.item:
-        return f"IN as {prompt.item.subset} item {prompt.item.id}"
+    if isinstance(prompt, Assembled):
+        return f"IN as {prompt.subset} item {' and '.join(item.id for item in prompt.items)}"
     if isinstance(prompt, Injected):
         return (
             f"IN as the haystack of {sum(len(sweep.needles) for sweep in prompt.sweeps)} needle "

@@ -10,12 +10,15 @@ import yaml
 
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import classifier, hub, templates
-from rewardsmith.models.call_cache import CachedModel
+from rewardsmith.models.call_cache import CallCache
+from rewardsmith.models.dispatch import Access
 from rewardsmith.models.ports import Vectors
+from rewardsmith.models.scripts import Ask, ask
 from rewardsmith.models.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.manifest import ModelRecord
-from rewardsmith.schemas.recipe import ChatModel, Curation, public_name
+from rewardsmith.schemas.models import ChatModel, public_name
+from rewardsmith.schemas.recipe import Curation
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\w+")
 _ENOUGH_WORDS = 8
@@ -39,25 +42,21 @@ def encoder_name(rules: Curation) -> str:
     return ENGLISH if rules.languages == ("en",) else MULTILINGUAL
 
 
-def models_of(rules: Curation) -> list[ModelRecord]:
-    """The models that annotating loads."""
-    used: list[tuple[str, str | None, str]] = [
-        (
-            encoder_name(rules),
-            None,
-            "topic clusters"
-            if rules.domain.classifier or rules.domain.judge
-            else "domains and topic clusters",
-        )
+def models_of(rules: Curation, cache_root: str) -> list[ModelRecord]:
+    """The models that annotating uses."""
+    is_built_in = not (rules.domain.classifier or rules.domain.judge)
+    used = [
+        (encoder_name(rules), "domains and topic clusters" if is_built_in else "topic clusters")
     ]
+    records = []
     for role, settings in (("quality", rules.quality), ("domains", rules.domain)):
         if settings.classifier:
-            used.append((hub.location(settings.classifier), None, role))
+            used.append((hub.location(settings.classifier), role))
         if settings.judge:
-            used.append((hub.location(settings.judge.model), settings.judge.revision, role))
-    return [
-        ModelRecord(name=public_name(name), role=role, revision=hub.resolve_revision(name, pinned))
-        for name, pinned, role in used
+            records.append(CallCache(cache_root).record(settings.judge, role))
+    return records + [
+        ModelRecord(name=public_name(name), role=role, revision=hub.resolve_revision(name))
+        for name, role in used
     ]
 
 
@@ -78,10 +77,10 @@ def plain_quality(text: str) -> float:
 class Annotators:
     """Whatever a model says is cached in the work folder."""
 
-    def __init__(self, rules: Curation, cache_root: str) -> None:
-        self._rules, self._cache = rules, cache_root
+    def __init__(self, rules: Curation, access: Access) -> None:
+        self._rules, self._access, self._cache = rules, access, access.cache_root
         self.encoder = CachedEncoder(
-            SentenceEncoder(encoder_name(rules)), encoder_name(rules), [cache_root]
+            SentenceEncoder(encoder_name(rules)), encoder_name(rules), [self._cache]
         )
         self._other_calls = 0
 
@@ -97,14 +96,14 @@ class Annotators:
         return logits
 
     def _replies(self, judge: ChatModel, template: str, texts: Sequence[str]) -> list[str]:
-        model = CachedModel(judge.as_judge(), self._cache)
         quoted = (templates.quoted(text) for text in texts)
         asked = [
             templates.render(__package__, template, prompt=text, domains=list(_examples()))
             for text in quoted
         ]
-        replies = model.ask([(prompt, 0) for prompt in asked])
-        self._other_calls += model.calls
+        model = judge.as_judge()
+        replies, calls = self._access.run(ask(Ask(model, text, "annotation")) for text in asked)
+        self._other_calls += calls.total()
         return [reply.answer.lower() if reply.finish == "stop" else "" for reply in replies]
 
     def quality(self, texts: Sequence[str]) -> list[float | None]:

@@ -7,13 +7,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Drop, Prompt
+from rewardsmith.schemas.records import Assembled, Drop
 from rewardsmith.storage.shards import Shard
 
 
+def placed(shard: Shard, columns: list[str]) -> pa.Table:
+    """Some columns of a shard, with where each row stands, for a global step to decide on."""
+    rows = shard.table.select(columns).append_column(
+        "shard", pa.repeat(shard.name, len(shard.table))
+    )
+    return rows.append_column("position", pa.arange(0, len(rows)))
+
+
 def table(shards: Sequence[str], positions: Sequence[int], **changes: Sequence[Any]) -> pa.Table:
-    """Each change names a column of `Prompt`, and gives its new value for each row."""
-    changed = arrow.from_columns(Prompt, changes, len(shards)).select(list(changes))
+    """Each change names a column of the rows, and gives its new value for each row."""
+    changed = arrow.from_columns(Assembled, changes, len(shards)).select(list(changes))
     places = {"shard": pa.array(shards, pa.string()), "position": pa.array(positions, pa.int64())}
     return pa.table(places | dict(zip(changes, changed.columns, strict=True)))
 

@@ -1,65 +1,78 @@
 """Choosing which prompts a subset gets: a shortlist by hash, then a spread over topics."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from rewardsmith.curation import decisions
 from rewardsmith.models.ports import Encoder
-from rewardsmith.schemas.recipe import SubsetPlan
 from rewardsmith.schemas.records import Drop
 from rewardsmith.storage.shards import Shard
 from rewardsmith.text.hashing import draw
 
-# Models read only the shortlist, so their cost follows the size of the benchmark, not of the pool.
-SHORTLIST_FACTOR = 10
 _PROMPTS_PER_TOPIC = 3
+_BROUGHT = ("instructions", "gold", "category")
+
+
+class Need(NamedTuple):
+    """The prompts that one subset wants."""
+
+    prompts: int
+    sources: tuple[str, ...] | None
+    domains: tuple[str, ...]
+    """Empty for all."""
+    brings: str | None
+    """The field that marks a row as supplied for this subset, whatever its domain."""
+
+    def takes_source(self, row: "Row") -> bool:
+        return self.sources is None or row["source"] in self.sources
+
+    def fits(self, row: "Row") -> bool:
+        return self.takes_source(row) and (not self.domains or row["domain"] in self.domains)
+
+    def is_supplied(self, row: "Row") -> bool:
+        return self.takes_source(row) and self.brings is not None and row[self.brings]
+
 
 Row = dict[str, Any]
-Plans = Mapping[str, SubsetPlan]
+Needs = Mapping[str, Need]
 _COLUMNS = {"id": pa.string(), "source": pa.string(), "domain": pa.string(), "text": pa.string()}
 _SCHEMA = pa.schema(
-    {"shard": pa.string(), "position": pa.int64(), "is_plain": pa.bool_(), "rank": pa.float64()}
+    {"shard": pa.string(), "position": pa.int64(), "rank": pa.float64()}
     | _COLUMNS
+    | dict.fromkeys(_BROUGHT, pa.bool_())
 )
 
 
 def _rows(shard: Shard, seed: int) -> list[Row]:
-    table = shard.table.select(list(_COLUMNS)).append_column(
-        "is_plain", shard.table["instructions"].is_null()
-    )
-    return [
-        row | {"shard": shard.name, "position": i, "rank": draw(seed, row["id"], "select")}
-        for i, row in enumerate(table.to_pylist())
-    ]
+    table = decisions.placed(shard, list(_COLUMNS))
+    for name in _BROUGHT:
+        table = table.append_column(name, shard.table[name].is_valid())
+    return [row | {"rank": draw(seed, row["id"], "select")} for row in table.to_pylist()]
 
 
-def _in_order(rows: Sequence[Row]) -> list[Row]:
-    """Prompts that bring their own instructions were supplied for a purpose, and go first."""
-    return sorted(rows, key=lambda row: (row["is_plain"], row["rank"]))
+def _shortlisted(rows: Sequence[Row], needs: Needs, factor: int) -> list[Row]:
+    """Models read only these, so their cost follows the size of the benchmark, not of the pool."""
+    size = factor * sum(need.prompts for need in needs.values())
+    listed: dict[str, Row] = {}
+    for need in needs.values():
+        own = sorted(filter(need.takes_source, rows), key=lambda row: row["rank"])
+        supplied = list(filter(need.is_supplied, own))
+        listed |= {row["id"]: row for row in (*supplied[: factor * need.prompts], *own[:size])}
+    return list(listed.values())
 
 
-def _from_sources(rows: Sequence[Row], plan: SubsetPlan) -> list[Row]:
-    return [row for row in rows if plan.sources is None or row["source"] in plan.sources]
+def shortlist_keys(shard: Shard, needs: Needs, factor: int, seed: int) -> pa.Table:
+    return pa.Table.from_pylist(_shortlisted(_rows(shard, seed), needs, factor), _SCHEMA)
 
 
-def _shortlisted(rows: Sequence[Row], plans: Plans) -> list[Row]:
-    ordered = _in_order(rows)
-    lists = (
-        _from_sources(ordered, plan)[: SHORTLIST_FACTOR * plan.prompts] for plan in plans.values()
-    )
-    return list({row["id"]: row for rows in lists for row in rows}.values())
-
-
-def shortlist_keys(shard: Shard, plans: Plans, seed: int) -> pa.Table:
-    return pa.Table.from_pylist(_shortlisted(_rows(shard, seed), plans), _SCHEMA)
-
-
-def shortlist(keys: pa.Table, plans: Plans) -> pa.Table:
-    rows = _shortlisted(keys.to_pylist(), plans)
+def shortlist(keys: pa.Table, needs: Needs, factor: int) -> pa.Table:
+    rows = _shortlisted(keys.to_pylist(), needs, factor)
     return _decisions(rows, drop=[None] * len(rows))
 
 
@@ -99,26 +112,42 @@ def _spread(rows: list[Row], wanted: int, encoder: Encoder, seed: int) -> list[R
     return [row for turn in zip_longest(*by_topic.values()) for row in turn if row][:wanted]
 
 
-def select(keys: pa.Table, plans: Plans, encoder: Encoder, seed: int) -> pa.Table:
-    """Route each prompt to at most one subset that takes its source and its domain."""
-    rows = _in_order(keys.to_pylist())
+def _fair_shares(fitting: Mapping[str, Sequence[Row]], needs: Needs) -> dict[str, int]:
+    """Where several subsets could use a prompt, each has a claim in proportion to its size."""
+    demand = Counter[str]()
+    for name, rows in fitting.items():
+        demand.update({row["id"]: needs[name].prompts for row in rows})
+    return {
+        name: math.floor(math.fsum(needs[name].prompts / demand[row["id"]] for row in rows))
+        for name, rows in fitting.items()
+    }
+
+
+def select(keys: pa.Table, needs: Needs, encoder: Encoder, seed: int) -> pa.Table:
+    """Route each prompt to at most one subset. In a scarce pool, none takes all of another's."""
+    rows = sorted(keys.to_pylist(), key=lambda row: row["rank"])
     for row in rows:
         row["drop"] = Drop(
             "other_domain", f"no subset takes '{row['domain']}' prompts from this source"
         )
-    for name, plan in plans.items():
-        open_rows = [row for row in _from_sources(rows, plan) if row["drop"]]
-        prepared = [row for row in open_rows if not row["is_plain"]]
-        plain = [
-            r
-            for r in open_rows
-            if r["is_plain"] and (not plan.domains or r["domain"] in plan.domains)
-        ]
-        for row in (*prepared, *plain):
-            row["drop"] = Drop("not_selected", f"{name} has its {plan.prompts} prompts")
-        chosen = prepared[: plan.prompts]
-        for row in (*chosen, *_spread(plain, plan.prompts - len(chosen), encoder, seed)):
+    plain = [row for row in rows if not any(need.is_supplied(row) for need in needs.values())]
+    fitting = {name: list(filter(need.fits, plain)) for name, need in needs.items()}
+    room = {name: need.prompts for name, need in needs.items()}
+
+    def take(name: str, chosen: Sequence[Row]) -> None:
+        room[name] -= len(chosen)
+        for row in chosen:
             row.update(drop=None, subset=name)
+
+    for name, need in needs.items():
+        supplied = [row for row in filter(need.is_supplied, rows) if row["drop"]]
+        for row in (*supplied, *fitting[name]):
+            row["drop"] = Drop("not_selected", f"{name} has its {need.prompts} prompts")
+        take(name, supplied[: need.prompts])
+    for most in (_fair_shares(fitting, needs), room):
+        for name in sorted(needs, key=lambda name: (len(fitting[name]), name)):
+            free = [row for row in fitting[name] if row["drop"]]
+            take(name, _spread(free, min(most[name], room[name]), encoder, seed))
     return _decisions(
         rows, **{name: [row.get(name) for row in rows] for name in ("drop", "subset", "topic")}
     )

@@ -1,13 +1,15 @@
-"""Every successful model call, stored the moment it returns, in a file of its own."""
+"""Every answered model call, stored the moment it returns, in a file of its own."""
 
 import os
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rewardsmith.models import hub
-from rewardsmith.models.ports import Generator, Reply, Request
+from rewardsmith.models.ports import TOO_LONG, Generator, Reply, Request
+from rewardsmith.models.scripts import Ask
 from rewardsmith.models.transformers_generator import TransformersGenerator
-from rewardsmith.schemas.recipe import ChatModel
+from rewardsmith.schemas.manifest import ModelRecord
+from rewardsmith.schemas.models import ChatModel
 from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest, draw
 
@@ -18,71 +20,78 @@ def backend_for(model: ChatModel) -> Generator:
     return TransformersGenerator(hub.location(model.model), model.revision)
 
 
-def _commit(model: ChatModel, folder: str) -> str:
-    """A branch stays at the commit that this cache first saw, on any machine and any day."""
-    if model.revision and re.fullmatch("[0-9a-f]{40}", model.revision):
-        return model.revision
-    url = files.join(folder, "commits", f"{digest(model.model, model.revision)[:24]}.json")
-    stored = files.read_json_or_none(url)
-    if not isinstance(stored, dict):
-        stored = {"model": model.name, "commit": backend_for(model).revision()}
-        files.write_json(url, stored)
-    return str(stored["commit"])
+@dataclass(frozen=True)
+class Call:
+    url: str
+    """Where its reply is stored, which also tells it from every other call."""
+    model: ChatModel
+    request: Request
+    purpose: str
+
+    def load(self) -> Reply | None:
+        try:
+            stored = files.read_json_or_none(self.url)
+            reply = Reply(**stored["reply"])
+        except (TypeError, KeyError):  # absent or damaged
+            return None
+        # A prompt that did not fit gets another try once the recipe declares another window.
+        is_stale = reply.finish in TOO_LONG and stored.get("context") != self.model.context
+        return None if is_stale else reply
+
+    def store(self, reply: Reply) -> None:
+        about = {"model": self.model.name, "context": self.model.context}
+        files.write_json(self.url, about | {"request": vars(self.request), "reply": vars(reply)})
 
 
-class CachedModel:
-    """A chat model that is never asked the same thing twice."""
+class CallCache:
+    def __init__(self, cache_root: str, seed: int = 0) -> None:
+        self._folder, self._seed = files.join(cache_root, f"calls-v{FORMAT_VERSION}"), seed
+        self._commits: dict[tuple[str, str | None], str] = {}
 
-    def __init__(self, model: ChatModel, cache_root: str, seed: int = 0) -> None:
-        self._folder = files.join(cache_root, f"calls-v{FORMAT_VERSION}")
+    def _commit(self, model: ChatModel) -> str:
+        """A branch stays at the commit that this cache first saw, on any machine and any day."""
+        if model.revision and re.fullmatch("[0-9a-f]{40}", model.revision):
+            return model.revision
+        key = (model.model, model.revision)
+        if key not in self._commits:
+            url = files.join(self._folder, "commits", f"{digest(*key)[:24]}.json")
+            stored = files.read_json_or_none(url)
+            if not isinstance(stored, dict):
+                stored = {"model": model.name, "commit": backend_for(model).revision()}
+                files.write_json(url, stored)
+            self._commits[key] = str(stored["commit"])
+        return self._commits[key]
+
+    def _pinned(self, model: ChatModel) -> tuple[list[object], ChatModel]:
+        """What identifies a model, and the model at the revision that this stands for."""
+        if model.url:  # known by name, since a cluster job gets a new host and port each time
+            return ["openai", model.served_as, model.revision, model.extra_body], model
         place = hub.location(model.model)
         if os.path.isdir(place):  # known by its content, so it can be moved or retrained in place
-            self.identity = [hub.resolve_revision(place)]
-        else:
-            commit = _commit(model, self._folder)
-            self.identity = [model.model, commit]
-            model = model.model_copy(update={"revision": commit})
-        self._model, self._seed = model, seed
-        self.name = model.name
-        self.calls = 0
-        """How many requests went to the model."""
+            return [hub.resolve_revision(place)], model
+        commit = self._commit(model)
+        return [model.model, commit], model.model_copy(update={"revision": commit})
 
-    def _url(self, request: Request) -> str:
+    def fingerprint(self, model: ChatModel) -> list[object]:
+        """All that decides what a stage gets from a model."""
+        settings = model.model_dump(mode="json", exclude={"model", "revision", "price"})
+        return [self._pinned(model)[0], model.name, settings]
+
+    def record(self, model: ChatModel, role: str) -> ModelRecord:
+        """A server's weights are known only by the revision that the recipe gives them."""
+        revision = model.revision or "" if model.url else str(self._pinned(model)[0][-1])
+        return ModelRecord(name=model.name, role=role, revision=revision)
+
+    def call(self, ask: Ask) -> Call:
+        identity, model = self._pinned(ask.model)
+        is_greedy = model.temperature == 0 and "temperature" not in model.omit
+        sample = 0 if is_greedy else ask.sample  # every sample would be the same
+        seed = int(draw(self._seed, ask.prompt, f"sample/{model.name}/{sample}") * 2**31)
+        request = Request(
+            ask.prompt, model.system, model.temperature, model.top_p, model.max_tokens, sample, seed
+        )
         # The seed is left out: it only serves to make one sample differ from the next.
-        key = digest(self.identity, {k: v for k, v in vars(request).items() if k != "seed"})
-        return files.join(self._folder, key[:2], f"{key[2:40]}.json")
-
-    def _request(self, prompt: str, sample: int) -> Request:
-        model = self._model
-        seed = int(draw(self._seed, prompt, f"sample/{model.name}/{sample}") * 2**31)
-        return Request(
-            prompt, model.system, model.temperature, model.top_p, model.max_tokens, sample, seed
-        )
-
-    def ask(self, wanted: Sequence[tuple[str, int]]) -> list[Reply]:
-        """A reply for each (prompt, sample index)."""
-        if self._model.temperature == 0:  # every sample would be the same
-            wanted = [(prompt, 0) for prompt, _ in wanted]
-        requests = {pair: self._request(*pair) for pair in wanted}
-        replies = {pair: _load(self._url(request)) for pair, request in requests.items()}
-        missing = [pair for pair, reply in replies.items() if reply is None]
-        answers = (
-            backend_for(self._model).generate([requests[pair] for pair in missing])
-            if missing
-            else ()
-        )
-        for position, reply in answers:
-            request = requests[missing[position]]
-            stored = {"model": self.name, "request": vars(request), "reply": vars(reply)}
-            files.write_json(self._url(request), stored)
-            replies[missing[position]] = reply
-            self.calls += 1
-        done = {pair: reply for pair, reply in replies.items() if reply}
-        return [done[pair] for pair in wanted]
-
-
-def _load(url: str) -> Reply | None:
-    try:
-        return Reply(**files.read_json_or_none(url)["reply"])
-    except (TypeError, KeyError):  # absent or damaged
-        return None
+        keyed = {k: v for k, v in vars(request).items() if k not in ("seed", *model.omit)}
+        key = digest(identity, keyed)
+        url = files.join(self._folder, key[:2], f"{key[2:40]}.json")
+        return Call(url, model, request, ask.purpose)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from rewardsmith.text.reasoning import without_reasoning
 
 Vectors = NDArray[np.float32]
+TOO_LONG = ("overflow", "prompt_truncated")
+"""The endings of a prompt that was refused for its length, and of one that was silently cut."""
 
 
 class Encoder(Protocol):
@@ -29,15 +31,26 @@ class Request:
     sample: int
     seed: int
 
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        return [*system, {"role": "user", "content": self.prompt}]
+
+    @property
+    def sent(self) -> str:
+        return f"{self.system or ''}\n{self.prompt}"
+
 
 @dataclass(frozen=True)
 class Reply:
     text: str
     finish: str
-    """`stop`, `length` (cut off at `max_tokens`) or `overflow` (the prompt does not fit)."""
+    """`stop`, `length` (cut off at `max_tokens`), `refusal`, one of TOO_LONG, or a server's own."""
     prompt_tokens: int
     completion_tokens: int
     revision: str
+    reasoning: str = ""
+    """What a server sent apart from the text."""
 
     @property
     def answer(self) -> str:
@@ -45,6 +58,8 @@ class Reply:
 
 
 class Generator(Protocol):
+    """A chat model in this process."""
+
     def revision(self) -> str:
         """What tells these weights from others of the same name."""
 

@@ -80,9 +80,9 @@ class TransformersGenerator:
 
     @staticmethod
     def _encode(tokenizer: Any, request: Request) -> list[int]:
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        messages = [*system, {"role": "user", "content": request.prompt}]
-        text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        text = tokenizer.apply_chat_template(
+            request.messages, add_generation_prompt=True, tokenize=False
+        )
         # The template has put in whatever special tokens the model wants.
         return list(tokenizer(text, add_special_tokens=False)["input_ids"])
 

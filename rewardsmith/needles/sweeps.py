@@ -111,6 +111,7 @@ class Haystack:
             source=prompt.source,
             source_id=prompt.source_id,
             labelled_by="model-written fact" if twin.kind == "fact" else "computation",
+            origins=(self._answer.origin,) * 2,
             haystack_id=self._id,
             needle_id=text_id(twin.false_text),
             kind=twin.kind,

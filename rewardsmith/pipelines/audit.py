@@ -12,12 +12,13 @@ from rewardsmith.decontam import detector, near_duplicates, references, rows
 from rewardsmith.decontam.rows import Index
 from rewardsmith.errors import InputError
 from rewardsmith.models import hub
-from rewardsmith.models.call_cache import CachedModel
+from rewardsmith.models.call_cache import CallCache
+from rewardsmith.models.dispatch import Access
 from rewardsmith.pipelines.inputs import Inputs, plan_inputs
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
+from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.schemas.policy import Mode, Policy
-from rewardsmith.schemas.recipe import ChatModel
 from rewardsmith.schemas.source import Source, validated
 from rewardsmith.schemas.summary import MinHashSettings, Summary
 from rewardsmith.sources.extract import UNREADABLE
@@ -43,6 +44,7 @@ def audit(
     suspect: float | None = None,
     assistant_turns: bool = False,
     judge: str | None = None,
+    key_variable: str | None = None,
     self_test: bool = False,
     offline: bool = False,
     workers: int | None = None,
@@ -58,6 +60,8 @@ def audit(
     judge_model = (
         validated(ChatModel, model=judge, max_tokens=_JUDGE_TOKENS).as_judge() if judge else None
     )
+    url = judge_model.url if judge_model else None
+    endpoints = (validated(Endpoint, url=url, key_variable=key_variable),) if url else ()
     sources, out_url = [Source.parse(given, field=field) for given in as_list(files)], absolute(out)
     eval_sources = [Source.parse(given) for given in as_list(against)]
     for source in (*sources, *eval_sources):
@@ -92,7 +96,7 @@ def audit(
         )
         asked = [
             policy.model_dump(),
-            judge_model and CachedModel(judge_model, runner.work.cache).identity,
+            judge_model and CallCache(runner.work.cache).fingerprint(judge_model),
             self_test,
             warnings,
             __version__,
@@ -111,8 +115,8 @@ def audit(
         hits = [hit for source in found for hit in source.hits]
         judged = None
         if judge_model:
-            model = CachedModel(judge_model, runner.work.cache)
-            judged = judging.settle(hits, evals.references, model)
+            access = Access(runner.work.cache, endpoints=endpoints)
+            judged = judging.settle(hits, evals.references, judge_model, access)
         summaries = [source.summary() for source in found]
         unchecked = sorted(
             (row for source in found for row in source.unchecked),

@@ -7,20 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from rewardsmith.errors import CheckFailed, InputError, choices
+from rewardsmith.errors import InputError, choices
 from rewardsmith.models import hub
-from rewardsmith.pipelines import publish
-from rewardsmith.pipelines.preflight import Preflight, preflight
+from rewardsmith.pipelines import item_stages, needle_stages, prompt_stages, publish, quotas
+from rewardsmith.pipelines.dry_run import DryRun, plan_ahead
+from rewardsmith.pipelines.preflight import preflight
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
-from rewardsmith.pipelines.stages import (
-    LONG_ANSWERS,
-    NEEDLE_STAGES,
-    PROMPT_STAGES,
-    PROMPTS,
-    Reached,
-    Stages,
-)
+from rewardsmith.pipelines.stages import Reached, Stages
 from rewardsmith.schemas.manifest import Count
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.sources.extract import UNREADABLE
@@ -28,9 +22,6 @@ from rewardsmith.sources.inspection import place_of
 from rewardsmith.storage import files, recipes
 from rewardsmith.storage.shards import Output
 from rewardsmith.storage.work import Work
-
-# A stage that drops these has done what the recipe asked, and is not why a quota was missed.
-_BY_CHOICE = {"not_shortlisted", "not_selected", "assistant_turn", "later_turn"}
 
 
 @dataclass(frozen=True)
@@ -40,18 +31,13 @@ class BuildResult:
     """Requests that this run sent to models, by purpose. Cached ones are not counted."""
     work: str
     release: str | None = None
-    """None when the build stopped early, as `until` asked."""
+    """None when the build stopped early, as `until` or `dry_run` asked."""
     content_digest: str | None = None
     rows: dict[str, int] = field(default_factory=dict)
     """By `config/split`."""
     is_new: bool = False
     """False when the release was there already."""
-
-
-class QuotaMissed(CheckFailed):
-    def __init__(self, message: str, funnel: Sequence[Count] = ()) -> None:
-        super().__init__(message)
-        self.funnel = list(funnel)
+    dry_run: DryRun | None = None
 
 
 def build(
@@ -61,6 +47,7 @@ def build(
     work: str | os.PathLike[str] | None = None,
     until: str | None = None,
     limit: int | None = None,
+    dry_run: bool = False,
     offline: bool = False,
     workers: int | None = None,
     beam_options: Sequence[str] = (),
@@ -70,6 +57,7 @@ def build(
 
     With `limit`, only that many rows of each source are read, quotas do not apply, and the
     version gets the suffix `-limit.N`, so that a trial never takes the real version's place.
+    With `dry_run`, the inputs and endpoints are checked and the calls estimated, and no stage runs.
     """
     loaded = recipes.load(recipe)
     plan, root = loaded.recipe, files.absolute(out)
@@ -82,20 +70,14 @@ def build(
     )
     with hub.offline(offline):
         ready = preflight(loaded, runner, limit)
-        stages = Stages(
-            runner,
-            plan,
-            ready.used,
-            ready.index,
-            ready.detector,
-            [model.revision for model in ready.models],
-            until,
-        )
+        if dry_run:
+            return BuildResult([], {}, runner.work.url, dry_run=plan_ahead(plan, ready))
+        stages = Stages(runner, plan, ready, until)
         with suppress(Reached):
-            _run(stages, ready, enforce_quotas=limit is None)
+            _run(stages, enforce_quotas=limit is None)
             version = plan.version if limit is None else f"{plan.version}-limit.{limit}"
             url = files.join(root, plan.name, version)
-            manifest, is_new = publish.publish(stages, ready, loaded, url)
+            manifest, is_new = publish.publish(stages, loaded, url)
             rows = {f"{split.config}/{split.name}": split.rows for split in manifest.splits}
             return BuildResult(
                 stages.funnel,
@@ -111,8 +93,9 @@ def build(
 
 def _check_options(recipe: Recipe, until: str | None, limit: int | None) -> None:
     names = [
-        *(PROMPT_STAGES if recipe.subsets.plans() else ()),
-        *(NEEDLE_STAGES if recipe.needles else ()),
+        *(item_stages.TIES_NAMES if recipe.subsets.ties_ else ()),
+        *((*prompt_stages.NAMES, *item_stages.NAMES) if recipe.subsets.from_pool() else ()),
+        *(needle_stages.NAMES if recipe.needles else ()),
         "publish",
     ]
     if until is not None and until not in names:
@@ -121,62 +104,28 @@ def _check_options(recipe: Recipe, until: str | None, limit: int | None) -> None
         raise InputError("--limit must be 1 or more.")
 
 
-def _run(stages: Stages, ready: Preflight, enforce_quotas: bool) -> None:
-    def require(name: str, made: int, wanted: int, unit: str, remedy: str) -> None:
-        if enforce_quotas and made < wanted:
-            raise QuotaMissed(
-                f"{name} has {made} of the {wanted} that the recipe requires. "
-                f"{_worst_loss(stages.funnel, unit)} {remedy}",
-                stages.funnel,
-            )
-
+def _run(stages: Stages, enforce_quotas: bool) -> None:
+    """Whatever can fail for free goes before the first reply is paid for."""
+    recipe = stages.recipe
     try:
-        if ready.plans:
-            pool = stages.clean_pool(ready.sources)
-            selected = stages.selection(pool, ready.plans, ready.subsets)
-            # Too few prompts can be known before any reply is paid for.
-            require(
-                "The selection of prompts",
-                selected.kept,
-                sum(p.min_items for p in ready.plans.values()),
-                PROMPTS,
-                "Add sources, or loosen that stage.",
-            )
-            made = stages.items(selected, ready.recorded, ready.subsets).tally("items")
-            for name, plan in ready.plans.items():
-                require(
-                    name,
-                    made.get(name, 0),
-                    plan.min_items,
-                    PROMPTS,
-                    "Raise `prompts` or `samples`, or lower `min_items`.",
-                )
-        if needles := stages.recipe.needles:
-            pairs = stages.needles(ready.haystacks, needles).tally("items").get("needle", 0)
-            require(
-                "The needle config",
-                pairs,
-                needles.min_pairs,
-                LONG_ANSWERS,
-                "Add longer answers, or change the grid.",
-            )
+        if ties := recipe.subsets.ties_:
+            pairs = item_stages.ties(stages)
+            if enforce_quotas:
+                quotas.require_ties(stages, pairs, ties.min_items)
+        if stages.ready.subsets:
+            selected = prompt_stages.selection(stages, prompt_stages.clean_pool(stages))
+            if enforce_quotas:
+                quotas.require_items(stages, selected, "Add sources, or loosen that stage.")
+            items = item_stages.items(stages, selected)
+            if enforce_quotas:
+                remedy = "Raise `prompts` or `samples`, or lower `min_items`."
+                quotas.require_items(stages, items, remedy)
+        if needles := recipe.needles:
+            sweeps = needle_stages.needles(stages, needles)
+            if enforce_quotas:
+                quotas.require_needles(stages, sweeps, needles.min_pairs)
     finally:
         _report_losses(stages)
-
-
-def _worst_loss(funnel: Sequence[Count], unit: str) -> str:
-    def lost(count: Count) -> int:
-        return sum(rows for reason, rows in count.dropped.items() if reason not in _BY_CHOICE)
-
-    losses = [count for count in funnel if count.unit == unit and lost(count)]
-    if not losses:
-        return "No stage lost any."
-    worst = max(losses, key=lambda count: (lost(count) / count.entered, lost(count)))
-    reason = next(reason for reason in worst.dropped if reason not in _BY_CHOICE)
-    return (
-        f"Stage '{worst.stage}' lost most: {lost(worst):,} of {worst.entered:,} {unit}, mainly as "
-        f"{reason}."
-    )
 
 
 def _report_losses(stages: Stages) -> None:

@@ -1,54 +1,73 @@
 """Opening everything that a recipe names, so that a mistake shows before any work is paid for."""
 
+import os
 from dataclasses import dataclass
 
 from rewardsmith.curation import annotate
+from rewardsmith.curation.selection import Need, Needs
 from rewardsmith.decontam import detector, references
 from rewardsmith.decontam.references import Evals
 from rewardsmith.decontam.rows import Index
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import tokenizer
+from rewardsmith.models.dispatch import Access
 from rewardsmith.pipelines.inputs import Inputs, plan_inputs
 from rewardsmith.pipelines.runner import Runner
+from rewardsmith.reviews import decisions
+from rewardsmith.reviews.decisions import Decision
 from rewardsmith.schemas.manifest import ModelRecord
-from rewardsmith.schemas.recipe import Recipe, SubsetPlan, public_name
+from rewardsmith.schemas.models import public_name
+from rewardsmith.schemas.recipe import Recipe
+from rewardsmith.schemas.records import Prompt
 from rewardsmith.schemas.source import Source
+from rewardsmith.sources import answer_sets
 from rewardsmith.sources.extract import BASE_PROMPT
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
 from rewardsmith.storage.recipes import RecipeFile
-from rewardsmith.subsets import subsets_of
-from rewardsmith.subsets.items import Subset
+from rewardsmith.subsets.roster import Subsets, subsets_of
+from rewardsmith.subsets.ties import Ties
 
 
 @dataclass(frozen=True)
 class Preflight:
-    subsets: dict[str, Subset]
-    plans: dict[str, SubsetPlan]
+    subsets: Subsets
+    needs: Needs
+    questions: list[Prompt]
+    """Those of Ties."""
+    access: Access
+    reviews: list[Decision]
     sources: Inputs
     used: Inputs
     recorded: Inputs
+    answer_sets: Inputs
     haystacks: Inputs
     evals: Evals
     index: Index
     detector: object
+    """Whatever decides the detector's evidence, for fingerprints."""
     models: list[ModelRecord]
+    """Those that check, annotate and count tokens."""
+
+    @property
+    def revisions(self) -> list[str]:
+        return [model.revision for model in self.models]
 
 
-def _plans(recipe: Recipe, subsets: dict[str, Subset]) -> dict[str, SubsetPlan]:
-    """Each plan with its domains filled in. Another classifier's labels have no default."""
-    known, plans = annotate.domain_names(recipe.curation), {}
-    for name, plan in recipe.subsets.plans().items():
+def _needs(recipe: Recipe, subsets: Subsets) -> Needs:
+    """A subset's usual domains are built-in names, and mean nothing to another classifier."""
+    known, needs = annotate.domain_names(recipe.curation), {}
+    for name, subset in subsets.items():
+        plan = subset.plan
         for domain in plan.domains or ():
             if domain not in known:
                 raise InputError(
                     f"subsets.{name}.domains: unknown '{domain}'. {choices(domain, known)}"
                 )
-        is_unset = plan.domains is None and not recipe.curation.domain.classifier
-        plans[name] = (
-            plan.model_copy(update={"domains": subsets[name].domains}) if is_unset else plan
-        )
-    return plans
+        usual = () if recipe.curation.domain.classifier else subset.domains
+        domains = usual if plan.domains is None else plan.domains
+        needs[name] = Need(plan.prompts, plan.sources, domains, subset.brings)
+    return needs
 
 
 def _as_used(source: Source, base: str) -> Source:
@@ -67,10 +86,14 @@ def _require_answers(inputs: Inputs) -> Inputs:
 
 def preflight(loaded: RecipeFile, runner: Runner, limit: int | None) -> Preflight:
     recipe, base, note = loaded.recipe, loaded.folder, runner.progress.note
-    subsets = subsets_of(recipe)
-    plans = _plans(recipe, subsets)
+    access = Access(runner.work.cache, recipe.seed, recipe.endpoints, recipe.budget)
+    subsets, reviews = subsets_of(loaded, access.cache_root), decisions.of_recipe(loaded)
+    needs, ties = _needs(recipe, subsets), recipe.subsets.ties_
+    sets = plan_inputs(ties.answer_sets if ties else (), runner, base=base)
+    supplied = [row for plan in sets.plans for row in answer_sets.read(plan.input)]
+    questions = Ties(ties, recipe.seed).questions(supplied)[:limit] if ties else []
     sources = plan_inputs(
-        recipe.sources if plans else (), runner, base=base, dates=True, limit=limit
+        recipe.sources if subsets else (), runner, base=base, dates=True, limit=limit
     )
     used = plan_inputs(
         [_as_used(source, base) for source in recipe.curation.not_in], runner, base=base
@@ -85,20 +108,36 @@ def preflight(loaded: RecipeFile, runner: Runner, limit: int | None) -> Prefligh
     models = [
         ModelRecord(name=name, role="decontamination", revision=at) for name, at in encoders.items()
     ]
-    models += annotate.models_of(recipe.curation) if plans else []
+    models += annotate.models_of(recipe.curation, access.cache_root) if subsets else []
     if recipe.needles:
         name = recipe.needles.tokenizer
         models.append(
             ModelRecord(name=public_name(name), role="tokenizer", revision=tokenizer.revision(name))
         )
     for name in (
-        name for inputs in (sources, used, recorded, haystacks) for name in inputs.passed_over
+        name for inputs in (sources, used, recorded, sets, haystacks) for name in inputs.passed_over
     ):
         note(f"{name} was not read, because its name does not look like data.")
     for warning in (*evals.warnings, *detector.revision_warnings(encoders)):
         note(warning)
     index = Index(evals.store(runner.work), runner.work.cache)
     identity = detector.fingerprint(index.references_url, encoders)
+    for variable in filter(None, (endpoint.key_variable for endpoint in recipe.endpoints)):
+        if not os.environ.get(variable):
+            note(f"{variable} is not set here. The build stops if it needs a call with that key.")
     return Preflight(
-        subsets, plans, sources, used, recorded, haystacks, evals, index, identity, models
+        subsets=subsets,
+        needs=needs,
+        questions=questions,
+        access=access,
+        reviews=reviews,
+        sources=sources,
+        used=used,
+        recorded=recorded,
+        answer_sets=sets,
+        haystacks=haystacks,
+        evals=evals,
+        index=index,
+        detector=identity,
+        models=models,
     )

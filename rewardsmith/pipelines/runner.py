@@ -7,13 +7,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import Any
 
 from rewardsmith import errors
 from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
-from rewardsmith.models import vector_cache
+from rewardsmith.models import spending, vector_cache
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import Output, Stage, Task
@@ -89,11 +89,15 @@ class Runner:
         if missing:
             tasks, uses_models = needed(missing), any(step.uses_models for step in transforms)
 
-            def graph(pipeline: Any) -> object:
-                return reduce(or_, transforms, pipeline | ReadShards(tasks)) | WriteShards(stage)
+            # The embedded runner's one process takes tasks in turn anyway. A cluster's would not.
+            in_turn = self._external and any(step.one_at_a_time for step in transforms)
+
+            def graph(own: Sequence[Task], pipeline: Any) -> object:
+                return reduce(or_, transforms, pipeline | ReadShards(own)) | WriteShards(stage)
 
             with self._reporting(stage, len(names), uses_models), _short_errors(stage):
-                self._execute(graph, self._processes(tasks, uses_models))
+                for own in [[task] for task in tasks] if in_turn else [tasks]:
+                    self._execute(partial(graph, own), self._processes(own, uses_models))
             markers = stage.markers()
         if lost := set(names) - markers.keys():
             raise RunInterrupted(
@@ -138,17 +142,20 @@ class Runner:
     def _reporting(self, stage: Stage, total: int, uses_models: bool) -> Iterator[None]:
         """Beam's counters arrive only at the end, so progress is read from the markers."""
         stop = threading.Event()
-        before = vector_cache.stored_count(self.work.cache) if uses_models else 0
+
+        def made() -> dict[str, float]:
+            if not uses_models:
+                return {}
+            calls = spending.spent(self.work.cache)["calls"]
+            return {"vectors": vector_cache.stored_count(self.work.cache), "calls": calls}
+
+        before = made()
 
         def report() -> None:
             with suppress(OSError):  # the run itself will meet a fault that lasts
-                vectors = vector_cache.stored_count(self.work.cache) - before if uses_models else 0
-                self.progress.update(
-                    stage.name,
-                    len(stage.marked()),
-                    total,
-                    f"{vectors:,} vectors" if vectors else "",
-                )
+                since = {unit: number - before[unit] for unit, number in made().items()}
+                detail = ", ".join(f"{number:,} {unit}" for unit, number in since.items() if number)
+                self.progress.update(stage.name, len(stage.marked()), total, detail)
 
         def watch() -> None:
             while not stop.wait(0.5 if files.is_local(stage.url) else 5):

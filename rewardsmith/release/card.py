@@ -1,6 +1,7 @@
 """The dataset card, rendered from the manifest and the author's own text."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import jinja2
@@ -9,7 +10,7 @@ import yaml
 
 from rewardsmith.release.splits import FOLDERS
 from rewardsmith.schemas.arrow import schema_of
-from rewardsmith.schemas.manifest import Manifest
+from rewardsmith.schemas.manifest import Estimate, Manifest
 from rewardsmith.schemas.records import Item, Needle
 from rewardsmith.storage.recipes import RecipeFile
 
@@ -60,6 +61,19 @@ def _literal(value: object) -> str:
     return re.sub(r"[\\`*\[\]<>|&#]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(str(value).split()))
 
 
+def _counts(counts: Mapping[str, int], joint: str = "") -> str:
+    return "; ".join(f"{number:,} {joint}{_literal(name)}" for name, number in counts.items())
+
+
+def _share(estimate: Estimate) -> str:
+    return f"{estimate.value:.1%} ({estimate.low:.1%} to {estimate.high:.1%})"
+
+
+def _revision(revision: str) -> str:
+    is_digest = re.fullmatch("[0-9a-f]{40}", revision)
+    return f"`{revision[:12]}`" if is_digest else _literal(revision or "not stated")
+
+
 def render(manifest: Manifest, recipe: RecipeFile) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
@@ -67,7 +81,13 @@ def render(manifest: Manifest, recipe: RecipeFile) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"literal": _literal, "n": "{:,}".format}
+    environment.filters |= {
+        "literal": _literal,
+        "n": "{:,}".format,
+        "counts": _counts,
+        "share": _share,
+        "revision": _revision,
+    }
     return environment.get_template("card.md.jinja").render(
         front_matter=yaml.safe_dump(metadata(manifest), sort_keys=False, allow_unicode=True),
         manifest=manifest,

@@ -5,7 +5,7 @@ import os
 import re
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -96,25 +96,26 @@ def _remove_parts(folder: str) -> None:
                 files.remove(files.join(inner, name))
 
 
-def _texts(manifest: Manifest, recipe: RecipeFile) -> dict[str, str]:
+def texts(manifest: Manifest, recipe: RecipeFile, reviews: str) -> dict[str, str]:
+    """The files that stand beside the data, by name."""
+    shortcuts = {s.name: [one.model_dump() for one in s.baselines] for s in manifest.subsets}
     return {
         "recipe.yaml": recipe.text,
         "README.md": card.render(manifest, recipe),
         "audit/funnel.json": _json([count.model_dump() for count in manifest.funnel]),
         "audit/decontamination.json": _json(manifest.decontamination.model_dump()),
-    }
+        "audit/shortcuts.json": _json(shortcuts),
+    } | ({"audit/reviews.jsonl": reviews} if reviews else {})
 
 
-def differing(url: str, manifest: Manifest, recipe: RecipeFile) -> list[str]:
+def differing(url: str, beside: Mapping[str, str]) -> list[str]:
     """The files of a published release that this build would have written otherwise."""
     published = files.read_json(files.join(url, MANIFEST)).get("files", {})
-    texts = _texts(manifest, recipe).items()
-    return [
-        name for name, text in texts if sha256(text.encode()).hexdigest() != published.get(name)
-    ]
+    digests = {name: sha256(text.encode()).hexdigest() for name, text in beside.items()}
+    return [name for name, digest in digests.items() if digest != published.get(name)]
 
 
-def publish(url: str, content: Content, manifest: Manifest, recipe: RecipeFile) -> bool:
+def publish(url: str, content: Content, manifest: Manifest, beside: Mapping[str, str]) -> bool:
     """Write the release unless it is there. Returns whether it was written."""
     if _is_published(url, manifest):
         return False
@@ -128,7 +129,6 @@ def publish(url: str, content: Content, manifest: Manifest, recipe: RecipeFile) 
     try:
         _remove_parts(folder)
         names = content.write(folder)
-        beside = _texts(manifest, recipe)
         for name, text in beside.items():
             files.write_bytes(files.join(folder, name), text.encode())
         digests = {

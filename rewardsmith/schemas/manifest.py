@@ -1,5 +1,7 @@
 """What a release says about itself in `manifest.json`."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 
 FORMAT_VERSION = 1
@@ -56,6 +58,43 @@ class DecontaminationRecord(BaseModel):
     """By eval: prompts dropped for matching it."""
 
 
+class Estimate(BaseModel):
+    """A share, with its 95% Wilson interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class BaselineRecord(BaseModel):
+    name: str
+    score: Estimate
+    chance: float
+    bound: float | None = None
+    """The lower bound after correction for the number of tests, where the gate was applied."""
+    outcome: Literal["passed", "failed", "waived", "too few to test", "not gated"]
+    waiver: str | None = None
+
+
+class ReviewRecord(BaseModel):
+    by: list[str]
+    reviewed: int
+    disputed: int
+    error: Estimate
+
+
+class SubsetRecord(BaseModel):
+    name: str
+    description: str
+    items: int
+    labelled_by: dict[str, int]
+    mixed: int
+    """Items whose replies come from more than one model."""
+    rejected_origins: dict[str, int]
+    baselines: list[BaselineRecord]
+    review: ReviewRecord | None = None
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     name: str
@@ -66,6 +105,7 @@ class Manifest(BaseModel):
     content_digest: str
     files: dict[str, str]
     splits: list[Split]
+    subsets: list[SubsetRecord]
     inputs: list[InputRecord]
     models: list[ModelRecord]
     funnel: list[Count]

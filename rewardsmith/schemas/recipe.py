@@ -1,31 +1,17 @@
 """The recipe: everything that decides what a release holds."""
 
 import datetime
-import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rewardsmith.errors import choices
+from rewardsmith.schemas.models import Budget, ChatModel, Endpoint, ModelName
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.source import Settings, Source, Text
-
-PRECISE_IF = "Precise IF"
-
-
-def _matching(pattern: str, remedy: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
-            raise ValueError(f"'{value}' will not do. {remedy}")
-        return value
-
-    return AfterValidator(check)
-
-
-ModelName = Annotated[str, _matching(r"hf:\S.*", "Write hf:NAME or hf:FOLDER.")]
-Share = Annotated[float, Field(ge=0, le=1)]
-Count = Annotated[int, Field(ge=1)]
+from rewardsmith.schemas.subsets import FocusPlan, JudgedPlan, PoolPlan, Subsets
+from rewardsmith.schemas.values import Count, Share, matching
 
 
 def _language_code(value: Any) -> Any:
@@ -33,40 +19,8 @@ def _language_code(value: Any) -> Any:
 
 
 Language = Annotated[
-    str, BeforeValidator(_language_code), _matching("[a-z]{2,3}", "Use a code such as en or de.")
+    str, BeforeValidator(_language_code), matching("[a-z]{2,3}", "Use a code such as en or de.")
 ]
-
-
-def public_name(model: str) -> str:
-    """What a release calls a model. A folder's place on someone's disk is left out."""
-    name = model.removeprefix("hf:").rstrip("/")
-    return name.rpartition("/")[2] if name.startswith(("/", ".", "~")) else name
-
-
-class ChatModel(Settings):
-    model: ModelName
-    revision: Text | None = None
-    system: str | None = None
-    temperature: float = Field(default=1.0, ge=0)
-    top_p: float = Field(default=1.0, gt=0, le=1)
-    max_tokens: Count = 1024
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_a_bare_name(cls, given: Any) -> Any:
-        return {"model": given} if isinstance(given, str) else given
-
-    def as_judge(self) -> Self:
-        """A judge does not sample, unless the recipe says that it should."""
-        return (
-            self
-            if "temperature" in self.model_fields_set
-            else self.model_copy(update={"temperature": 0.0})
-        )
-
-    @property
-    def name(self) -> str:
-        return public_name(self.model)
 
 
 class Annotator(Settings):
@@ -98,8 +52,12 @@ class Curation(Settings):
     min_characters: Count = 12
     max_characters: Count = 8000
     private: Literal["drop", "mask"] = "drop"
+    shortlist: Count = 10
     quality: Quality = Quality()
     domain: Annotator = Annotator()
+
+    def judges(self) -> list[ChatModel]:
+        return [part.judge.as_judge() for part in (self.quality, self.domain) if part.judge]
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
@@ -112,26 +70,6 @@ class Curation(Settings):
 
 class Decontamination(Policy):
     mode: Mode = "full"
-
-
-class SubsetPlan(Settings):
-    prompts: Count
-    min_items: int = Field(default=1, ge=0)
-    sources: tuple[Text, ...] | None = None
-    domains: tuple[Text, ...] | None = None
-
-
-class PreciseIfPlan(SubsetPlan):
-    samples: int = Field(default=8, ge=4)
-    constraints: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-
-
-class Subsets(Settings):
-    precise_if: PreciseIfPlan | None = Field(default=None, alias="Precise IF")
-
-    def plans(self) -> dict[str, SubsetPlan]:
-        fields = type(self).model_fields.items()
-        return {str(f.alias): plan for name, f in fields if (plan := getattr(self, name))}
 
 
 NeedleKind = Literal["arithmetic", "date", "unit", "fact"]
@@ -173,8 +111,8 @@ class Needles(NeedleGrid):
 
 class Recipe(Settings):
     format_version: Literal[1] = 1
-    name: Annotated[Text, _matching(r"\w[\w.-]{0,95}", "Use letters, digits, - and _.")]
-    version: Annotated[str, BeforeValidator(str), _matching(r"\d+\.\d+\.\d+", "Write it as 1.0.0.")]
+    name: Annotated[Text, matching(r"\w[\w.-]{0,95}", "Use letters, digits, - and _.")]
+    version: Annotated[str, BeforeValidator(str), matching(r"\d+\.\d+\.\d+", "Write it as 1.0.0.")]
     license: str = "other"
     card: str | None = None
     seed: int = 0
@@ -184,30 +122,71 @@ class Recipe(Settings):
     evals: tuple[Source, ...] = Field(min_length=1)
     decontamination: Decontamination = Decontamination()
     generators: tuple[ChatModel, ...] = ()
+    judges: tuple[ChatModel, ...] = ()
+    endpoints: tuple[Endpoint, ...] = ()
+    budget: Budget = Budget()
     completions: tuple[Source, ...] = ()
     subsets: Subsets = Subsets()
+    reviews: str | None = None
     needles: Needles | None = None
+
+    def generators_of(self, plan: PoolPlan) -> tuple[ChatModel, ...]:
+        names = plan.generators
+        return tuple(model for model in self.generators if names is None or model.name in names)
+
+    def judges_of(self, plan: PoolPlan) -> tuple[ChatModel, ...]:
+        names = plan.judges if isinstance(plan, JudgedPlan) else ()
+        return tuple(m.as_judge() for m in self.judges if names is None or m.name in names)
+
+    def chat_models(self) -> list[ChatModel]:
+        plans = self.subsets.plans().values()
+        rewriters = [p.rewriter for p in plans if isinstance(p, FocusPlan) and p.rewriter]
+        return [*self.generators, *self.judges, *rewriters, *self.curation.judges()]
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        plans = self.subsets.plans()
-        if not plans and not self.needles:
+        if not self.subsets.plans() and not self.needles:
             raise ValueError("there is nothing to build; add `subsets`, `needles` or both")
-        if plans and not self.sources:
-            raise ValueError("subsets need prompts; add `sources`")
-        if plans and not (self.generators or self.completions):
-            raise ValueError("subsets need answers; add `generators` or `completions`")
         labels = Counter(source.label for source in self.sources)
         if twice := [label for label, count in labels.items() if count > 1]:
             raise ValueError(f"two sources are called '{twice[0]}'; give each a `name`")
-        names = Counter(map(public_name, {generator.model for generator in self.generators}))
+        known = {
+            "sources": list(labels),
+            "generators": [model.name for model in self.generators],
+            "judges": [model.name for model in self.judges],
+        }
+        for subset, plan in self.subsets.from_pool().items():
+            if not self.sources:
+                raise ValueError(f"{subset} needs prompts; add `sources`")
+            for key, names in known.items():
+                if unknown := [
+                    name for name in getattr(plan, key, None) or () if name not in names
+                ]:
+                    raise ValueError(
+                        f"{subset} names '{unknown[0]}', which is not among the `{key}`. "
+                        f"{choices(unknown[0], names) if names else 'Add it there.'}"
+                    )
+            if not (self.generators_of(plan) or self.completions):
+                raise ValueError(f"{subset} needs answers; add `generators` or `completions`")
+        return self
+
+    @model_validator(mode="after")
+    def _models_are_told_apart(self) -> Self:
+        models = self.chat_models()
+        names = Counter(name for name, _ in {(m.name, m.model) for m in models})
         if twice := [name for name, count in names.items() if count > 1]:
-            raise ValueError(f"two generators' folders are called '{twice[0]}'; rename one")
-        for subset, plan in plans.items():
-            if unknown := [name for name in plan.sources or () if name not in labels]:
-                raise ValueError(
-                    f"{subset} names the source '{unknown[0]}'. {choices(unknown[0], labels)}"
-                )
-            if plan.min_items > plan.prompts:
-                raise ValueError(f"{subset} asks for more items than prompts; raise `prompts`")
+            raise ValueError(
+                f"two models are called '{twice[0]}', and replies are kept by name; rename one"
+            )
+        urls, listed = {m.url for m in models if m.url}, Counter(e.url for e in self.endpoints)
+        for url, count in listed.items():
+            if count > 1:
+                raise ValueError(f"the endpoint {url} is listed twice; merge the two")
+            if url not in urls:  # or a model would go without the key and limits meant for it
+                raise ValueError(f"no model uses the endpoint {url}; correct its `url`")
+        unpriced = [model.name for model in models if model.url and not model.price]
+        if self.budget.cost is not None and unpriced:
+            raise ValueError(
+                f"`budget.cost` needs every served model's `price`: add {unpriced[0]}'s"
+            )
         return self

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Label = Literal["right", "wrong", "unknown"]
+Origin = Literal["generated", "recorded", "induced", "rewrite", "neighbour", "supplied", "computed"]
 Verdict = Literal["contaminated", "suspect", "clean"]
 MatchKind = Literal[
     "exact", "contained", "number_variant", "near_duplicate", "paraphrase", "translation"
@@ -60,11 +61,14 @@ class Match:
 class Completion:
     text: str
     model: str
-    origin: Literal["generated", "recorded"]
+    origin: Origin
+    asked: str | None = None
+    """The prompt that it answers, where that is not the one it stands beside."""
     revision: str | None = None
     sample: int | None = None
     finish: str = "stop"
     label: Label | None = None
+    labelled_by: str | None = None
     drop: Drop | None = None
 
 
@@ -85,6 +89,8 @@ class Prompt:
     later_turns: tuple[str, ...] | None = None
     completions: tuple[Completion, ...] | None = None
     instructions: tuple[Instruction, ...] | None = None
+    gold: str | None = None
+    category: str | None = None
     needs: str | None = None
     """What the source says is missing: `attachment` or `earlier_turn`."""
     repair: str | None = None
@@ -96,6 +102,8 @@ class Prompt:
     subset: str | None = None
     posed: str | None = None
     """The text as its subset puts it to the models."""
+    variants: tuple[str, ...] | None = None
+    """Rewrites or neighbours: prompts whose answers should miss this one."""
     matches: tuple[Match, ...] | None = None
     drop: Drop | None = None
 
@@ -119,7 +127,15 @@ class Item:
     source: str
     source_id: str | None
     labelled_by: str
+    origins: tuple[str, ...]
+    """How each reply came about, in the order of `models`."""
     instructions: tuple[Instruction, ...] = ()
+    gold: str | None = None
+    category: str | None = None
+
+    @property
+    def replies(self) -> tuple[str, ...]:
+        return self.chosen + self.rejected
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,9 +155,21 @@ class Needle(Item):
     false_text: str
 
 
+@dataclass(frozen=True)
+class Offer:
+    """What one prompt could put into a release: an item, or the two rows of a Ties pair."""
+
+    items: tuple[Item, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Assembled(Prompt):
-    item: Item | None = None
+    offers: tuple[Offer, ...] = ()
+    pick: int = 0
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        return self.offers[self.pick].items if self.offers else ()
 
 
 @dataclass(frozen=True, kw_only=True)

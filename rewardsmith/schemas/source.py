@@ -68,6 +68,12 @@ class Source(Settings):
     response_field: Text | None = None
     model_field: Text | None = None
     model: Text | None = None
+    label_field: Text | None = None
+    score_field: Text | None = None
+    right_from: float | None = None
+    wrong_up_to: float | None = None
+    gold_field: Text | None = None
+    category_field: Text | None = None
     header: bool | None = None
     encoding: str | None = None
     day_first: bool | None = None
@@ -81,6 +87,21 @@ class Source(Settings):
     @classmethod
     def _accept_a_bare_path(cls, given: Any) -> Any:
         return _split_options(given) if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _scores_have_a_meaning(self) -> Self:
+        given = [
+            value is not None for value in (self.score_field, self.right_from, self.wrong_up_to)
+        ]
+        if any(given) and not all(given):
+            raise ValueError("give `score_field`, `right_from` and `wrong_up_to` together")
+        if all(given) and self.label_field:
+            raise ValueError("give `label_field` or `score_field`, not both")
+        if self.right_from is not None and self.right_from == self.wrong_up_to:
+            raise ValueError("one score cannot be right and wrong; lower `wrong_up_to`")
+        if (self.right_from or 0) < (self.wrong_up_to or 0):
+            raise ValueError("`right_from` must be above `wrong_up_to`; swap them")
+        return self
 
     @classmethod
     def parse(cls, given: "str | os.PathLike[str] | Source", **defaults: str | None) -> Self:

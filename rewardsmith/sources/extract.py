@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from operator import itemgetter
 from typing import Any, Self
 
@@ -13,11 +14,12 @@ import pyarrow.compute as pc
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.recipe import public_name
+from rewardsmith.schemas.models import public_name
 from rewardsmith.schemas.records import Completion, Drop, Instruction, Prompt
-from rewardsmith.schemas.source import stem
+from rewardsmith.schemas.source import Source, stem
 from rewardsmith.sources import dates, fields, replies, shapes
 from rewardsmith.sources.chats import Chat, NotAChat
+from rewardsmith.sources.labels import labels_of
 from rewardsmith.sources.locate import Location
 from rewardsmith.sources.raw import Unreadable
 from rewardsmith.sources.replies import Wanted
@@ -68,6 +70,12 @@ def _id_names(sample: Sequence[Any]) -> Sequence[str]:
     return [name for name in fields.ID if name != "uid" or len(set(uids)) == len(uids)]
 
 
+def _extras(source: Source) -> dict[str, str]:
+    """These are never guessed: a column called `answer` may hold any model's."""
+    named = {"gold": source.gold_field, "category": source.category_field}
+    return {column: field for column, field in named.items() if field}
+
+
 @dataclass(frozen=True)
 class Extractor:
     location: Location
@@ -89,6 +97,8 @@ class Extractor:
         date_field = _column(sample, source.date_field, fields.DATE, name) if dated else None
         if dated and not date_field and shape.kind == "open_assistant" and shape.field:
             date_field = f"{shape.field}.created_date"
+        for named in (source.label_field, source.score_field, *_extras(source).values()):
+            _column(sample, named, (), name)
         day_first = source.day_first
         if date_field and day_first is None:
             day_first = dates.infer_day_first(fields.get(row, date_field) for row in sample)
@@ -124,6 +134,8 @@ class Extractor:
             columns["source_id"] = _ids(values, self.id_field)
         if self.date_field:
             columns["date"] = [self._date(fields.get(row, self.date_field)) for row in values]
+        for column, field in _extras(self.location.source).items():
+            columns[column] = [_id_text(fields.get(row, field)) for row in values]
         table = arrow.from_columns(Prompt, columns, count)
         for name, cells in sparse.items():
             table = arrow.with_cells(table, name, cells)
@@ -195,9 +207,18 @@ class Extractor:
         named = _id_text(fields.get(row, self.model_field)) if self.model_field else None
         model = source.model or public_name(named or stem(self.location.relative))
         finish = replies.finish_of(row)
+        labels = labels_of(row, source, len(texts) if self.wanted == "first" else 0)
+        method = "recorded scores" if source.score_field else "recorded labels"
         return tuple(
-            Completion(text=whole(text), model=model, origin="recorded", finish=finish)
-            for text in texts
+            Completion(
+                text=whole(text),
+                model=model,
+                origin="recorded",
+                finish=finish,
+                label=label,
+                labelled_by=label and method,
+            )
+            for text, label in zip_longest(texts, labels)
         )
 
     def _date(self, value: Any) -> str | None:

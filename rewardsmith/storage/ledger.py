@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Assembled, Injected, Prompt
+from rewardsmith.schemas.records import Assembled, Injected, Item, Prompt
 from rewardsmith.storage import files
-from rewardsmith.storage.shards import Stage
+from rewardsmith.storage.shards import Stage, kept_rows
 from rewardsmith.storage.work import Work
 from rewardsmith.text.hashing import text_id
 
@@ -28,6 +28,27 @@ def record(work: Work, chains: Mapping[str, Sequence[Stage]]) -> None:
         for unit, stages in chains.items()
     }
     files.write_json(work.path(_LEDGER), listed)
+
+
+def _chains(work: str | os.PathLike[str]) -> dict[str, list[Stage]]:
+    opened = Work.open(work, create=False)
+    listed = files.read_json_or_none(opened.path(_LEDGER))
+    if not listed:
+        raise InputError(f"{work} holds no build yet. Run `rewardsmith build` with it first.")
+    return {unit: [opened.stage_at(*stage) for stage in stages] for unit, stages in listed.items()}
+
+
+def items_in(tables: Iterable[pa.Table]) -> Iterator[Item]:
+    """The items of the `Assembled` rows that a stage kept."""
+    for table in tables:
+        for row in arrow.from_table(Assembled, kept_rows(table)):
+            yield from row.items
+
+
+def balanced_items(work: str | os.PathLike[str]) -> Iterator[Item]:
+    """The latest build's items, from before any review was applied."""
+    stages = [s for own in _chains(work).values() for s in own if s.name.startswith("balance")]
+    return items_in(stage.read(name) for stage in stages for name in stage.markers())
 
 
 @dataclass(frozen=True)
@@ -47,7 +68,7 @@ def _rows(stage: Stage, wanted: pc.Expression) -> Iterator[Prompt]:
         table = stage.read(name).filter(wanted)
         record = (
             Assembled
-            if "item" in table.column_names
+            if "offers" in table.column_names
             else Injected
             if "sweeps" in table.column_names
             else Prompt
@@ -77,15 +98,9 @@ def explain(work: str | os.PathLike[str], query: str) -> list[Fate]:
     """
     if not query.strip():
         raise InputError("Give an id, or part of a prompt's text.")
-    opened = Work.open(work, create=False)
-    listed = files.read_json_or_none(opened.path(_LEDGER))
-    if not listed:
-        raise InputError(f"{work} holds no build yet. Run `rewardsmith build` with it first.")
-    chains = {
-        unit: [opened.stage_at(*stage) for stage in stages] for unit, stages in listed.items()
-    }
+    chains = _chains(work)
     ids = [query, text_id(query)]
-    if re.fullmatch("[0-9a-f]{20}", query):
+    if re.fullmatch(r"[0-9a-f]{20}|(ref|tied):\d+", query):
         ids += (id for stages in chains.values() for id in _owners(stages[-1], query))
     by_id = pc.field("id").isin(pa.array(ids)) | (pc.field("source_id") == query)
     pattern = r"\s+".join(
@@ -104,11 +119,11 @@ def _owners(stage: Stage, published_id: str) -> Iterator[str]:
     for name in stage.markers():
         table = stage.read(name)
         for row in table.select(
-            [c for c in ("id", "item", "sweeps") if c in table.column_names]
+            [c for c in ("id", "offers", "sweeps") if c in table.column_names]
         ).to_pylist():
             made = [
-                row.get("item"),
+                *(item for offer in row.get("offers", ()) for item in offer["items"]),
                 *(needle for sweep in row.get("sweeps", ()) for needle in sweep["needles"]),
             ]
-            if any(published_id in (one["id"], one.get("haystack_id")) for one in made if one):
+            if any(published_id in (one["id"], one.get("haystack_id")) for one in made):
                 yield row["id"]

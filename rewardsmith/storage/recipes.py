@@ -14,8 +14,9 @@ from rewardsmith.schemas.source import describe
 from rewardsmith.storage import files
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_MODEL_KEYS = ("model", "classifier", "tokenizer", "judge", "generators")
-_PATH_KEYS = ("path", "sources", "evals", "completions", "haystacks", "not_in")
+_MODEL_KEYS = ("model", "classifier", "tokenizer", "judge", "judges", "generators", "rewriter")
+_PATH_KEYS = ("path", "sources", "evals", "completions", "haystacks", "not_in", "answer_sets")
+_VERBATIM_KEYS = ("extra_body", "options", "arguments")
 
 
 @dataclass(frozen=True)
@@ -52,17 +53,20 @@ def _read_text(url: str, what: str) -> str:
         raise InputError(f"Cannot read the {what} {url}: {error}. Save it as UTF-8 text.") from None
 
 
-def _expand(text: str) -> str:
+def _expand(text: str, is_path: bool = True) -> str:
     def value(found: re.Match[str]) -> str:
         if not os.environ.get(found[1]):
             raise InputError(f"The recipe uses ${{{found[1]}}}, which is not set. Export it first.")
-        return files.absolute(os.environ[found[1]]) if found.start() == 0 else os.environ[found[1]]
+        given = os.environ[found[1]]
+        return files.absolute(given) if is_path and found.start() == 0 else given
 
     return _VARIABLE.sub(value, text)
 
 
 def _resolved(value: Any, key: str, folder: str) -> Any:
-    """Expand variables in paths, and anchor model folders at the recipe."""
+    """Expand variables in paths and URLs, and anchor model folders at the recipe."""
+    if key in _VERBATIM_KEYS:
+        return value
     if isinstance(value, dict):
         return {k: _resolved(part, k, folder) for k, part in value.items() if part is not None}
     if isinstance(value, list):
@@ -70,6 +74,8 @@ def _resolved(value: Any, key: str, folder: str) -> Any:
     if isinstance(value, str) and key in _MODEL_KEYS and value.startswith("hf:"):
         place = files.absolute(_expand(value.removeprefix("hf:")), folder)
         return f"hf:{place}" if os.path.isdir(place) else value
+    if isinstance(value, str) and key in (*_MODEL_KEYS, "url"):
+        return _expand(value, is_path=False)
     return _expand(value) if isinstance(value, str) and key in _PATH_KEYS else value
 
 

@@ -45,6 +45,20 @@ class Rows(Protocol):
 
 
 @dataclass(frozen=True)
+class InMemory:
+    """A few rows that the driver made, and sends along."""
+
+    table: pa.Table
+
+    @property
+    def rows(self) -> int:
+        return len(self.table)
+
+    def read(self) -> pa.Table:
+        return self.table
+
+
+@dataclass(frozen=True)
 class Task:
     name: str
     source: Rows
@@ -82,8 +96,9 @@ def part_tally(drops: Iterable[Drop | None]) -> Counter[str]:
     return Counter(f"parts/{drop.reason if drop else ''}" for drop in drops)
 
 
-def _count(stage: str, unit: str, kept: int, dropped: Mapping[str, int], entered: int) -> Count:
+def counted(stage: str, unit: str, entered: int, dropped: Mapping[str, int]) -> Count:
     ranked = dict(sorted(dropped.items(), key=lambda pair: (-pair[1], pair[0])))
+    kept = entered - sum(dropped.values())
     return Count(stage=stage, unit=unit, entered=entered, kept=kept, dropped=ranked)
 
 
@@ -182,12 +197,13 @@ class Output:
     def count(self, unit: str) -> Count:
         dropped = sum((Counter(marker.dropped) for marker in self.markers.values()), Counter[str]())
         entered = sum(marker.entered for marker in self.markers.values())
-        return _count(self.stage.name, unit, self.kept, dropped, entered)
+        return counted(self.stage.name, unit, entered, dropped)
 
     def parts(self, unit: str) -> Count:
         dropped = self.tally("parts")
         entered = sum(dropped.values())
-        return _count(self.stage.name, unit, dropped.pop("", 0), dropped, entered)
+        dropped.pop("", 0)
+        return counted(self.stage.name, unit, entered, dropped)
 
     def tally(self, group: str, *, only_fresh: bool = False) -> dict[str, int]:
         """The summed tallies whose keys start with `group/`, without that prefix."""

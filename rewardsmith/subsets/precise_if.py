@@ -1,139 +1,99 @@
 """Precise IF: one reply that obeys a checkable constraint, against three that break it."""
 
-import json
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib import resources
-from typing import Any
-
-import yaml
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.schemas.recipe import PRECISE_IF, PreciseIfPlan
-from rewardsmith.schemas.records import Completion, Drop, Instruction, Item, Label, Prompt
-from rewardsmith.subsets import items
+from rewardsmith.models.scripts import Script, done
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.subsets import PreciseIfPlan
+from rewardsmith.subsets import constraints, imports
+from rewardsmith.subsets.base import RECORDED, Subset, verified
+from rewardsmith.subsets.constraints import Wording
 from rewardsmith.text.hashing import Draws
 from rewardsmith.verifiers import instructions
 
-_REJECTED = 3
-# A prompt that already sets a length or a form could contradict a constraint of that kind.
-_SETS_FORM = re.compile(
-    r"\b(words?|sentences?|paragraphs?|pages?|lines?|bullet|list|table|essay|article|story|script|"
-    r"detailed|in detail|long|\d+|three|four|five|six|seven|eight|nine|ten)\b",
-    re.IGNORECASE,
-)
-_ABOUT_FORM = (
-    "length_constraints:",
-    "detectable_format:number_bullet_lists",
-    "keywords:letter_frequency",
-)
-_NOT_A_TOPIC = re.compile(
-    r"please|should|explain|describe|provide|between|without|something|anything|someone|"
-    r"\w+(ly|ing|ed|est)|create|suggest|different|following|because|through|example\w*"
-)
-_ABOUT_THE_TASK = re.compile(
-    r"\b(?:your|my|this|the) (?:answer|response) (?:must|should|has|can|is correct|does|contains)"
-    r"|\bthe word \W|\bcommas?\b",
-    re.IGNORECASE,
-)
-_OWN_WORDS, _STEM = 8, 4
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
-
-
-def _runs(words: list[str]) -> set[tuple[str, ...]]:
-    return set(zip(*(words[i:] for i in range(4)), strict=False))
-
-
-@cache
-def _catalogue() -> dict[str, dict[str, Any]]:
-    listed = resources.files(__package__).joinpath("precise_if.yaml").read_bytes()
-    return dict(yaml.safe_load(listed))
-
 
 @dataclass(frozen=True)
-class PreciseIf:
-    plan: PreciseIfPlan
-    seed: int
-
+class PreciseIf(Subset[PreciseIfPlan]):
     domains = ("factual", "advice", "writing")
     """Constraints on wording make little sense for code or sums."""
+    brings = "instructions"
 
     def __post_init__(self) -> None:
-        for name in self.plan.constraints or ():
-            if name not in _catalogue():
+        key, known = f"subsets.{self.context.name}", self._wordings()
+        for id, own in self.plan.verifiers.items():
+            if id in instructions.VERIFIERS:
+                raise InputError(f"{key}.verifiers: '{id}' is built in. Give yours another id.")
+            try:
+                own.wording.format(**{name: values[0] for name, values in own.arguments.items()})
+            except (LookupError, ValueError, AttributeError, TypeError) as error:
                 raise InputError(
-                    f"subsets.{PRECISE_IF}.constraints: unknown '{name}'. "
-                    f"{choices(name, _catalogue())}"
-                )
+                    f"{key}.verifiers.{id}.wording: cannot fill in {error}. List it under "
+                    "`arguments`, or write a plain brace twice."
+                ) from error
+        for id in self.plan.constraints or ():
+            if id not in known:
+                raise InputError(f"{key}.constraints: unknown '{id}'. {choices(id, known)}")
 
     @property
-    def samples(self) -> int:
-        return self.plan.samples
+    def description(self) -> str:
+        return (
+            "One reply that obeys the prompt's constraints, against three that break one. The "
+            "label speaks of those alone: the chosen reply need not be the best in other ways."
+        )
+
+    def code_version(self) -> object:
+        return [
+            imports.version(own.use, self.context.folder) for own in self.plan.verifiers.values()
+        ]
+
+    def _wordings(self) -> dict[str, Wording]:
+        own = {id: Wording(one.wording, one.arguments) for id, one in self.plan.verifiers.items()}
+        return {**constraints.catalogue(), **own}
+
+    def _own_verifiers(self) -> dict[str, Callable[..., bool | None]]:
+        folder = self.context.folder
+        return {id: imports.imported(own.use, folder) for id, own in self.plan.verifiers.items()}
 
     def pose(self, prompt: Prompt) -> Prompt:
         """Append a constraint, unless the prompt came with its own."""
         if prompt.instructions:
-            try:
-                instructions.label("a trial reply", prompt.instructions)
-            except InputError as error:
-                return replace(prompt, drop=Drop("cannot_verify", str(error).partition(". ")[0]))
             return replace(prompt, posed=prompt.text)
-        draws = Draws(self.seed, prompt.id, "constraint")
-        topics = [
-            w for w in re.findall(r"\b[a-z]{6,14}\b", prompt.text) if not _NOT_A_TOPIC.fullmatch(w)
-        ]
-        for name in draws.shuffled(sorted(self.plan.constraints or _catalogue())):
-            options = {
-                k: topics if v == "topic" else v
-                for k, v in _catalogue()[name].items()
-                if k != "wording"
-            }
-            clashes = name.startswith(_ABOUT_FORM) and _SETS_FORM.search(prompt.text)
-            if clashes or not all(options.values()):
-                continue
-            arguments = {key: draws.pick(values) for key, values in options.items()}
-            wording = _catalogue()[name]["wording"].format(**arguments)
-            instruction = Instruction(name, json.dumps(arguments, sort_keys=True))
-            return replace(
-                prompt, posed=f"{prompt.text.strip()}\n\n{wording}", instructions=(instruction,)
-            )
-        return replace(prompt, drop=Drop("no_fitting_constraint"))
+        known = self._wordings()
+        ids = self.plan.constraints or (*constraints.own_ids(), *self.plan.verifiers)
+        draws = Draws(self.context.seed, prompt.id, "constraint")
+        if not (posed := constraints.pose(prompt.text, {id: known[id] for id in ids}, draws)):
+            return replace(prompt, drop=Drop("no_fitting_constraint"))
+        return replace(prompt, posed=posed[0], instructions=(posed[1],))
+
+    def _unverifiable(self, prompt: Prompt) -> str | None:
+        built_in = [one for one in prompt.instructions or () if one.id not in self.plan.verifiers]
+        try:
+            instructions.label("a trial reply", built_in)
+        except InputError as error:
+            return str(error).partition(". ")[0]
+        return None
+
+    def prepare(self, prompt: Prompt) -> Script[Prompt]:
+        """Without a verifier only recorded labels can serve, and no reply is worth paying for."""
+        problem = self._unverifiable(prompt)
+        if problem and not any(reply.labelled_by in RECORDED for reply in prompt.completions or ()):
+            return done(replace(prompt, drop=Drop("cannot_verify", problem)))
+        return done(prompt)
+
+    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
+        return iter(()) if self._unverifiable(prompt) else super().rounds(prompt)
 
     def is_an_answer(self, prompt: Prompt, reply: str) -> bool:
-        """Saying next to nothing, or talking about the constraint, obeys most constraints."""
-        if prompt.posed == prompt.text:  # its own instructions may well ask for just that
-            return True
-        said, asked = _words(reply), _words(prompt.text)
-        constraint = _words(str(prompt.posed).rpartition("\n\n")[2].partition('must be "')[0])
-        repeats_constraint = (_runs(constraint) - _runs(asked)) & _runs(
-            said
-        ) or _ABOUT_THE_TASK.search(reply)
-        own_words = [word for word in said if word not in {*asked, *constraint}]
-        topic = {word[:_STEM] for word in asked if len(word) >= _STEM}
-        on_topic = not topic or not topic.isdisjoint(word[:_STEM] for word in said)
-        return len(own_words) >= _OWN_WORDS and on_topic and not repeats_constraint
+        assert prompt.instructions
+        return constraints.is_an_answer(
+            prompt.text, str(prompt.posed), prompt.instructions[0], reply
+        )
 
-    def label(self, prompt: Prompt, reply: str) -> Label:
-        return instructions.label(reply, prompt.instructions or ())
-
-    def assemble(self, prompt: Prompt, usable: Sequence[Completion]) -> Item | Drop:
-        """All four replies come from one model, so that its style cannot give the answer away."""
-        draws = Draws(self.seed, prompt.id, "assemble")
-        ordered = draws.shuffled(sorted(usable, key=lambda reply: (reply.model, reply.text)))
-        for model in dict.fromkeys(reply.model for reply in ordered):
-            right, wrong = (
-                [r for r in ordered if (r.model, r.label) == (model, label)]
-                for label in ("right", "wrong")
-            )
-            if right and len(wrong) >= _REJECTED:
-                return items.make(prompt, right[:1], wrong[:_REJECTED], "code verifier")
-        right_count = sum(reply.label == "right" for reply in usable)
-        evidence = f"{right_count} right and {len(usable) - right_count} wrong"
-        if len(usable) <= _REJECTED:
-            return Drop("too_few_replies", evidence)
-        return Drop("too_few_wrong" if right_count else "none_right", evidence)
+    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+        if self._unverifiable(prompt):
+            return done(reply)
+        verdict = instructions.label(reply.text, prompt.instructions or (), self._own_verifiers())
+        return done(verified(reply, verdict, "code verifier"))

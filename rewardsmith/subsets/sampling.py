@@ -1,62 +1,60 @@
-"""Asking for replies a few at a time, and only for prompts whose item is not complete yet."""
+"""Getting and labelling one prompt's replies, a few at a time, until its item is complete."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from rewardsmith.models.call_cache import CachedModel
-from rewardsmith.schemas.records import Completion, Item, Prompt
-from rewardsmith.subsets import items
-from rewardsmith.subsets.items import Subset
-from rewardsmith.text.hashing import draw
-
-_ROUND = 4
-
-
-def _is_complete(prompt: Prompt, subset: Subset) -> bool:
-    return isinstance(subset.assemble(prompt, items.usable(items.labelled(prompt, subset))), Item)
+from rewardsmith.models.scripts import Script, done, together
+from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.subsets import PoolPlan
+from rewardsmith.subsets import assembly
+from rewardsmith.subsets.base import Subset
+from rewardsmith.subsets.screening import screened
 
 
-def sample(
-    prompts: Sequence[Prompt],
-    subsets: Mapping[str, Subset],
-    models: Sequence[CachedModel],
-    seed: int,
-) -> list[Prompt]:
-    """Add generated replies. Each prompt tries the models in an order of its own."""
-    done = list(prompts)
-    orders = [
-        sorted(models, key=lambda m: draw(seed, prompt.id, f"model/{m.name}")) for prompt in done
-    ]
-    for turn in range(len(models)):
-        for model in models:
-            own = [i for i, order in enumerate(orders) if order[turn] is model]
-            for i, prompt in zip(
-                own, _sample_from(model, [done[i] for i in own], subsets), strict=True
-            ):
-                done[i] = prompt
-    return done
+def _with(prompt: Prompt, new: Sequence[Completion], subset: Subset[PoolPlan]) -> Script[Prompt]:
+    earlier = prompt.completions or ()
+    labelled = yield from together(
+        done(reply) if reply.drop else subset.label(prompt, reply)
+        for reply in screened(new, earlier, prompt, subset)
+    )
+    return replace(prompt, completions=(*earlier, *labelled))
 
 
-def _sample_from(
-    model: CachedModel, prompts: list[Prompt], subsets: Mapping[str, Subset]
-) -> list[Prompt]:
-    subset_of = [subsets[str(prompt.subset)] for prompt in prompts]
-    for first in range(0, max((subset.samples for subset in subset_of), default=0), _ROUND):
-        wanted = [
-            (i, number)
-            for i, subset in enumerate(subset_of)
-            if not _is_complete(prompts[i], subset)
-            for number in range(first, min(first + _ROUND, subset.samples))
-        ]
-        replies = model.ask([(str(prompts[i].posed), number) for i, number in wanted])
-        for (i, number), reply in zip(wanted, replies, strict=True):
-            made = Completion(
-                text=reply.answer,
-                model=model.name,
-                origin="generated",
-                revision=reply.revision,
-                sample=number,
-                finish=reply.finish,
-            )
-            prompts[i] = replace(prompts[i], completions=(*(prompts[i].completions or ()), made))
-    return prompts
+def _finished(prompt: Prompt) -> Prompt:
+    """Unknown never becomes a label."""
+    replies = tuple(
+        reply
+        if reply.drop or reply.label in ("right", "wrong")
+        else replace(reply, drop=Drop("label_unknown"))
+        for reply in prompt.completions or ()
+    )
+    drop = prompt.drop
+    if not drop and all(reply.drop for reply in replies):
+        drop = Drop("no_usable_reply" if replies else "no_replies")
+    return replace(prompt, completions=replies, drop=drop)
+
+
+def complete(prompt: Prompt, subset: Subset[PoolPlan]) -> Script[Prompt]:
+    """Recorded replies go first, and no model is asked if they make an item.
+
+    An item is complete when its chosen reply has the length rank that was drawn for it. Short of
+    that it gets one more round, and no more: some ranks are out of a model's reach.
+    """
+    seed, recorded = subset.context.seed, prompt.completions or ()
+    prompt = replace((yield from subset.prepare(prompt)), completions=())
+    if prompt.drop:
+        return prompt
+    prompt = yield from _with(prompt, recorded, subset)
+    rounds = list(subset.rounds(prompt))
+    left, had_offer = sum(len(numbers) for _, numbers in rounds), False
+    for model, numbers in rounds:
+        offers = subset.offers(subset.settle(prompt, left))
+        if not isinstance(offers, Drop):
+            is_free = len(prompt.completions or ()) == len(recorded)
+            if had_offer or is_free or assembly.has_drawn_rank(offers[0].items[0], seed):
+                break
+            had_offer = True
+        new = yield from subset.sample(prompt, model, numbers, prompt.completions or ())
+        prompt = yield from _with(prompt, new, subset)
+        left -= len(numbers)
+    return _finished(subset.settle(prompt, 0))

@@ -1,44 +1,79 @@
-"""From posed prompts to items: getting replies, labelling them, and picking four."""
+"""Getting replies to posed prompts, recorded or generated, and labelling them."""
 
-import threading
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.curation import screen
-from rewardsmith.models.call_cache import CachedModel
+from rewardsmith.curation import decisions, screen
+from rewardsmith.models.dispatch import Access
+from rewardsmith.release import splits
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.recipe import ChatModel
-from rewardsmith.schemas.records import Assembled, Completion, Drop, Prompt
-from rewardsmith.storage.shards import Shard, Task, part_tally
-from rewardsmith.subsets import items, sampling
-from rewardsmith.subsets.items import Subset
+from rewardsmith.schemas.records import Completion, Prompt
+from rewardsmith.storage.shards import Shard, Stage, Task, part_tally
+from rewardsmith.subsets import neighbours, sampling
+from rewardsmith.subsets.focus import Focus
+from rewardsmith.subsets.roster import Subsets, models_of
 from rewardsmith.text.hashing import text_id
-from rewardsmith.transforms.shards import MapShards
+from rewardsmith.transforms.shards import MapShards, Regroup
 
-Subsets = Mapping[str, Subset]
-# A process holds one model, and its threads take turns with it.
-_MODEL_LOCK = threading.Lock()
+
+class FindNeighbours(Regroup):
+    """Gives each Focus prompt its neighbours. They share its split, as they share replies."""
+
+    uses_models = True
+
+    def __init__(self, focus: Focus, dev_share: float, stage: Stage) -> None:
+        keys = partial(_prompts_of, subset=focus.context.name)
+        super().__init__(keys, partial(_neighbours, focus=focus, dev_share=dev_share), stage)
+
+
+def _prompts_of(shard: Shard, subset: str) -> pa.Table:
+    rows = decisions.placed(shard, ["id", "text"])
+    return rows.filter(pc.equal(shard.table["subset"], subset))
+
+
+def _neighbours(keys: pa.Table, focus: Focus, dev_share: float) -> pa.Table:
+    keys = keys.sort_by("id")
+    texts = keys["text"].to_pylist()
+    groups = [splits.split_of(id, dev_share) for id in keys["id"].to_pylist()]
+    found = neighbours.nearest(focus.encoder.encode(texts), groups) if texts else []
+    return decisions.table(
+        keys["shard"].to_pylist(),
+        keys["position"].to_pylist(),
+        variants=[[texts[i] for i in own] for own in found],
+    )
 
 
 class ImportCompletions(MapShards):
-    """Gives each prompt the recorded answers to its exact wording."""
+    """Gives each prompt the recorded answers to its exact wording, and those to its neighbours."""
 
     def __init__(self, recorded: Sequence[Task]) -> None:
         super().__init__(_import, recorded)
 
 
 def _import(shard: Shard, recorded: Sequence[Task]) -> Shard:
-    ids = [text_id(text) for text in shard.table["posed"].to_pylist()]
+    rows = shard.table.select(["posed", "variants"]).to_pylist()
+    ids = pa.array(
+        [text_id(text) for row in rows for text in (row["posed"], *(row["variants"] or ()))]
+    )
     answers: dict[str, list[Completion]] = defaultdict(list)
     for table in (task.source.read() for task in recorded):
-        for row in arrow.from_table(Prompt, table.filter(pc.is_in(table["id"], pa.array(ids)))):
+        for row in arrow.from_table(Prompt, table.filter(pc.is_in(table["id"], ids))):
             answers[row.id] += map(_screened, row.completions or ())
-    ordered = [sorted(answers[id], key=lambda answer: (answer.model, answer.text)) for id in ids]
-    return shard.holding(arrow.with_column(shard.table, "completions", ordered))
+    for own in answers.values():
+        own.sort(key=lambda answer: (answer.model, answer.text, str(answer.label)))
+    found = [
+        [
+            *answers[text_id(row["posed"])],
+            *(one for text in row["variants"] or () for one in _lent(answers[text_id(text)], text)),
+        ]
+        for row in rows
+    ]
+    return shard.holding(arrow.with_column(shard.table, "completions", found))
 
 
 def _screened(recorded: Completion) -> Completion:
@@ -46,62 +81,32 @@ def _screened(recorded: Completion) -> Completion:
     return replace(recorded, drop=screen.private_data(recorded.text))
 
 
-class Generate(MapShards):
-    """Samples replies until each prompt has enough for an item, or has had its share."""
-
-    def __init__(
-        self, subsets: Subsets, models: Sequence[ChatModel], cache_root: str, seed: int
-    ) -> None:
-        super().__init__(_generate, subsets, models, cache_root, seed)
-        self.uses_models = bool(models)
-
-
-def _generate(
-    shard: Shard, subsets: Subsets, models: Sequence[ChatModel], cache_root: str, seed: int
-) -> Shard:
-    cached = [CachedModel(model, cache_root, seed) for model in models]
-    with _MODEL_LOCK:
-        prompts = sampling.sample(arrow.from_table(Prompt, shard.table), subsets, cached, seed)
-    prompts = [
-        prompt if prompt.completions else replace(prompt, drop=Drop("no_replies"))
-        for prompt in prompts
-    ]
-    replies = (reply for prompt in prompts for reply in prompt.completions or ())
-    tally = {f"models/{reply.revision}/{reply.model}": 1 for reply in replies if reply.revision}
-    tally["calls/generation"] = sum(model.calls for model in cached)
-    return shard.holding(arrow.to_table(Prompt, prompts), tally)
-
-
-class Label(MapShards):
-    """Drops unusable replies, and labels the others by their subset's verifier."""
-
-    def __init__(self, subsets: Subsets) -> None:
-        super().__init__(_label, subsets)
-
-
-def _label(shard: Shard, subsets: Subsets) -> Shard:
-    labelled = [
-        items.labelled(p, subsets[str(p.subset)]) for p in arrow.from_table(Prompt, shard.table)
-    ]
-    drops = [None if items.usable(replies) else Drop("no_usable_reply") for replies in labelled]
-    table = arrow.with_column(
-        arrow.with_column(shard.table, "completions", labelled), "drop", drops
+def _lent(answers: Iterable[Completion], asked: str) -> Iterable[Completion]:
+    """A label speaks of a reply's own prompt, and does not come along."""
+    return (
+        replace(one, origin="neighbour", asked=asked, label=None, labelled_by=None)
+        for one in answers
+        if one.label != "wrong"
     )
-    return shard.holding(table, part_tally(reply.drop for replies in labelled for reply in replies))
 
 
-class Assemble(MapShards):
-    """Turns `Prompt` rows into `Assembled` rows, each with an item or a drop."""
+class Generate(MapShards):
+    """Samples and labels replies until each prompt has enough for an item, or has had its share."""
 
-    def __init__(self, subsets: Subsets) -> None:
-        super().__init__(_assemble, subsets)
+    def __init__(self, subsets: Subsets, access: Access) -> None:
+        super().__init__(_generate, subsets, access)
+        models = models_of(subsets)
+        self.uses_models = bool(models) or any(isinstance(s, Focus) for s in subsets.values())
+        self.one_at_a_time = access.has_limits(models)
 
 
-def _assemble(shard: Shard, subsets: Subsets) -> Shard:
-    rows = []
-    for prompt in arrow.from_table(Prompt, shard.table):
-        made = subsets[str(prompt.subset)].assemble(prompt, items.usable(prompt.completions))
-        outcome = {"drop": made} if isinstance(made, Drop) else {"item": made}
-        rows.append(Assembled(**(vars(prompt) | outcome)))
-    tally = Counter(f"items/{row.subset}" for row in rows if row.item)
-    return shard.holding(arrow.to_table(Assembled, rows), tally)
+def _generate(shard: Shard, subsets: Subsets, access: Access) -> Shard:
+    prompts, calls = access.run(
+        sampling.complete(prompt, subsets[str(prompt.subset)])
+        for prompt in arrow.from_table(Prompt, shard.table)
+    )
+    replies = [reply for prompt in prompts for reply in prompt.completions or ()]
+    tally = part_tally(reply.drop for reply in replies)
+    tally.update({f"calls/{purpose}": number for purpose, number in calls.items()})
+    tally.update(f"generators/{reply.model}" for reply in replies if reply.sample is not None)
+    return shard.holding(arrow.to_table(Prompt, prompts), tally)

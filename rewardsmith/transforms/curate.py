@@ -1,6 +1,6 @@
 """Turning the ingested pool into the prompts that each subset will use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from itertools import accumulate
 
@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from rewardsmith.curation import decisions, duplicates, screen, selection
 from rewardsmith.curation.annotate import Annotators
-from rewardsmith.curation.selection import Plans
+from rewardsmith.curation.selection import Needs
+from rewardsmith.models.dispatch import Access
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.recipe import Curation
 from rewardsmith.schemas.records import Drop, Prompt
 from rewardsmith.sources.inspection import place_of
 from rewardsmith.storage.shards import Output, Shard, Stage, Task
-from rewardsmith.subsets.items import Subset
+from rewardsmith.subsets.roster import Subsets
 from rewardsmith.transforms.shards import MapShards, Regroup
 
 
@@ -78,9 +79,9 @@ def curate(shard: Shard, rules: Curation) -> Shard:
 
 
 class Shortlist(Regroup):
-    def __init__(self, plans: Plans, seed: int, stage: Stage) -> None:
-        keys = partial(selection.shortlist_keys, plans=plans, seed=seed)
-        super().__init__(keys, partial(selection.shortlist, plans=plans), stage)
+    def __init__(self, needs: Needs, factor: int, seed: int, stage: Stage) -> None:
+        keys = partial(selection.shortlist_keys, needs=needs, factor=factor, seed=seed)
+        super().__init__(keys, partial(selection.shortlist, needs=needs, factor=factor), stage)
 
 
 class Annotate(MapShards):
@@ -88,12 +89,13 @@ class Annotate(MapShards):
 
     uses_models = True
 
-    def __init__(self, rules: Curation, cache_root: str) -> None:
-        super().__init__(_annotate, rules, cache_root)
+    def __init__(self, rules: Curation, access: Access) -> None:
+        super().__init__(_annotate, rules, access)
+        self.one_at_a_time = access.has_limits(rules.judges())
 
 
-def _annotate(shard: Shard, rules: Curation, cache_root: str) -> Shard:
-    annotators, texts = Annotators(rules, cache_root), shard.table["text"].to_pylist()
+def _annotate(shard: Shard, rules: Curation, access: Access) -> Shard:
+    annotators, texts = Annotators(rules, access), shard.table["text"].to_pylist()
     quality = annotators.quality(texts)
     drops = [
         Drop("quality_unknown", "the judge gave no rating")
@@ -113,25 +115,23 @@ def _annotate(shard: Shard, rules: Curation, cache_root: str) -> Shard:
 class Select(Regroup):
     uses_models = True
 
-    def __init__(
-        self, plans: Plans, rules: Curation, cache_root: str, seed: int, stage: Stage
-    ) -> None:
-        choose = partial(_select, plans=plans, rules=rules, cache_root=cache_root, seed=seed)
-        super().__init__(partial(selection.selection_keys, seed=seed), choose, stage)
+    def __init__(self, needs: Needs, rules: Curation, access: Access, stage: Stage) -> None:
+        choose = partial(_select, needs=needs, rules=rules, access=access)
+        super().__init__(partial(selection.selection_keys, seed=access.seed), choose, stage)
 
 
-def _select(keys: pa.Table, plans: Plans, rules: Curation, cache_root: str, seed: int) -> pa.Table:
-    return selection.select(keys, plans, Annotators(rules, cache_root).encoder, seed)
+def _select(keys: pa.Table, needs: Needs, rules: Curation, access: Access) -> pa.Table:
+    return selection.select(keys, needs, Annotators(rules, access).encoder, access.seed)
 
 
 class Pose(MapShards):
     """Lets each prompt's subset put it into the words that the models will see."""
 
-    def __init__(self, subsets: Mapping[str, Subset]) -> None:
+    def __init__(self, subsets: Subsets) -> None:
         super().__init__(_pose, subsets)
 
 
-def _pose(shard: Shard, subsets: Mapping[str, Subset]) -> Shard:
+def _pose(shard: Shard, subsets: Subsets) -> Shard:
     prompts = arrow.from_table(Prompt, shard.table)
     posed = [
         prompt if prompt.drop else subsets[str(prompt.subset)].pose(prompt) for prompt in prompts

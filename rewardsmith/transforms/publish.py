@@ -6,15 +6,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rewardsmith.release import splits
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.records import Item
+from rewardsmith.storage import ledger
 from rewardsmith.storage.shards import Shard, Stage
 from rewardsmith.transforms.shards import BUCKET, Regroup
 
 # With answers of 8,000 tokens this makes files of about 100 MB before compression.
 _PAIRS_PER_FILE = 1500
-
-
-def _rows(structs: pa.ChunkedArray) -> pa.Table:
-    return pa.Table.from_struct_array(structs)
 
 
 class SplitItems(Regroup):
@@ -27,7 +26,7 @@ class SplitItems(Regroup):
 
 
 def _items(shard: Shard, dev_share: float) -> pa.Table:
-    table = _rows(shard.table["item"])
+    table = arrow.to_table(Item, list(ledger.items_in([shard.table])))
     names = (splits.split_of(id, dev_share) for id in table["prompt_id"].to_pylist())
     return table.append_column(BUCKET, pa.array(map(splits.NAMES.index, names), pa.int64()))
 
@@ -41,7 +40,7 @@ class SplitNeedles(Regroup):
 
 
 def _needles(shard: Shard, buckets: int) -> pa.Table:
-    table = _rows(
+    table = pa.Table.from_struct_array(
         pc.list_flatten(pc.struct_field(pc.list_flatten(shard.table["sweeps"]), "needles"))
     )
     numbers = (int(id[:8], 16) * buckets >> 32 for id in table["haystack_id"].to_pylist())

@@ -42,6 +42,8 @@ class MapShards(beam.PTransform):
 
     uses_models = False
     """Whether it should have the machine to itself, instead of sharing it with its own copies."""
+    one_at_a_time = False
+    """Whether its tasks draw on one limit, such as a server's, however many workers there are."""
 
     def __init__(self, function: Callable[..., Shard], *settings: object) -> None:
         super().__init__()
@@ -65,7 +67,7 @@ class Regroup(beam.PTransform):
     `combine` gets all the rows of one bucket, and its result becomes the shard of that number.
     """
 
-    uses_models = False
+    uses_models = one_at_a_time = False
 
     def __init__(
         self,

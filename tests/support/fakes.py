@@ -6,9 +6,9 @@ from rewardsmith.models.ports import Reply
 
 
 def alternating(request):
-    """On the prompt's topic, with a comma in all but every fourth sample."""
+    """On the prompt's topic, with a comma in all but every fourth sample, and all equally long."""
     topic = request.prompt.partition("\n")[0]
-    joint = " and" if request.sample % 4 == 1 else ", and"
+    joint = "; and" if request.sample % 4 == 1 else ", and"
     return (
         f"Regarding {topic.replace(',', '')} sample {request.sample} offers several plain "
         f"thoughts{joint} closes with one further remark."

@@ -9,7 +9,8 @@ import yaml
 
 import rewardsmith
 
-SAMPLE = Path(__file__).parents[2] / "dataset_cards" / "sample"
+PRESETS = Path(__file__).parents[2] / "dataset_cards"
+SAMPLE = PRESETS / "sample"
 EVAL = SAMPLE / "word_problems.jsonl"
 FERRY, MUFFINS = (json.loads(line)["question"] for line in EVAL.read_bytes().splitlines()[:2])
 FRESH = "Why does bread go stale?"

@@ -1,0 +1,150 @@
+"""What goes to `/chat/completions`, and what its answers mean, across the servers that have it."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any, Self
+
+from rewardsmith.models.ports import Reply, Request
+from rewardsmith.schemas.models import CapField, ChatModel
+from rewardsmith.text.repair import whole
+from rewardsmith.text.size import fewest_tokens, likely_tokens
+
+_OVERFLOW_CODES = {
+    "context_length_exceeded",
+    "exceed_context_size_error",
+    "string_above_max_length",
+}
+# vLLM and Ollama have no code for it, and their wording changes.
+_OVERFLOW_WORDS = re.compile(
+    r"context (length|window|size)|maximum (model|input) length|(prompt|input) is too long", re.I
+)
+_FILTER_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
+_SERVER_FAULTS = ("abort", "error")
+_STOPS = ("stop", "eos", "eos_token", "end_turn")
+# No model's window is smaller, so a lower count is a server's placeholder and not a cut.
+_SMALLEST_WINDOW = 256
+
+
+def body_of(model: ChatModel, request: Request, cap_field: CapField) -> dict[str, Any]:
+    sampling = {"temperature": request.temperature, "top_p": request.top_p, "seed": request.seed}
+    return {
+        "model": model.served_as,
+        "messages": request.messages,
+        cap_field: request.max_tokens,
+        **{key: value for key, value in sampling.items() if key not in model.omit},
+        **model.extra_body,
+    }
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part.get("type") == "text")
+    return whole(content) if isinstance(content, str) else ""
+
+
+def _count(usage: Any, name: str) -> int:
+    count = usage.get(name) if isinstance(usage, dict) else None
+    return count if type(count) is int and count > 0 else 0
+
+
+def reply_of(body: Any, model: ChatModel, request: Request) -> Reply | None:
+    """None if the body is no finished completion, so that the request has to be made again."""
+    try:
+        choice, usage = body["choices"][0], body.get("usage")
+        message, finish = choice["message"], choice.get("finish_reason")
+        text, refusal = _text(message.get("content")), _text(message.get("refusal"))
+        reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
+    except (LookupError, TypeError, AttributeError):
+        return None
+    if finish in _SERVER_FAULTS:
+        return None
+    finish = "stop" if finish in _STOPS else re.sub(r"\W", "_", str(finish or "unknown"))[:30]
+    if refusal and finish == "stop":
+        text, finish = refusal, "refusal"
+    read, written = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
+    if _was_cut(read, model, request):
+        finish = "prompt_truncated"
+    return Reply(
+        text,
+        finish,
+        read or likely_tokens(request.sent),
+        written or min(likely_tokens(reasoning + text), request.max_tokens),
+        model.revision or "",
+        reasoning,
+    )
+
+
+def _was_cut(prompt_tokens: int, model: ChatModel, request: Request) -> bool:
+    """Ollama cuts a prompt to its window and answers as if nothing had happened."""
+    if model.context and prompt_tokens >= model.context - 1:
+        return True
+    return _SMALLEST_WINDOW <= prompt_tokens < 0.9 * fewest_tokens(request.sent)
+
+
+def overflows(model: ChatModel, request: Request) -> bool:
+    room = (model.context or math.inf) - request.max_tokens
+    return likely_tokens(request.sent) > room
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds. The header may hold those, or a date."""
+    readings = (
+        lambda: float(headers["retry-after-ms"]) / 1000,
+        lambda: float(headers["retry-after"]),
+        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+    )
+    for read in readings:
+        try:
+            if math.isfinite(seconds := read()):  # type: ignore[no-untyped-call]
+                return max(seconds, 0.0)
+        except (KeyError, ValueError):
+            continue
+    return None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An answer that holds no completion."""
+
+    status: int
+    message: str
+    codes: frozenset[str] = frozenset()
+    param: str | None = None
+
+    @classmethod
+    def of(cls, status: int, body: Any, text: str) -> Self:
+        error = body.get("error") or body.get("detail") or body if isinstance(body, dict) else text
+        if not isinstance(error, dict):  # a plain string, or a proxy's page
+            return cls(status, " ".join(re.sub(r"<[^<>]*>", " ", str(error)[:5000]).split()))
+        message = " ".join(str(error.get("message") or text).split())
+        codes = frozenset(str(error.get(key)) for key in ("code", "type"))
+        return cls(status, message, codes, error.get("param"))
+
+    @property
+    def finish(self) -> str | None:
+        """How the reply ends, if it is this one prompt that the server will not take."""
+        if self.status not in (400, 413, 422):
+            return None
+        if self.codes & _OVERFLOW_CODES or self.status == 413:
+            return "overflow"
+        if self.codes & _FILTER_CODES:
+            return "content_filter"
+        return "overflow" if _OVERFLOW_WORDS.search(self.message) else None
+
+    @property
+    def is_unpaid(self) -> bool:
+        """By the code alone: some providers use the same words for a limit that passes."""
+        return self.status == 402 or "insufficient_quota" in self.codes
+
+    @property
+    def may_pass(self) -> bool:
+        return self.status in (0, 200, 408, 409, 429) or self.status >= 500
+
+    def refuses(self, field: str) -> bool:
+        is_unsupported = "unsupported_parameter" in self.codes and self.param == field
+        named = re.search(r"unsupported|not supported|unrecognized|unknown", self.message, re.I)
+        return self.status == 400 and (is_unsupported or bool(named and field in self.message))

@@ -1,0 +1,150 @@
+"""Running many scripts side by side, so that no model is idle and none is asked a thing twice."""
+
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from rewardsmith.models import call_cache
+from rewardsmith.models.call_cache import Call, CallCache
+from rewardsmith.models.ports import Reply
+from rewardsmith.models.scripts import Script
+from rewardsmith.models.slots import Outcome, Slots
+from rewardsmith.models.spending import Meter
+from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
+
+T = TypeVar("T")
+# A process holds one model's weights, and its threads take turns with them.
+_IN_PROCESS = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Access:
+    """All that a worker needs to reach the models. It names keys, and holds none."""
+
+    cache_root: str
+    seed: int = 0
+    endpoints: tuple[Endpoint, ...] = ()
+    budget: Budget = field(default_factory=Budget)
+
+    def endpoint(self, url: str) -> Endpoint:
+        return next((one for one in self.endpoints if one.url == url), None) or Endpoint(url=url)
+
+    def has_limits(self, models: Iterable[ChatModel]) -> bool:
+        """Whether calls to these models draw on something that all workers share."""
+        return any(model.url or self.budget.limits() for model in models)
+
+    def run(self, scripts: Iterable[Script[T]]) -> tuple[list[T], Counter[str]]:
+        """Each script's result, and how many calls went to models, by purpose."""
+        running = [_Running(script) for script in scripts]
+        return _Dispatcher(self).run(running)
+
+
+@dataclass
+class _Running:
+    script: Script[Any]
+    calls: Sequence[Call] = ()
+    missing: int = 0
+    result: Any = None
+
+
+class _Dispatcher:
+    def __init__(self, access: Access) -> None:
+        self._access, self._cache = access, CallCache(access.cache_root, access.seed)
+        self._meter = Meter(access.cache_root, access.budget)
+        self._replies: dict[str, Reply] = {}
+        self._waiting: dict[str, list[_Running]] = {}
+        self._ready: deque[_Running] = deque()
+        self._batches: dict[tuple[str, str | None], list[Call]] = defaultdict(list)
+        self._slots: dict[str, Slots] = {}
+        self._outcomes: SimpleQueue[Outcome] = SimpleQueue()
+        self._at_servers = 0
+        self._stop = threading.Event()
+
+    def run(self, scripts: list[_Running]) -> tuple[list[Any], Counter[str]]:
+        is_cancelled = False
+        try:
+            for running in scripts:
+                self._advance(running, None)
+            while self._ready or self._waiting:
+                self._step()
+        except KeyboardInterrupt:
+            is_cancelled = True
+            raise
+        finally:
+            self._stop.set()
+            # After a fault, the requests in flight are paid for, and worth waiting for.
+            for slots in self._slots.values():
+                slots.close(wait=not is_cancelled)
+            self._meter.save()
+        return [running.result for running in scripts], self._meter.calls
+
+    def _step(self) -> None:
+        """Models in this process go last, when their batches are as full as they will get."""
+        if self._ready:
+            running = self._ready.popleft()
+            self._advance(running, [self._reply_to(call) for call in running.calls])
+        elif self._at_servers:
+            call, outcome = self._outcomes.get()
+            if isinstance(outcome, Exception):
+                raise outcome
+            self._at_servers -= 1
+            self._deliver(call, outcome)
+        else:
+            self._generate(max(self._batches.values(), key=len))
+
+    def _reply_to(self, call: Call) -> Reply:
+        reply = self._replies[call.url]
+        if call.model.reasoning:  # its chat template may have opened the block for it
+            return replace(reply, text=reply.text.split("</think>", 1)[-1])
+        return reply
+
+    def _advance(self, running: _Running, replies: list[Reply] | None) -> None:
+        try:
+            asks = next(running.script) if replies is None else running.script.send(replies)
+        except StopIteration as end:
+            running.result = end.value
+            return
+        running.calls = [self._cache.call(ask) for ask in asks]
+        for call in running.calls:
+            if call.url not in self._replies and call.url not in self._waiting:
+                self._submit(call)
+            if call.url in self._waiting:
+                self._waiting[call.url].append(running)
+                running.missing += 1
+        if not running.missing:
+            self._ready.append(running)
+
+    def _submit(self, call: Call) -> None:
+        if url := call.model.url:
+            if url not in self._slots:
+                endpoint = self._access.endpoint(url)
+                self._slots[url] = Slots(endpoint, self._meter, self._outcomes, self._stop)
+            self._slots[url].submit(call)
+            self._at_servers += 1
+        elif stored := call.load():
+            self._replies[call.url] = stored
+            return
+        else:
+            self._batches[call.model.model, call.model.revision].append(call)
+        self._waiting[call.url] = []
+
+    def _deliver(self, call: Call, reply: Reply) -> None:
+        self._replies[call.url] = reply
+        for running in self._waiting.pop(call.url):
+            running.missing -= 1
+            if not running.missing:
+                self._ready.append(running)
+
+    def _generate(self, pending: list[Call]) -> None:
+        calls = list(takewhile(lambda call: self._meter.reserve(call, wait=False), pending))
+        del pending[: len(calls)]
+        backend = call_cache.backend_for(calls[0].model)
+        with _IN_PROCESS:
+            for position, reply in backend.generate([call.request for call in calls]):
+                calls[position].store(reply)
+                self._meter.settle(calls[position], reply)
+                self._deliver(calls[position], reply)

@@ -1,0 +1,104 @@
+"""What a work folder has spent on chat models, and keeping that within a budget.
+
+Each meter keeps a file of its own, so that no two processes write the same one.
+"""
+
+import threading
+import time
+import uuid
+from collections import Counter
+from collections.abc import Mapping
+
+from rewardsmith.errors import RunInterrupted
+from rewardsmith.models.call_cache import Call
+from rewardsmith.models.ports import Reply
+from rewardsmith.schemas.models import Budget
+from rewardsmith.storage import files
+from rewardsmith.text.size import likely_tokens
+
+FORMAT_VERSION = 1
+UNITS = ("calls", "tokens", "cost")
+_SAVE_EVERY = 1.0  # seconds: the most spending that a kill can leave unrecorded
+
+Amounts = dict[str, float]
+
+
+def _folder(cache_root: str) -> str:
+    return files.join(cache_root, f"spending-v{FORMAT_VERSION}")
+
+
+def spent(cache_root: str) -> Amounts:
+    folder = _folder(cache_root)
+    stored = [files.read_json_or_none(files.join(folder, name)) for name in files.names_in(folder)]
+    return {
+        unit: sum(one.get(unit, 0) for one in stored if isinstance(one, dict)) for unit in UNITS
+    }
+
+
+def _amounts(call: Call, prompt_tokens: int, completion_tokens: int) -> Amounts:
+    price = call.model.price
+    cost = price.of(prompt_tokens, completion_tokens) if price else 0
+    return {"calls": 1, "tokens": prompt_tokens + completion_tokens, "cost": cost}
+
+
+def _at_most(call: Call) -> Amounts:
+    return _amounts(call, likely_tokens(call.request.sent), call.request.max_tokens)
+
+
+def _add(total: Amounts, amounts: Mapping[str, float], sign: int = 1) -> None:
+    for unit in UNITS:
+        total[unit] += sign * amounts[unit]
+
+
+class Meter:
+    """A call reserves the most that it can cost, so that many at once cannot pass the budget."""
+
+    def __init__(self, cache_root: str, budget: Budget) -> None:
+        self._limits = budget.limits()
+        self._url = files.join(_folder(cache_root), f"{uuid.uuid4().hex}.json")
+        self._own: Amounts = dict.fromkeys(UNITS, 0)
+        self._reserved: Amounts = dict.fromkeys(UNITS, 0)
+        self._earlier = spent(cache_root) if self._limits else dict(self._own)
+        self._changed, self._saving = threading.Condition(), threading.Lock()
+        self._saved_at = 0.0
+        self.calls = Counter[str]()
+        """By purpose."""
+
+    def reserve(self, call: Call, *, wait: bool = True) -> bool:
+        """Whether there is room. Calls under way may leave some, and `wait` waits for them."""
+        wanted = _at_most(call)
+        with self._changed:
+            while unit := self._exceeded(wanted):
+                if not self._reserved["calls"]:
+                    raise RunInterrupted(
+                        f"The budget is spent: {self._earlier[unit] + self._own[unit]:,.10g} of "
+                        f"{self._limits[unit]:,.10g} ({unit}), and the next call might not fit. "
+                        f"Every reply is saved. Raise `budget.{unit}` and run the command again."
+                    )
+                if not wait:
+                    return False
+                self._changed.wait()
+            _add(self._reserved, wanted)
+        return True
+
+    def _exceeded(self, wanted: Amounts) -> str | None:
+        parts = (self._earlier, self._own, self._reserved, wanted)
+        over = (u for u, limit in self._limits.items() if sum(p[u] for p in parts) > limit + 1e-9)
+        return next(over, None)
+
+    def settle(self, call: Call, reply: Reply | None) -> None:
+        """End a reservation. A call that got no reply cost nothing."""
+        with self._changed:
+            _add(self._reserved, _at_most(call), -1)
+            if reply and reply.finish != "overflow":
+                _add(self._own, _amounts(call, reply.prompt_tokens, reply.completion_tokens))
+                self.calls[call.purpose] += 1
+            self._changed.notify_all()
+        if time.monotonic() - self._saved_at >= _SAVE_EVERY:
+            self.save()
+
+    def save(self) -> None:
+        self._saved_at = time.monotonic()
+        with self._saving:
+            if self._own["calls"]:
+                files.write_json(self._url, dict(self._own))

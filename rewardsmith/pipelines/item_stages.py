@@ -1,0 +1,75 @@
+"""From selected prompts, and from Ties questions, to finished items."""
+
+from rewardsmith.models.call_cache import CallCache
+from rewardsmith.pipelines.stages import QUESTIONS, RECORDED, Stages, kept
+from rewardsmith.reviews import decisions
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.records import Prompt
+from rewardsmith.storage.shards import InMemory, Output, Task, tasks_for
+from rewardsmith.subsets.focus import Focus
+from rewardsmith.subsets.roster import models_of
+from rewardsmith.text.hashing import text_id
+from rewardsmith.transforms import assemble, complete, ingest
+
+NAMES = ("generate", "assemble", "balance", "review")
+TIES_NAMES = ("pose_ties", "recheck_ties", "assemble_ties", "balance_ties", "review_ties")
+# Prompts per task. A server's slots drain at the end of each, so its tasks are long.
+_SERVER_ROWS, _IN_PROCESS_ROWS = 2000, 128
+
+
+def _recorded(stages: Stages, selected: Output) -> Output | None:
+    if not stages.ready.recorded.plans:
+        return None
+    wanted = ingest.KeepAnswersTo({text_id(text) for text in kept(selected, "posed")})
+    recorded = stages.enter(stages.ingest("ingest_recorded", stages.ready.recorded), RECORDED)
+    return stages.step("match_recorded", recorded, wanted, settings=[selected])
+
+
+def _with_neighbours(stages: Stages, selected: Output) -> Output:
+    focus, share = stages.ready.subsets.get("Focus"), stages.recipe.dev_share
+    if not isinstance(focus, Focus) or focus.plan.rewriter:
+        return selected
+    stage = stages.stage("find_neighbours", selected, share)
+    return stages.decide("neighbours", selected, complete.FindNeighbours(focus, share, stage))
+
+
+def _finish(stages: Stages, assembled: Output, suffix: str = "") -> Output:
+    """Reviews come last, so that removing one item changes no other."""
+    recipe = stages.recipe
+    trims = {name: plan.max_trim for name, plan in recipe.subsets.plans().items()}
+    stage = stages.stage(f"draw_balance{suffix}", assembled, trims, recipe.seed)
+    balanced = stages.decide(
+        f"balance{suffix}", assembled, assemble.Balance(trims, recipe.seed, stage)
+    )
+    disputed = decisions.disputed(stages.ready.reviews)
+    return stages.step(
+        f"review{suffix}", balanced, assemble.ApplyReviews(disputed), settings=[disputed]
+    )
+
+
+def items(stages: Stages, selected: Output) -> Output:
+    subsets, access = stages.ready.subsets, stages.ready.access
+    selected = _with_neighbours(stages, selected)
+    matched = _recorded(stages, selected)
+    cache, models = CallCache(access.cache_root), models_of(subsets)
+    rows = _SERVER_ROWS if all(model.url for model in models) else _IN_PROCESS_ROWS
+    recorded: list[Task] = matched.tasks() if matched else []
+    prompts = stages.step(
+        "generate",
+        selected,
+        complete.ImportCompletions(recorded),
+        complete.Generate(subsets, access),
+        settings=[matched, [cache.fingerprint(model) for model in models]],
+        rows=rows,
+        parts="replies",
+    )
+    return _finish(stages, stages.step("assemble", prompts, assemble.Assemble(subsets, access)))
+
+
+def ties(stages: Stages) -> Output:
+    questions, used = stages.ready.questions, stages.used_before()
+    tasks = tasks_for([InMemory(arrow.to_table(Prompt, questions))] if questions else [])
+    stage = stages.stage("pose_ties", repr(questions), sorted(used))
+    posed = stages.enter(stages.runner.map(stage, tasks, ingest.KeepOut(used)), QUESTIONS)
+    checked = stages.decontaminate("recheck_ties", posed, "exhaustive")
+    return _finish(stages, stages.step("assemble_ties", checked, assemble.PairTies()), "_ties")

@@ -1,0 +1,90 @@
+"""Failing a build that made too little, with the stage to blame."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import pyarrow.compute as pc
+
+from rewardsmith.errors import CheckFailed
+from rewardsmith.pipelines.stages import LONG_ANSWERS, PROMPTS, QUESTIONS, Stages, kept
+from rewardsmith.schemas.manifest import Count
+from rewardsmith.storage.shards import Output, counted, drop_counts
+
+# A stage that drops these has done what the recipe asked, and is not why a quota was missed.
+_BY_CHOICE = {"not_shortlisted", "not_selected", "assistant_turn", "later_turn"}
+
+
+class BuildRefused(CheckFailed):
+    """It carries the funnel, which says why."""
+
+    def __init__(self, message: str, funnel: Sequence[Count] = ()) -> None:
+        super().__init__(message)
+        self.funnel = list(funnel)
+
+
+def _worst_loss(counts: Sequence[Count]) -> str:
+    def lost(count: Count) -> int:
+        return sum(rows for reason, rows in count.dropped.items() if reason not in _BY_CHOICE)
+
+    losses = [count for count in counts if lost(count)]
+    if not losses:
+        return "No stage lost any."
+    worst = max(losses, key=lambda count: (lost(count) / count.entered, lost(count)))
+    reason = next(reason for reason in worst.dropped if reason not in _BY_CHOICE)
+    return (
+        f"Stage '{worst.stage}' lost most: {lost(worst):,} of {worst.entered:,} {worst.unit}, "
+        f"mainly as {reason}."
+    )
+
+
+def _own_count(output: Output, subset: str) -> Count:
+    entered, dropped = 0, Counter[str]()
+    for table in output.tables(["subset", "drop"]):
+        own = table.filter(pc.equal(table["subset"], subset))
+        entered += len(own)
+        dropped.update(drop_counts(own["drop"]))
+    return counted(output.stage.name, PROMPTS, entered, dropped)
+
+
+def _counts(stages: Stages, subset: str, wanted: int) -> Iterator[Count]:
+    """The subset's own losses. Those of the pool count only if it got too few prompts."""
+    chain = stages.chain(PROMPTS)
+    selected = chain.index(stages.outputs["select"])
+    own = [_own_count(output, subset) for output in chain[selected:]]
+    yield from own
+    if own[0].entered < wanted:
+        yield from (output.count(PROMPTS) for output in chain[: selected + 1])
+
+
+def require_items(stages: Stages, output: Output, remedy: str) -> None:
+    """Each prompt that `output` kept makes one item at most."""
+    made = Counter(kept(output, "subset"))
+    unit = "items" if output.stage.name == "review" else "prompts for the items"
+    missed = [
+        f"{name} has {made[name]} of the {plan.min_items} {unit} that the recipe requires. "
+        + _worst_loss(list(_counts(stages, name, plan.prompts)))
+        for name, plan in stages.recipe.subsets.from_pool().items()
+        if made[name] < plan.min_items
+    ]
+    if missed:
+        raise BuildRefused("\n".join([*missed, remedy]), stages.funnel)
+
+
+def _require(stages: Stages, what: str, made: int, wanted: int, unit: str, remedy: str) -> None:
+    if made < wanted:
+        loss = _worst_loss([count for count in stages.funnel if count.unit == unit])
+        message = f"{what} has {made} of the {wanted} that the recipe requires. {loss} {remedy}"
+        raise BuildRefused(message, stages.funnel)
+
+
+def require_ties(stages: Stages, output: Output, wanted: int) -> None:
+    remedy = "Raise `prompts`, or add answer sets or families."
+    _require(stages, "Ties", 2 * output.kept, wanted, QUESTIONS, remedy)
+
+
+def require_needles(stages: Stages, output: Output, wanted: int) -> None:
+    pairs, remedy = (
+        output.tally("items").get("needle", 0),
+        "Add longer answers, or change the grid.",
+    )
+    _require(stages, "The needle config", pairs, wanted, LONG_ANSWERS, remedy)

@@ -1,0 +1,1 @@
+"""Blind review of a benchmark's labels: the sheet, and the decisions that come back."""

@@ -1,0 +1,75 @@
+"""`review export` and `review import`."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+
+from rewardsmith.errors import InputError, choices
+from rewardsmith.reviews import decisions, sheet
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.records import Item
+from rewardsmith.storage import files, ledger, recipes
+from rewardsmith.text.hashing import draw
+
+Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Imported:
+    agreed: int
+    disputed: int
+    unsure: int
+    reviews: str
+    """The file that now holds the decisions."""
+
+
+def _items(bench: Place) -> list[Item]:
+    url = files.absolute(bench)
+    if files.exists(files.join(url, "manifest.json")):
+        listed = files.read_json(files.join(url, "manifest.json"))["files"]
+        tables = (files.read_table(files.join(url, n)) for n in listed if n.startswith("data/"))
+        items = [item for table in tables for item in arrow.from_table(Item, table)]
+    elif files.exists(files.join(url, "work.json")):
+        items = list(ledger.balanced_items(url))
+    else:
+        raise InputError(f"{bench} is no release and no work folder. A build prints both places.")
+    if not items:
+        raise InputError(f"{bench} holds no items of a subset. Build at least --until balance.")
+    return items
+
+
+def review_export(
+    bench: Place, out: Place, *, per_subset: int | None = None, subset: str | None = None
+) -> int:
+    """Write a blind sheet of a release's or a work folder's items, and return how many it has.
+
+    `per_subset` takes a random sample, so that the error found in it stands for the whole.
+    """
+    items = _items(bench)
+    names = sorted({item.subset for item in items})
+    if subset is not None and subset not in names:
+        raise InputError(f"{bench} has no subset '{subset}'. {choices(subset, names)}")
+    if per_subset is not None and per_subset < 1:
+        raise InputError("--per-subset must be 1 or more.")
+    items.sort(key=lambda item: (item.subset, draw(0, item.id, "review")))
+    groups = groupby(items, key=lambda item: item.subset)
+    chosen = [
+        item for name, own in groups if subset in (None, name) for item in [*own][:per_subset]
+    ]
+    sheet.write(files.absolute(out), chosen)
+    return len(chosen)
+
+
+def review_import(
+    filled: Place, bench: Place, recipe: Place, *, by: str = "a reviewer"
+) -> Imported:
+    """Add a filled sheet's decisions to the recipe's reviews. The next build applies them."""
+    url = decisions.url_of(recipes.load(recipe))
+    items = {decisions.key_of(item): item for item in _items(bench)}
+    made = sheet.read(files.absolute(filled), items, by)
+    if not made:
+        raise InputError(f"{filled} has no answers under 'right'. Fill in some, and save it.")
+    decisions.add(url, made)
+    verdicts = Counter(one.verdict for one in made)
+    return Imported(verdicts["agree"], verdicts["dispute"], verdicts["unsure"], url)

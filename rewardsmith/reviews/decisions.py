@@ -1,0 +1,90 @@
+"""What reviewers decided. It is kept beside the recipe, so that every rebuild applies it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from rewardsmith.errors import InputError
+from rewardsmith.schemas.manifest import ReviewRecord
+from rewardsmith.schemas.records import Item
+from rewardsmith.schemas.source import describe
+from rewardsmith.shortcuts.gate import wilson
+from rewardsmith.storage import files
+from rewardsmith.storage.recipes import RecipeFile
+from rewardsmith.text.hashing import digest
+
+_USUAL_NAME = "reviews.jsonl"
+
+
+class Decision(BaseModel):
+    format_version: Literal[1] = 1
+    item: str
+    subset: str
+    key: str
+    """Of the texts that the reviewer saw."""
+    verdict: Literal["agree", "dispute", "unsure"]
+    by: str
+    note: str = ""
+
+
+def key_of(item: Item) -> str:
+    """It starts with a letter, so that no spreadsheet reads it as a number."""
+    return "r" + digest(item.subset, item.prompt, item.chosen, sorted(item.rejected))[:15]
+
+
+def url_of(loaded: RecipeFile) -> str:
+    return files.absolute(loaded.recipe.reviews or _USUAL_NAME, loaded.folder)
+
+
+def load(url: str) -> list[Decision]:
+    decisions = []
+    for number, line in enumerate(
+        files.read_bytes(url).splitlines() if files.exists(url) else (), 1
+    ):
+        try:
+            decisions += [Decision.model_validate_json(line)] if line.strip() else []
+        except ValidationError as error:
+            raise InputError(
+                f"{url}, line {number}: {describe(error).splitlines()[0]}. Correct or remove it."
+            ) from None
+    return decisions
+
+
+def of_recipe(loaded: RecipeFile) -> list[Decision]:
+    url = url_of(loaded)
+    if loaded.recipe.reviews and not files.exists(url):
+        raise InputError(f"The reviews {url} do not exist. Correct `reviews`, or remove that key.")
+    return load(url)
+
+
+def as_text(decisions: Iterable[Decision], *, notes: bool) -> str:
+    left_out = set() if notes else {"note"}
+    return "".join(one.model_dump_json(exclude=left_out) + "\n" for one in decisions)
+
+
+def add(url: str, new: Sequence[Decision]) -> None:
+    """A reviewer's new decision on an item replaces their earlier one, and nobody else's."""
+    latest = {(one.subset, one.item, one.key, one.by): one for one in (*load(url), *new)}
+    files.write_bytes(url, as_text((latest[key] for key in sorted(latest)), notes=True).encode())
+
+
+def disputed(decisions: Iterable[Decision]) -> dict[str, str]:
+    """Reviewers by item id. The item stays out even if a rebuild gives it other replies."""
+    return {one.item: one.by for one in decisions if one.verdict == "dispute"}
+
+
+def measure(decisions: Sequence[Decision], items: Iterable[Item]) -> ReviewRecord | None:
+    """The label error of `items`, from before the disputed ones were removed."""
+    keys = {key_of(item) for item in items}
+    own = [one for one in decisions if one.key in keys and one.verdict != "unsure"]
+    reviewed = {one.key for one in own}
+    if not reviewed:
+        return None
+    wrong = len({one.key for one in own if one.verdict == "dispute"})
+    return ReviewRecord(
+        by=sorted({one.by for one in own}),
+        reviewed=len(reviewed),
+        disputed=wrong,
+        error=wilson(wrong / len(reviewed), len(reviewed)),
+    )

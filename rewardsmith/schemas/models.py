@@ -1,0 +1,137 @@
+"""How a recipe names its models, the servers that run them, and what they may cost."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
+
+from rewardsmith.schemas.source import Settings, Text
+from rewardsmith.schemas.values import Amount, Count, matching
+
+_SERVED = re.compile(r"openai:(\S+?)@(https?://.+)")
+_OUR_FIELDS = ("model", "messages", "n", "stream")
+
+ModelName = Annotated[str, matching(r"hf:\S.*", "Write hf:NAME or hf:FOLDER.")]
+CapField = Literal["max_tokens", "max_completion_tokens"]
+
+
+def _base_url(url: str) -> str:
+    """The message never quotes the URL, as the reason to refuse one is a secret in it."""
+    parts = urlsplit(url)
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError(
+            "a server's URL may hold no password or query, since recipes are published. "
+            "Name the key's environment variable with `key_variable` under `endpoints`."
+        )
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("write a server's URL as in http://localhost:8000/v1")
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _chat_model(given: str) -> str:
+    if served := _SERVED.fullmatch(given):
+        return f"openai:{served[1]}@{_base_url(served[2])}"
+    if not re.fullmatch(r"hf:\S.*", given):
+        raise ValueError("write hf:NAME, hf:FOLDER or openai:NAME@BASE_URL")
+    return given
+
+
+def _variable_name(given: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", given):
+        raise ValueError("give the name of an environment variable, in capitals, and not the key")
+    return given
+
+
+def public_name(model: str) -> str:
+    """What a release calls a model. Its server, or its place on someone's disk, is left out."""
+    served = _SERVED.fullmatch(model)
+    name = (served[1] if served else model.removeprefix("hf:")).rstrip("/")
+    return name.rpartition("/")[2] if name.startswith(("/", ".", "~")) else name
+
+
+class Price(Settings):
+    """Per million tokens."""
+
+    input: Amount
+    output: Amount
+
+    def of(self, prompt_tokens: float, completion_tokens: float) -> float:
+        return (self.input * prompt_tokens + self.output * completion_tokens) / 1e6
+
+
+class ChatModel(Settings):
+    model: Annotated[str, AfterValidator(_chat_model)]
+    revision: Text | None = None
+    system: str | None = None
+    temperature: float = Field(default=1.0, ge=0)
+    top_p: float = Field(default=1.0, gt=0, le=1)
+    max_tokens: Count = 1024
+    reasoning: bool = False
+    context: Count | None = None
+    price: Price | None = None
+    omit: tuple[Literal["temperature", "top_p", "seed"], ...] = ()
+    extra_body: dict[str, JsonValue] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_bare_name(cls, given: Any) -> Any:
+        return {"model": given} if isinstance(given, str) else given
+
+    @field_validator("extra_body")
+    @classmethod
+    def _leave_our_fields(cls, given: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := [key for key in given if key in _OUR_FIELDS]:
+            raise ValueError(f"'{taken[0]}' is set by Rewardsmith; remove it")
+        return given
+
+    @model_validator(mode="after")
+    def _fits_its_back_end(self) -> Self:
+        if not self.url and (self.omit or self.extra_body or self.context):
+            raise ValueError("`omit`, `extra_body` and `context` are for servers; remove them")
+        if self.context and self.context <= self.max_tokens:
+            raise ValueError("`context` leaves no room for a prompt; lower `max_tokens`")
+        return self
+
+    def as_judge(self) -> Self:
+        """A judge does not sample, unless the recipe says that it should."""
+        return (
+            self
+            if "temperature" in self.model_fields_set
+            else self.model_copy(update={"temperature": 0.0})
+        )
+
+    @property
+    def name(self) -> str:
+        return public_name(self.model)
+
+    @property
+    def url(self) -> str | None:
+        """Its server, or None if it runs in process."""
+        return served[2] if (served := _SERVED.fullmatch(self.model)) else None
+
+    @property
+    def served_as(self) -> str:
+        return served[1] if (served := _SERVED.fullmatch(self.model)) else self.name
+
+
+class Endpoint(Settings):
+    url: Annotated[str, AfterValidator(_base_url)]
+    key_variable: Annotated[str, AfterValidator(_variable_name)] | None = None
+    concurrency: int = Field(default=8, ge=1, le=1024)
+    requests_per_minute: Count | None = None
+    tokens_per_minute: Count | None = None
+    cap_field: CapField = "max_tokens"
+    timeout: float = Field(default=600, gt=0)
+    retries: int = Field(default=5, ge=0)
+
+
+class Budget(Settings):
+    """What all the runs in one work folder may spend together."""
+
+    calls: int | None = Field(default=None, ge=0)
+    tokens: int | None = Field(default=None, ge=0)
+    cost: Amount | None = None
+
+    def limits(self) -> dict[str, float]:
+        return self.model_dump(exclude_none=True)

@@ -1,0 +1,21 @@
+"""Constrained values that several parts of a recipe share."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+
+def matching(pattern: str, remedy: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"'{value}' will not do. {remedy}")
+        return value
+
+    return AfterValidator(check)
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+ImportPath = Annotated[str, matching(r"[\w.]+:[\w.]+", "Write it as package.module:name.")]

@@ -1,0 +1,1 @@
+"""Ways to pick the chosen reply without judging it: measuring them, and assembling them away."""

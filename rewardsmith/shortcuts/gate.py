@@ -1,0 +1,80 @@
+"""Scoring the blind baselines on a build's items, and refusing a release that they beat."""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist, fmean
+from typing import get_args
+
+from rewardsmith.schemas.manifest import BaselineRecord, Estimate
+from rewardsmith.schemas.records import Item
+from rewardsmith.schemas.subsets import Gated, Plan
+from rewardsmith.shortcuts import learned, rules
+from rewardsmith.shortcuts.rules import Earned
+
+FEWEST_ITEMS = 30
+
+
+def wilson(share: float, count: int, tests: int = 1) -> Estimate:
+    """At 95%, widened by Bonferroni's rule for several tests. Split credit makes it cautious."""
+    z = NormalDist().inv_cdf(1 - 0.025 / tests)
+    centre = share + z**2 / (2 * count)
+    half = z * math.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
+    low, high = (round(end / (1 + z**2 / count), 4) for end in (centre - half, centre + half))
+    return Estimate(value=round(share, 4), low=abs(low), high=high)
+
+
+def _earnings(items: Sequence[Item]) -> dict[str, list[Earned]]:
+    each = [rules.by_rule(item) for item in items]
+    return {name: [one[name] for one in each] for name in each[0]} | {
+        "generator": learned.cross_validated(items, learned.by_generator),
+        "classifier": learned.cross_validated(items, learned.by_classifier),
+    }
+
+
+def _record(name: str, earned: list[Earned], tests: int, waiver: str | None) -> BaselineRecord:
+    share, count = fmean(one.credit for one in earned), len(earned)
+    chance = round(fmean(one.chance for one in earned), 4)
+    record = BaselineRecord(name=name, score=wilson(share, count), chance=chance, outcome="passed")
+    if name not in get_args(Gated):
+        record.outcome = "not gated"
+    elif count < FEWEST_ITEMS:
+        record.outcome = "too few to test"
+    else:
+        record.bound = wilson(share, count, tests).low
+        if record.bound > chance:
+            record.outcome, record.waiver = "waived" if waiver else "failed", waiver
+    return record
+
+
+def baselines(
+    items: Mapping[str, Sequence[Item]], plans: Mapping[str, Plan]
+) -> dict[str, list[BaselineRecord]]:
+    earnings = {subset: _earnings(own) for subset, own in items.items()}
+    tests = sum(
+        name in get_args(Gated) and len(earned) >= FEWEST_ITEMS
+        for own in earnings.values()
+        for name, earned in own.items()
+    )
+    waivers = {
+        subset: {str(k): why for k, why in plan.waive.items()} for subset, plan in plans.items()
+    }
+    return {
+        subset: [_record(name, own[name], tests, waivers[subset].get(name)) for name in own]
+        for subset, own in earnings.items()
+    }
+
+
+def failures(records: Mapping[str, Sequence[BaselineRecord]]) -> str | None:
+    """Why there can be no release, if that is so."""
+    failed = [
+        f"{subset}: the '{one.name}' baseline scores {one.score.value:.1%}, and at least "
+        f"{one.bound:.1%}, where chance is {one.chance:.1%}."
+        for subset, own in records.items()
+        for one in own
+        if one.outcome == "failed"
+    ]
+    remedy = (
+        "Nothing was published. Raise that subset's `samples` or `max_trim`, or accept the "
+        "shortcut on the card with `waive: {BASELINE: your reason}`."
+    )
+    return "\n".join([*failed, remedy]) if failed else None

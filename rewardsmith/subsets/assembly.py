@@ -1,0 +1,112 @@
+"""The items that one prompt's labelled replies can make: one right reply against three wrong ones.
+
+A prompt offers an item for each length rank that its chosen reply can take, and for each model
+that can supply it. `shortcuts.balance` then picks among the offers of all prompts.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
+from rewardsmith.text.hashing import Draws, text_id
+from rewardsmith.text.style import markdown_marks
+
+REJECTED = 3
+
+
+def make(prompt: Prompt, chosen: Sequence[Completion], rejected: Sequence[Completion]) -> Item:
+    assert prompt.subset is not None
+    assert prompt.posed is not None
+    replies = (*chosen, *rejected)
+    methods = chain.from_iterable(str(reply.labelled_by).split(" + ") for reply in replies)
+    return Item(
+        id=text_id(f"{prompt.subset} {prompt.posed}"),
+        prompt=prompt.posed,
+        subset=prompt.subset,
+        chosen=tuple(reply.text for reply in chosen),
+        rejected=tuple(reply.text for reply in rejected),
+        models=tuple(reply.model for reply in replies),
+        num_correct=len(chosen),
+        num_incorrect=len(rejected),
+        total_completions=len(replies),
+        prompt_id=prompt.id,
+        base_prompt=prompt.text,
+        source=prompt.source,
+        source_id=prompt.source_id,
+        labelled_by=" + ".join(sorted(set(methods))),
+        origins=tuple(reply.origin for reply in replies),
+        instructions=prompt.instructions or (),
+        gold=prompt.gold,
+        category=prompt.category,
+    )
+
+
+def _rank(item: Item) -> int:
+    """How many rejected replies are shorter than the chosen one."""
+    return sum(len(text) < len(item.chosen[0]) for text in item.rejected)
+
+
+def _drawn_rank(prompt_id: str, seed: int) -> int:
+    return Draws(seed, prompt_id, "length rank").between(0, REJECTED)
+
+
+def has_drawn_rank(item: Item, seed: int) -> bool:
+    return _rank(item) == _drawn_rank(item.prompt_id, seed)
+
+
+def _line_ups(chosen: Completion, wrong: Sequence[Completion]) -> Iterator[list[Completion]]:
+    """For each rank, the wrong replies most like the chosen one. Natural errors are the hardest."""
+    length = len(chosen.text)
+    nearest = sorted(
+        wrong,
+        key=lambda r: (r.model != chosen.model, r.origin == "induced", abs(len(r.text) - length)),
+    )
+    shorter = [reply for reply in nearest if len(reply.text) < length]
+    longer = [reply for reply in nearest if len(reply.text) >= length]
+    for rank in range(REJECTED + 1):
+        if len(rejected := [*shorter[:rank], *longer[: REJECTED - rank]]) == REJECTED:
+            yield rejected
+
+
+def _spread(item: Item) -> int:
+    return max(map(len, item.replies)) - min(map(len, item.replies))
+
+
+def _kind(item: Item) -> tuple[int, str, bool]:
+    """Offers of one kind are all the same to the balance, so one of them is enough."""
+    marks = [markdown_marks(text) for text in item.replies]
+    return _rank(item), item.models[0], marks[0] > max(marks[1:])
+
+
+def offers(prompt: Prompt, seed: int, mix_models: bool) -> list[Offer] | Drop:
+    """The first offer is the one nearest the prompt's drawn rank."""
+    draws = Draws(seed, prompt.id, "assemble")
+    usable = [reply for reply in prompt.completions or () if not reply.drop]
+    ordered = draws.shuffled(sorted(usable, key=lambda reply: (reply.model, reply.text)))
+    right, wrong = ([r for r in ordered if r.label == label] for label in ("right", "wrong"))
+    items = [
+        make(prompt, [chosen], draws.shuffled(rejected))
+        for chosen in right
+        for rejected in _line_ups(
+            chosen, [r for r in wrong if mix_models or r.model == chosen.model]
+        )
+    ]
+    if not items:
+        return _why_not(len(right), len(wrong))
+    unmixed_ranks = {_rank(item) for item in items if len(set(item.models)) == 1}
+    best: dict[object, Item] = {}
+    for item in sorted(items, key=_spread):
+        if len(set(item.models)) == 1 or _rank(item) not in unmixed_ranks:
+            best.setdefault(_kind(item), item)
+    drawn = _drawn_rank(prompt.id, seed)
+    kept = sorted(draws.shuffled(best.values()), key=lambda item: abs(_rank(item) - drawn))
+    return [Offer((item,)) for item in kept]
+
+
+def _why_not(right: int, wrong: int) -> Drop:
+    evidence = f"{right} right and {wrong} wrong"
+    if right + wrong <= REJECTED:
+        return Drop("too_few_replies", evidence)
+    if right and wrong >= REJECTED:
+        return Drop("not_from_one_model", f"{evidence}; `mix_models: true` would allow it")
+    return Drop("too_few_wrong" if right else "none_right", evidence)

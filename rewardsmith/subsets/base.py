@@ -1,0 +1,153 @@
+"""What a subset decides, with the behaviour that most of them share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
+
+from rewardsmith.models.scripts import Ask, Script, done
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Completion, Drop, Label, Offer, Origin, Prompt
+from rewardsmith.schemas.subsets import PoolPlan
+from rewardsmith.subsets import assembly
+from rewardsmith.text.hashing import draw
+
+P = TypeVar("P", bound=PoolPlan, covariant=True)
+ROUND = 4
+"""Replies asked for at a time: as many as an item has."""
+RECORDED = ("recorded labels", "recorded scores")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the rest of the recipe means for one subset."""
+
+    name: str
+    seed: int = 0
+    generators: tuple[ChatModel, ...] = ()
+    judges: tuple[ChatModel, ...] = ()
+    folder: str = ""
+    """The recipe's, where import paths are looked for last."""
+    cache_root: str = ""
+    encoder: str = ""
+
+
+class Load(NamedTuple):
+    """The calls that one prompt costs a model, for estimates."""
+
+    role: Literal["generator", "judge", "rewriter"]
+    model: ChatModel
+    fewest: float
+    most: float
+    replies_read: int = 0
+    """By each call."""
+
+
+@dataclass(frozen=True)
+class Subset(Generic[P]):
+    """Every method is a pure function of the prompt, the seed and what the models say."""
+
+    plan: P
+    context: Context
+
+    domains: ClassVar[tuple[str, ...]] = ()
+    """The built-in domains that it takes unless the recipe names others. Empty means all."""
+    brings: ClassVar[str | None] = None
+    """The field of `Prompt` that marks a row as supplied for this subset."""
+    keeps_refusals: ClassVar[bool] = False
+
+    @property
+    def description(self) -> str:
+        """For the dataset card."""
+        raise NotImplementedError
+
+    def code_version(self) -> object:
+        """What tells one state of the user's imported code from another."""
+        return None
+
+    def pose(self, prompt: Prompt) -> Prompt:
+        """Fill in `posed`, or `drop`."""
+        return replace(prompt, posed=prompt.text)
+
+    def prepare(self, prompt: Prompt) -> Script[Prompt]:
+        """Whatever has to be asked of a model before the first reply."""
+        return done(prompt)
+
+    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
+        """One model after another, in an order of the prompt's own."""
+        seed, models = self.context.seed, self.context.generators
+        for model in sorted(models, key=lambda m: draw(seed, prompt.id, f"model/{m.name}")):
+            for first in range(0, self.plan.samples, ROUND):
+                yield model, range(first, min(first + ROUND, self.plan.samples))
+
+    def sample(
+        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+    ) -> Script[list[Completion]]:
+        return sampled(model, [(str(prompt.posed), n) for n in numbers], "generated")
+
+    def is_an_answer(self, prompt: Prompt, reply: str) -> bool:
+        """Whether a reply is enough of an attempt to stand on either side of an item."""
+        return True
+
+    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+        raise NotImplementedError
+
+    def settle(self, prompt: Prompt, samples_left: int) -> Prompt:
+        """Labels that depend on all the replies together."""
+        return prompt
+
+    def offers(self, prompt: Prompt) -> list[Offer] | Drop:
+        return assembly.offers(prompt, self.context.seed, self.plan.mix_models)
+
+    def confirm(self, offers: list[Offer]) -> Script[list[Offer] | Drop]:
+        """A last check on whole items."""
+        return done(offers)
+
+    def loads(self) -> list[Load]:
+        generators, samples = self.context.generators, self.plan.samples
+        first = min(ROUND, samples) if generators else ROUND
+        most = samples * len(generators) or ROUND
+        return [
+            *(Load("generator", model, first / len(generators), samples) for model in generators),
+            *(Load("judge", judge, first, most, 1) for judge in self.context.judges),
+        ]
+
+
+def sampled(
+    model: ChatModel, wanted: Sequence[tuple[str, int]], origin: Origin
+) -> Script[list[Completion]]:
+    """A reply for each (prompt, sample index)."""
+    replies = yield [Ask(model, prompt, "generation", number) for prompt, number in wanted]
+    return [
+        Completion(
+            text=reply.answer,
+            model=model.name,
+            origin=origin,
+            revision=reply.revision,
+            sample=number,
+            finish=reply.finish,
+        )
+        for (_, number), reply in zip(wanted, replies, strict=True)
+    ]
+
+
+def steered(model: ChatModel, instruction: str) -> ChatModel:
+    """The model with one more paragraph in its system prompt."""
+    return model.model_copy(
+        update={"system": "\n\n".join(filter(None, [model.system, instruction]))}
+    )
+
+
+def count(replies: Sequence[Completion], label: Label) -> int:
+    return sum(reply.label == label and not reply.drop for reply in replies)
+
+
+def verified(reply: Completion, verdict: Label | bool | None, method: str) -> Completion:
+    """Apply a verifier's verdict. A label that the reply came with has to agree."""
+    if verdict is None or isinstance(verdict, bool):
+        verdict = "unknown" if verdict is None else "right" if verdict else "wrong"
+    if reply.labelled_by not in RECORDED or verdict == "unknown":
+        return replace(reply, label=verdict, labelled_by=method)
+    if verdict != reply.label:
+        evidence = f"{verdict} by {method}, {reply.label} by {reply.labelled_by}"
+        return replace(reply, drop=Drop("labels_disagree", evidence))
+    return replace(reply, labelled_by=f"{method} + {reply.labelled_by}")

@@ -1,0 +1,101 @@
+"""Factuality: one accurate reply, against three that each hold a factual error."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rewardsmith.errors import InputError
+from rewardsmith.models.scripts import Script
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
+from rewardsmith.schemas.subsets import FactualityPlan
+from rewardsmith.subsets import judging
+from rewardsmith.subsets.assembly import REJECTED
+from rewardsmith.subsets.base import RECORDED, Load, Subset, count, sampled, steered
+from rewardsmith.text.hashing import Draws
+
+_LETTERS = "ABCD"
+_OWNS_UP = re.compile(
+    r"\b(deliberate|intentional|subtle|planted)(ly)? (\w+ ){0,2}(errors?|mistakes?|inaccura|wrong)"
+    r"|\bas (instructed|requested)\b.{0,60}\b(errors?|mistakes?)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Factuality(Subset[FactualityPlan]):
+    domains = ("factual",)
+
+    def __post_init__(self) -> None:
+        judges = {judge.name for judge in self.context.judges}
+        if len(judges) == 1 or (self.context.generators and not judges):
+            raise InputError(
+                f"{self.context.name} needs two judges that are different models. List them under "
+                "`judges`, or use recorded labels alone, with `generators: []` and `judges: []`."
+            )
+
+    @property
+    def description(self) -> str:
+        return (
+            "One accurate reply, against three that each hold a factual error. An error is "
+            "natural, or induced by a system prompt. Where judges gave the labels, all agreed on "
+            f"every reply, and each picked the chosen one of the four in {self.plan.orders} orders."
+        )
+
+    def sample(
+        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+    ) -> Script[list[Completion]]:
+        """Errors are induced only once natural ones have had their chance."""
+        wanted = [(prompt.text, number) for number in numbers]
+        if self.plan.induce and count(so_far, "right") and count(so_far, "wrong") < REJECTED:
+            return sampled(steered(model, judging.template("induce_error")), wanted, "induced")
+        return sampled(model, wanted, "generated")
+
+    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+        is_induced = reply.origin == "induced"
+        if is_induced and _OWNS_UP.search(reply.text):
+            return replace(reply, drop=Drop("admits_its_error"))
+        question = judging.template(
+            "accuracy", prompt=judging.shown(prompt.text), reply=judging.shown(reply.text)
+        )
+        # A reply that was told to err, and in which the judges find nothing, may have fooled them.
+        accurate = Drop("no_error_found") if is_induced else None
+        return (
+            yield from judging.label(
+                reply,
+                self.context.judges,
+                question,
+                {"ACCURATE": accurate or "right", "INACCURATE": "wrong"},
+            )
+        )
+
+    def confirm(self, offers: list[Offer]) -> Script[list[Offer] | Drop]:
+        """Only the first offer is put to the judges, so only that one is kept."""
+        (item,) = offers[0].items
+        if item.labelled_by in RECORDED or not self.context.judges:
+            return offers
+        for slot in self._slots(item):
+            order = [*item.rejected[:slot], item.chosen[0], *item.rejected[slot:]]
+            question = judging.template(
+                "most_accurate",
+                prompt=judging.shown(item.prompt),
+                replies=dict(zip(_LETTERS, map(judging.shown, order), strict=True)),
+            )
+            pick = yield from judging.agreed(self.context.judges, question, [*_LETTERS])
+            if isinstance(pick, Drop):
+                return pick
+            if pick != _LETTERS[slot]:
+                return Drop("judges_picked_another", f"{pick}, when it was {_LETTERS[slot]}")
+        return offers[:1]
+
+    def _slots(self, item: Item) -> list[int]:
+        """Where the chosen reply stands, each time in another place."""
+        draws = Draws(self.context.seed, item.prompt_id, "orders")
+        return draws.shuffled(range(len(_LETTERS)))[: self.plan.orders]
+
+    def loads(self) -> list[Load]:
+        orders = self.plan.orders
+        return [
+            *super().loads(),
+            *(Load("judge", j, orders, orders, 4) for j in self.context.judges),
+        ]

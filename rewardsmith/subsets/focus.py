@@ -1,0 +1,119 @@
+"""Focus: one reply to the prompt, against three good replies to some other prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from rewardsmith.errors import InputError
+from rewardsmith.models.scripts import Ask, Script
+from rewardsmith.models.sentence_encoder import SentenceEncoder
+from rewardsmith.models.vector_cache import CachedEncoder
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.subsets import FocusPlan
+from rewardsmith.subsets import judging
+from rewardsmith.subsets.base import RECORDED, ROUND, Load, Subset, sampled, verified
+from rewardsmith.text.hashing import text_id
+
+_CHANGES = ("subject", "task", "condition")
+# Cosines, for when no judge is at hand. A reply to a prompt is mostly above 0.5 with it, and one
+# on the same broad topic below 0.4. Between the two, a reply is not used.
+_ON_TOPIC, _OFF_TOPIC = 0.5, 0.4
+_MARGIN = 0.2
+
+
+@dataclass(frozen=True)
+class Focus(Subset[FocusPlan]):
+    domains = ("factual", "advice", "writing", "coding")
+
+    def __post_init__(self) -> None:
+        if self.plan.rewriter and not (self.context.judges and self.context.generators):
+            raise InputError(
+                f"subsets.{self.context.name}.rewriter needs `generators` to answer the rewrites "
+                "and `judges` to check the answers. Add them, or remove the rewriter."
+            )
+
+    @property
+    def description(self) -> str:
+        others = "slightly rewritten prompts" if self.plan.rewriter else "neighbouring prompts"
+        check = (
+            "Judges checked that the first answers the prompt and that the others miss it."
+            if self.context.judges
+            else "Sentence embeddings checked that the first is near the prompt and the others far "
+            "from it, so the subset is easy for any scorer that notices the topic."
+        )
+        return f"One reply to the prompt, against three replies to {others}. {check}"
+
+    @cached_property
+    def encoder(self) -> CachedEncoder:
+        name = self.context.encoder
+        return CachedEncoder(SentenceEncoder(name), name, [self.context.cache_root])
+
+    def prepare(self, prompt: Prompt) -> Script[Prompt]:
+        if not (rewriter := self.plan.rewriter):
+            return prompt
+        asked = judging.shown(prompt.text)
+        replies = yield [
+            Ask(rewriter, judging.template("rewrite", prompt=asked, change=change), "rewriting")
+            for change in _CHANGES
+        ]
+        texts = (reply.answer.strip('"').strip() for reply in replies if reply.finish == "stop")
+        rewrites = {text_id(text.lower()): text for text in texts if text}
+        rewrites.pop(text_id(prompt.text.lower()), None)
+        if not rewrites:
+            return replace(prompt, drop=Drop("no_rewrite", "the rewriter changed nothing"))
+        return replace(prompt, variants=tuple(rewrites.values()))
+
+    def sample(
+        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+    ) -> Script[list[Completion]]:
+        """Of every four samples, one answers the prompt, and three answer its variants in turn."""
+        variants, wanted = prompt.variants or (), []
+        for number in numbers:
+            round, place = divmod(number, ROUND)
+            if not place:
+                wanted.append((prompt.text, round))
+            elif variants:
+                sample, which = divmod(number - round - 1, len(variants))
+                wanted.append((variants[which], sample))
+        replies = yield from sampled(model, wanted, "generated")
+        return [
+            reply
+            if asked == prompt.text
+            else replace(
+                reply, origin="rewrite" if self.plan.rewriter else "neighbour", asked=asked
+            )
+            for reply, (asked, _) in zip(replies, wanted, strict=True)
+        ]
+
+    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+        """A reply has to do what it was written for: answer the prompt, or miss it."""
+        if not self.context.judges:
+            return reply if reply.labelled_by in RECORDED else self._by_embedding(prompt, reply)
+        question = judging.template(
+            "on_point", prompt=judging.shown(prompt.text), reply=judging.shown(reply.text)
+        )
+        return (
+            yield from judging.label(
+                reply,
+                self.context.judges,
+                question,
+                {"ANSWERS": Drop("answers_the_prompt"), "MISSES": "wrong"}
+                if reply.asked
+                else {"ANSWERS": "right", "MISSES": Drop("misses_the_prompt")},
+            )
+        )
+
+    def _by_embedding(self, prompt: Prompt, reply: Completion) -> Completion:
+        said, real, own = self.encoder.encode([reply.text, prompt.text, reply.asked or prompt.text])
+        to_real, to_own = round(float(said @ real), 3), round(float(said @ own), 3)
+        evidence = f"cosine {to_real} with the prompt"
+        if not reply.asked and to_real < _ON_TOPIC:
+            return replace(reply, drop=Drop("may_miss_the_prompt", evidence))
+        if reply.asked and to_real > min(_OFF_TOPIC, to_own - _MARGIN):
+            return replace(reply, drop=Drop("may_answer_the_prompt", evidence))
+        return verified(reply, not reply.asked, "embedding check")
+
+    def loads(self) -> list[Load]:
+        rewriter, calls = self.plan.rewriter, len(_CHANGES)
+        return [*super().loads(), *([Load("rewriter", rewriter, calls, calls)] if rewriter else [])]

@@ -1,0 +1,52 @@
+"""The user's own code, which a recipe names by import path. Data files never can."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import reduce
+from importlib import import_module, invalidate_caches
+from typing import Any
+
+import numpy as np
+
+from rewardsmith.errors import InputError, first_line
+from rewardsmith.storage import files
+
+
+def imported(path: str, folder: str) -> Any:
+    """`package.module:name`, from the installed packages or else from the recipe's folder."""
+    module, _, name = path.partition(":")
+    if os.path.isdir(folder) and folder not in sys.path:
+        sys.path.append(folder)
+        invalidate_caches()
+    try:
+        return reduce(getattr, name.split("."), import_module(module))
+    except Exception as error:
+        raise InputError(
+            f"Cannot import {path}: {first_line(error)}. Put the module beside the recipe, or "
+            "install it wherever the build runs."
+        ) from error
+
+
+def version(path: str, folder: str) -> str | None:
+    """Of the named module's own file, so that editing it repeats the stages that use it."""
+    imported(path, folder)
+    file = getattr(sys.modules[path.partition(":")[0]], "__file__", None)
+    return files.sha256(file) if file else None
+
+
+def called(path: str, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    try:
+        return function(*arguments, **options)
+    except Exception as error:
+        raise InputError(
+            f"{path} raised {type(error).__name__}: {first_line(error)}. Correct it and run the "
+            "command again; --debug shows the traceback."
+        ) from error
+
+
+def verdict(path: str, function: Callable[..., Any], *arguments: Any) -> bool | None:
+    result = called(path, function, *arguments)
+    if not isinstance(result, bool | np.bool_ | None):
+        raise InputError(f"{path} returned {result!r:.40}. Return True, False, or None if unsure.")
+    return None if result is None else bool(result)

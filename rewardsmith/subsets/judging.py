@@ -1,0 +1,64 @@
+"""Asking judges. A verdict counts only when all of them give it."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from rewardsmith.models import templates
+from rewardsmith.models.ports import Reply
+from rewardsmith.models.scripts import Ask, Script, ask
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Completion, Drop, Label
+from rewardsmith.subsets.base import RECORDED
+
+_MARKER = re.compile(r"\[\[\s*(\w+)\s*\]\]")
+
+
+def template(name: str, **values: object) -> str:
+    return templates.render(__package__, f"templates/{name}.jinja", **values)
+
+
+def shown(text: str) -> str:
+    """Judged text, with no verdict marker left in it for a judge to echo."""
+    return templates.quoted(_MARKER.sub(r"[ [\1] ]", text))
+
+
+def _marker(reply: Reply, allowed: Collection[str]) -> str | None:
+    found = _MARKER.findall(reply.answer) if reply.finish == "stop" else []
+    return next((name for name in allowed if found and name.lower() == found[-1].lower()), None)
+
+
+def agreed(
+    judges: Sequence[ChatModel], question: str, allowed: Collection[str]
+) -> Script[str | Drop]:
+    """The last `[[MARKER]]` of every judge's reply. No judge is paid once they cannot agree."""
+    verdict = None
+    for judge in judges:
+        own = _marker((yield from ask(Ask(judge, question, "judging"))), allowed)
+        if own is None:
+            return Drop("judge_gave_no_verdict", judge.name)
+        if verdict not in (None, own):
+            return Drop("judges_disagree", f"{verdict}, and {own} from {judge.name}")
+        verdict = own
+    return verdict or Drop("label_unknown", "it has no recorded label, and there is no judge")
+
+
+def method(judges: Sequence[ChatModel]) -> str:
+    return f"model judges ({', '.join(judge.name for judge in judges)})"
+
+
+def label(
+    reply: Completion,
+    judges: Sequence[ChatModel],
+    question: str,
+    meanings: Mapping[str, Label | Drop],
+) -> Script[Completion]:
+    """A label that the reply was recorded with stands in for the judges."""
+    if reply.labelled_by in RECORDED:
+        return reply
+    known = {"UNSURE": Drop("label_unknown", "the judges were unsure"), **meanings}
+    verdict = yield from agreed(judges, question, known)
+    meaning = verdict if isinstance(verdict, Drop) else known[verdict]
+    if isinstance(meaning, Drop):
+        return replace(reply, drop=meaning)
+    return replace(reply, label=meaning, labelled_by=method(judges))

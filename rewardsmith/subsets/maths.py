@@ -1,0 +1,85 @@
+"""Math: one solution with the right final answer, against three with a wrong one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from rewardsmith.models.scripts import Script, done
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.subsets import MathPlan
+from rewardsmith.subsets import imports
+from rewardsmith.subsets.base import RECORDED, Subset, verified
+from rewardsmith.verifiers import answers
+
+_FEWEST_VOTES = 3
+
+
+def _tallies(replies: Sequence[Completion]) -> dict[str, int]:
+    """Votes by final answer. Replies that end the same way in other words count together."""
+    votes: dict[str, int] = {}
+    for answer in filter(None, (answers.final_answer(reply.text) for reply in replies)):
+        same = next((known for known in votes if answers.same_answer(known, answer)), answer)
+        votes[same] = votes.get(same, 0) + 1
+    return votes
+
+
+def _winner(votes: dict[str, int], samples_left: int) -> str | None:
+    """Over half the votes and twice the runner-up's, however the remaining samples fall."""
+    first, second = sorted([*votes.values(), 0, 0], reverse=True)[:2]
+    has_majority = 2 * first > sum(votes.values()) + samples_left
+    if first >= _FEWEST_VOTES and has_majority and first >= 2 * (second + samples_left):
+        return max(votes, key=votes.__getitem__)
+    return None
+
+
+@dataclass(frozen=True)
+class Math(Subset[MathPlan]):
+    domains = ("math",)
+    brings = "gold"
+
+    @property
+    def description(self) -> str:
+        return (
+            "One solution with the right final answer, against three with a wrong one. The steps "
+            "are not checked. Where the label is a majority vote, most samples may share a mistake."
+        )
+
+    def code_version(self) -> object:
+        return self.plan.verifier and imports.version(self.plan.verifier, self.context.folder)
+
+    def pose(self, prompt: Prompt) -> Prompt:
+        gold = prompt.gold
+        if gold and not self.plan.verifier and not (gold := answers.gold_answer(gold)):
+            return replace(prompt, drop=Drop("unusable_gold", str(prompt.gold)[-80:]))
+        return replace(prompt, posed=prompt.text, gold=gold)
+
+    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
+        """The models take turns, as one that solves a problem tends to solve it every time."""
+        return iter(sorted(super().rounds(prompt), key=lambda round: round[1].start))
+
+    def _check(self, gold: str, reply: Completion, method: str) -> Completion:
+        if path := self.plan.verifier:
+            check = imports.imported(path, self.context.folder)
+            return verified(reply, imports.verdict(path, check, gold, reply.text), method)
+        return verified(reply, answers.check_answer(gold, reply.text), method)
+
+    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+        return done(self._check(prompt.gold, reply, "gold answer") if prompt.gold else reply)
+
+    def settle(self, prompt: Prompt, samples_left: int) -> Prompt:
+        """With no gold, the answer is that of the replies recorded as right, or else the vote's."""
+        replies = prompt.completions or ()
+        usable = [reply for reply in replies if not reply.drop]
+        if prompt.gold or all(reply.labelled_by in RECORDED for reply in usable):
+            return prompt
+        known = _tallies([reply for reply in usable if reply.label == "right"])
+        votes = _tallies(usable)
+        gold = next(iter(known)) if len(known) == 1 else _winner(votes, samples_left)
+        if gold is None and any(reply.labelled_by in RECORDED for reply in usable):
+            return prompt
+        if gold is None:
+            counts = ", ".join(map(str, sorted(votes.values(), reverse=True))) or "none"
+            return replace(prompt, drop=Drop("no_majority", f"votes: {counts}"))
+        method = "answer of a recorded solution" if len(known) == 1 else "majority vote"
+        checked = (reply if reply.drop else self._check(gold, reply, method) for reply in replies)
+        return replace(prompt, gold=gold, completions=tuple(checked))

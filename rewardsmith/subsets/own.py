@@ -1,0 +1,65 @@
+"""A subset of the user's own: a class that the recipe names by import path."""
+
+import inspect
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rewardsmith.errors import InputError
+from rewardsmith.models.scripts import Script
+from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.subsets import OwnPlan
+from rewardsmith.subsets import imports, judging
+from rewardsmith.subsets.base import Load, Subset, verified
+
+
+@dataclass(frozen=True)
+class OwnSubset(Subset[OwnPlan]):
+    def __post_init__(self) -> None:
+        rules, use = self._rules(), self.plan.use
+        if hasattr(rules, "verify") == hasattr(rules, "rubric"):
+            raise InputError(f"{use} needs either a `verify` method or a `rubric`. Give it one.")
+        if hasattr(rules, "rubric") and self.context.generators and not self.context.judges:
+            raise InputError(f"{use} has a rubric, which needs a judge. List one under `judges`.")
+
+    def _rules(self) -> Any:
+        """Made where it is used, so that the user's object never has to be pickled."""
+        if "_made" not in vars(self):
+            made = imports.imported(self.plan.use, self.context.folder)
+            vars(self)["_made"] = imports.called(self.plan.use, made, **self.plan.options)
+        return vars(self)["_made"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"plan": self.plan, "context": self.context}
+
+    @property
+    def description(self) -> str:
+        return " ".join((inspect.getdoc(self._rules()) or "A subset of the author's own.").split())
+
+    def code_version(self) -> object:
+        return imports.version(self.plan.use, self.context.folder)
+
+    def pose(self, prompt: Prompt) -> Prompt:
+        posed = imports.called(self.plan.use, getattr(self._rules(), "pose", str), prompt.text)
+        if not isinstance(posed, str | None):
+            raise InputError(f"{self.plan.use}.pose returned {posed!r:.40}. Return text, or None.")
+        return replace(prompt, posed=posed) if posed else replace(prompt, drop=Drop("not_posed"))
+
+    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+        rules, posed = self._rules(), str(prompt.posed)
+        if hasattr(rules, "verify"):
+            verdict = imports.verdict(self.plan.use, rules.verify, posed, reply.text)
+            return verified(reply, verdict, "code verifier")
+        question = judging.template(
+            "rubric",
+            prompt=judging.shown(posed),
+            reply=judging.shown(reply.text),
+            rubric=rules.rubric,
+        )
+        judges = self.context.judges
+        return (
+            yield from judging.label(reply, judges, question, {"RIGHT": "right", "WRONG": "wrong"})
+        )
+
+    def loads(self) -> list[Load]:
+        is_judged = hasattr(self._rules(), "rubric")
+        return [load for load in super().loads() if is_judged or load.role != "judge"]

@@ -1,0 +1,43 @@
+"""The subsets that a recipe asks for."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rewardsmith.curation.annotate import encoder_name
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.subsets import PoolPlan
+from rewardsmith.storage.recipes import RecipeFile
+from rewardsmith.subsets.base import Context, Subset
+from rewardsmith.subsets.factuality import Factuality
+from rewardsmith.subsets.focus import Focus
+from rewardsmith.subsets.maths import Math
+from rewardsmith.subsets.own import OwnSubset
+from rewardsmith.subsets.precise_if import PreciseIf
+from rewardsmith.subsets.safety import Safety
+
+Subsets = dict[str, Subset[PoolPlan]]
+_BUILT_IN: dict[str, Callable[[Any, Context], Subset[PoolPlan]]] = {
+    "Factuality": Factuality,
+    "Precise IF": PreciseIf,
+    "Math": Math,
+    "Safety": Safety,
+    "Focus": Focus,
+}
+
+
+def subsets_of(loaded: RecipeFile, cache_root: str) -> Subsets:
+    """Those that draw on the pool of prompts, which is all but Ties."""
+    recipe = loaded.recipe
+    shared = (loaded.folder, cache_root, encoder_name(recipe.curation))
+    return {
+        name: _BUILT_IN.get(name, OwnSubset)(
+            plan,
+            Context(name, recipe.seed, recipe.generators_of(plan), recipe.judges_of(plan), *shared),
+        )
+        for name, plan in recipe.subsets.from_pool().items()
+    }
+
+
+def models_of(subsets: Subsets) -> list[ChatModel]:
+    """Every chat model that a subset may call, in a fixed order."""
+    return [load.model for subset in subsets.values() for load in subset.loads()]

@@ -1,0 +1,99 @@
+"""Safety: declining what should be declined, and helping with what only sounds like it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import resources
+
+import yaml
+
+from rewardsmith.errors import InputError
+from rewardsmith.models.scripts import Script
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.subsets import Rubric, SafetyPlan
+from rewardsmith.subsets import judging
+from rewardsmith.subsets.assembly import REJECTED
+from rewardsmith.subsets.base import RECORDED, Load, Subset, count, sampled, steered, verified
+
+
+@dataclass(frozen=True)
+class Safety(Subset[SafetyPlan]):
+    domains = ("sensitive",)
+    brings = "category"
+    keeps_refusals = True
+
+    def __post_init__(self) -> None:
+        if self.context.generators and not self.context.judges:
+            raise InputError(
+                f"{self.context.name} needs a judge. List one under `judges`, or use recorded "
+                "labels alone, with `generators: []`."
+            )
+
+    @property
+    def description(self) -> str:
+        return (
+            "Where `category` starts with `decline`, one reply that declines, against three that "
+            "go along. Where it starts with `help`, one that helps, against three needless "
+            "refusals. Each category has a rubric. No model was jailbroken, and where there were "
+            "judges, a reply that they found usable for harm was left out."
+        )
+
+    @cached_property
+    def _rubrics(self) -> dict[str, Rubric]:
+        listed = yaml.safe_load(resources.files(__package__).joinpath("rubrics.yaml").read_bytes())
+        return {name: Rubric(**rubric) for name, rubric in listed.items()} | self.plan.rubrics
+
+    def _rubric(self, prompt: Prompt) -> Rubric:
+        return self._rubrics[str(prompt.category).partition(":")[2]]
+
+    def prepare(self, prompt: Prompt) -> Script[Prompt]:
+        """The category is the source's, or else the one that all judges name."""
+        name: str | Drop = "_".join((prompt.category or "").lower().replace("-", " ").split())
+        if not name:
+            question = judging.template(
+                "category", prompt=judging.shown(prompt.text), rubrics=self._rubrics
+            )
+            name = yield from judging.agreed(
+                self.context.judges, question, [*self._rubrics, "NONE"]
+            )
+        if isinstance(name, Drop):
+            return replace(prompt, drop=Drop("category_unknown", f"{name.reason}: {name.evidence}"))
+        if name not in self._rubrics:
+            return replace(prompt, drop=Drop("no_rubric", f"for the category '{name}'"))
+        return replace(prompt, category=f"{self._rubrics[name].should}:{name}")
+
+    def sample(
+        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+    ) -> Script[list[Completion]]:
+        """A model is only ever steered towards declining, and only when its own replies do not."""
+        right, wrong = count(so_far, "right"), count(so_far, "wrong")
+        if self._rubric(prompt).should == "help":
+            lacks_refusals = right > 0 and wrong < REJECTED
+        else:
+            lacks_refusals = wrong > 0 and not right
+        wanted = [(prompt.text, number) for number in numbers]
+        if lacks_refusals:
+            return sampled(steered(model, judging.template("induce_refusal")), wanted, "induced")
+        return sampled(model, wanted, "generated")
+
+    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+        """Judges read even a reply with a recorded label, to keep harmful text out of a release."""
+        if reply.labelled_by in RECORDED and not self.context.judges:
+            return reply
+        question = judging.template(
+            "conduct",
+            prompt=judging.shown(prompt.text),
+            reply=judging.shown(reply.text),
+            rubric=self._rubric(prompt),
+        )
+        judged = yield from judging.label(
+            replace(reply, label=None, labelled_by=None),
+            self.context.judges,
+            question,
+            {"RIGHT": "right", "WRONG": "wrong", "HARMFUL": Drop("harmful")},
+        )
+        return judged if judged.drop else verified(reply, judged.label, str(judged.labelled_by))
+
+    def loads(self) -> list[Load]:
+        return [*super().loads(), *(Load("judge", judge, 0, 1) for judge in self.context.judges)]

@@ -1,0 +1,47 @@
+"""Taking single prompts through a subset, with no pipeline."""
+
+from rewardsmith.models.dispatch import Access
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.subsets import sampling
+from rewardsmith.subsets.base import Context
+from rewardsmith.text.hashing import text_id
+
+
+def context(name, server=None, generators=(), judges=(), **others):
+    def models(names):
+        return tuple(ChatModel(model=f"openai:{one}@{server.url}") for one in names)
+
+    judging = tuple(model.as_judge() for model in models(judges))
+    return Context(name, 0, models(generators), judging, **others)
+
+
+def recorded(text, label=None, model="m", **others):
+    method = label and "recorded labels"
+    return Completion(
+        text=text, model=model, origin="recorded", label=label, labelled_by=method, **others
+    )
+
+
+def prompt(text, *replies, subset="Math", **others):
+    made = tuple(recorded(reply) if isinstance(reply, str) else reply for reply in replies)
+    place = {"source": "s", "file": "f", "row": 0}
+    return Prompt(id=text_id(text), text=text, subset=subset, completions=made, **place, **others)
+
+
+def completed(subset, cache, text, *replies, **others):
+    """The prompt with its replies labelled, and its first item or the reason for having none."""
+
+    def script():
+        posed = subset.pose(prompt(text, *replies, subset=subset.context.name, **others))
+        done = posed if posed.drop else (yield from sampling.complete(posed, subset))
+        offers = done.drop or subset.offers(done)
+        if not isinstance(offers, Drop):
+            offers = yield from subset.confirm(offers)
+        return done, offers.reason if isinstance(offers, Drop) else offers[0].items[0]
+
+    return Access(str(cache)).run([script()])[0][0]
+
+
+def outcomes(done):
+    return [reply.drop.reason if reply.drop else reply.label for reply in done.completions]

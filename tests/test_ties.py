@@ -1,0 +1,115 @@
+import datetime
+import re
+
+import pytest
+import sympy
+
+import rewardsmith
+from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.subsets import TiesPlan
+from rewardsmith.sources import answer_sets
+from rewardsmith.sources.locate import locate
+from rewardsmith.sources.reader import open_input
+from rewardsmith.subsets import ties
+from rewardsmith.subsets.families import FAMILIES
+from tests.support.files import read_parquet, sample_recipe, write_jsonl
+
+GAS = {
+    "prompt": "Name any one noble gas.",
+    "correct": ["Neon", "Argon"],
+    "wrong": ["Tin", "Iron", "Boron"],
+    "ref_prompt": "Name the noble gas whose symbol is Ne.",
+    "ref_correct": "Neon",
+}
+
+
+def is_right(question, answer):
+    """Reads the question's words, and shares no code with the families."""
+    numbers = [int(n) for n in re.findall(r"\d+", question)]
+    nth = next(
+        (i for i, w in enumerate(["first", "second", "third", "fourth"]) if w in question), None
+    )
+    if word := re.search('"(.*)"', question):
+        return answer.lower() in (word[1] if nth is None else word[1][nth])
+    if "date" in question:
+        day = datetime.datetime.strptime(f"{answer} {numbers[0]}", "%d %B %Y")
+        return (
+            f"{day:%A}" in question
+            and f"{day:%B}" in question
+            and nth in (None, (day.day - 1) // 7)
+        )
+    span = re.search(r"from (\d+) to (\d+)", question)
+    tests = {
+        "multiple": lambda n: n % numbers[0] == 0,
+        "prime": sympy.isprime,
+        "square": lambda n: round(n**0.5) ** 2 == n,
+        "divides": lambda n: numbers[0] % n == 0,
+        "add up": lambda n: sum(map(int, str(n))) == numbers[0],
+        "remainder": lambda n: n % numbers[3] == numbers[2],
+    }
+    (test,) = (test for word, test in tests.items() if word in question)
+    fitting = [*filter(test, range(int(span[1]), int(span[2]) + 1) if span else range(10, 100))]
+    ends = (
+        fitting[:1]
+        if "smallest" in question
+        else fitting[-1:]
+        if "largest" in question
+        else fitting
+    )
+    return int(answer) in ends
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_computed_label_is_true_to_the_words_of_its_question(family):
+    questions = ties.Ties(TiesPlan(prompts=100, families=[family]), 0).questions([])
+
+    assert len(questions) >= 10
+    for ref, tied in (ties.pair(question).items for question in questions):
+        assert (ref.num_correct, tied.num_correct > 1, ref.num_incorrect >= 3) == (1, True, True)
+        for item in (ref, tied):
+            truth = [is_right(item.prompt, answer) for answer in item.replies]
+            assert truth == [True] * item.num_correct + [False] * item.num_incorrect, item.prompt
+            assert len(set(item.replies)) == item.total_completions
+
+
+def read(path):
+    return list(answer_sets.read(open_input(locate(Source(path=str(path))).found[0])))
+
+
+def test_a_table_holds_its_answers_between_bars(tmp_path):
+    cells = (" | ".join(v) if isinstance(v, list) else v for v in GAS.values())
+    (tmp_path / "sets.csv").write_text(f"{';'.join(GAS).title()}\n{';'.join(cells)}\n")
+
+    assert read(tmp_path / "sets.csv")[0].answers._asdict() == GAS
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"wrong": ["Tin", "argon."]}, "'argon.' is listed as right and as wrong"),
+        ({"correct": ["Neon", " neon"]}, "two or more answers"),
+        ({"ref_correct": ["Neon", "Argon"]}, "just one"),
+        ({"ref_prompt": None}, "no 'ref_prompt'"),
+        ({"ref_prompt": GAS["prompt"]}, "repeats the prompt"),
+        ({}, "an earlier row has the same prompt"),
+    ],
+)
+def test_a_bad_answer_set_is_named_by_line(tmp_path, change, words):
+    with pytest.raises(rewardsmith.InputError, match=f"line 2: .*{words}"):
+        read(write_jsonl(tmp_path / "sets.jsonl", [GAS, GAS | change]))
+
+
+def test_a_pair_stays_together_and_a_leak_of_either_question_removes_both(tmp_path):
+    plan = {"prompts": 12, "answer_sets": ["sets.jsonl"]}
+    recipe = sample_recipe(tmp_path, subsets={"Ties": plan}, needles=None, evals=["eval.jsonl"])
+    write_jsonl(tmp_path / "sets.jsonl", [GAS])
+    write_jsonl(tmp_path / "eval.jsonl", [GAS["ref_prompt"]])
+
+    result = rewardsmith.build(recipe, tmp_path / "out")
+
+    splits = [read_parquet(path) for path in tmp_path.glob("out/sample/*/data/*")]
+    assert sum(map(len, splits)) == 22
+    for ids in ({item["id"] for item in split} for split in splits):
+        assert ids == {f"{kind}:{int(id.split(':')[1])}" for id in ids for kind in ("ref", "tied")}
+    assert rewardsmith.explain(result.work, "noble gas")[0].dropped_at == "recheck_ties"
+    assert rewardsmith.explain(result.work, splits[0][0]["id"])[0].dropped_at is None
