@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from benchmarks import accuracy, speed
+from benchmarks import accuracy, serving, speed
 from benchmarks.common import OUT
 
 PARTS = {
@@ -12,6 +12,7 @@ PARTS = {
     "lexical-speed": speed.lexical,
     "full-speed": speed.full,
     "dedupe-speed": speed.dedupe,
+    "server-speed": serving.slots,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

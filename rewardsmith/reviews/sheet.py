@@ -119,9 +119,10 @@ def _verdict(answer: str, item: Item, place: str) -> Literal["agree", "dispute",
     if answer.lower() in ("unsure", "?"):
         return "unsure"
     order = dict(zip(ascii_uppercase, _order(item), strict=False))
-    words = [] if answer.lower() == "none" else re.findall(r"\w+", answer.upper())
-    letters = "".join(word for word in words if word != "AND")
-    if not set(letters) <= order.keys() or not (letters or answer.lower() == "none"):
+    words = [word for word in re.findall(r"\w+", answer.upper()) if word != "AND"]
+    letters = "" if words == ["NONE"] else "".join(words)
+    is_prose = any(list(word) != sorted(word) for word in words if letters)  # "AC", but not "bad"
+    if not words or is_prose or not set(letters) <= order.keys():
         raise InputError(
             f"{place}: '{answer[:30]}' is no answer. Write letters from A to {max(order)}, or "
             "none, or unsure. Nothing was imported."
