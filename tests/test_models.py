@@ -7,7 +7,7 @@ import pytest
 
 from rewardsmith import InputError
 from rewardsmith.models import hub
-from rewardsmith.models.ports import Reply, Request
+from rewardsmith.models.ports import Request
 from rewardsmith.models.sentence_encoder import ENGLISH, SentenceEncoder
 from rewardsmith.models.transformers_generator import TransformersGenerator
 from rewardsmith.models.vector_cache import CachedEncoder, stored_count
@@ -109,8 +109,16 @@ def test_a_damaged_call_is_made_again(tmp_path, model):
         ("Use </think> to close it.", "Use </think> to close it."),
     ],
 )
-def test_reasoning_is_split_off(text, answer):
-    assert Reply(text, "stop", 1, 1, "").answer == answer
+def test_reasoning_is_split_off(tmp_path, model, text, answer):
+    model.script = lambda _: text
+
+    assert asked(tmp_path, "hf:a/b", ["p"])[0][0].text == answer
+
+
+def test_an_answer_about_the_tag_keeps_it(tmp_path, model):
+    model.script = lambda _: "Like this:\n</think>\nDone."
+
+    assert asked(tmp_path, "hf:a/b", ["How is <think> closed?"])[0][0].text.startswith("Like")
 
 
 def test_a_text_is_embedded_once_and_a_stored_vector_equals_a_fresh_one(tmp_path):

@@ -46,6 +46,6 @@ def test_a_real_server_answers_says_why_it_stopped_and_is_asked_once(served, tmp
 
     (fact, story), calls = asked(tmp_path, served, prompts, **settings)
 
-    assert "Paris" in fact.answer
+    assert "Paris" in fact.text
     assert (fact.finish, story.finish, story.completion_tokens) == ("stop", "length", 16)
     assert (calls, asked(tmp_path, served, prompts, **settings)) == (2, ([fact, story], 0))

@@ -13,11 +13,11 @@ import yaml
 
 import rewardsmith
 from tests.support import world
+from tests.support.asking import KEY
 from tests.support.files import edit_recipe, read_jsonl, read_parquet
 from tests.support.server import ScriptedServer, error
 
 SUBSETS = {"Factuality", "Precise IF", "Math", "Safety", "Focus", "Ties"}
-KEY = "CANARY-123"
 
 
 def preset(folder, **changes):
@@ -46,7 +46,12 @@ def built(tmp_path_factory):
         release = Path(result.release)
         items = read_parquet(*release.glob("data/*.parquet"))
         yield SimpleNamespace(
-            folder=folder, result=result, release=release, items=items, server=server
+            folder=folder,
+            result=result,
+            release=release,
+            items=items,
+            server=server,
+            calls=len(server.seen),
         )
 
 
@@ -84,7 +89,7 @@ def test_each_item_says_how_it_was_labelled(built):
 
 
 def test_two_stops_paid_for_nothing_twice(built):
-    bodies = [json.dumps(seen.body) for seen in built.server.seen]
+    bodies = [json.dumps(seen.body) for seen in built.server.seen[: built.calls]]
 
     assert len(bodies) - len(set(bodies)) == 1  # the request that the quota refused
     assert built.server.most_busy <= 16
@@ -121,7 +126,7 @@ def test_a_dry_run_brackets_the_real_calls_and_makes_none(built, tmp_path, cli):
     usage = rewardsmith.build(recipe, tmp_path / "out", dry_run=True).dry_run.usage
 
     low, high = (sum(one.calls[end] for one in usage) for end in (0, 1))
-    assert low < before < high
+    assert low < built.calls < high
     assert usage[0].cost == pytest.approx([tokens / 1e6 for tokens in usage[0].tokens], rel=0.01)
     assert "and unpriced" in cli("build", recipe, "--out", tmp_path / "out", "--dry-run").out
     assert len(built.server.seen) == before
@@ -131,6 +136,7 @@ def test_a_dry_run_brackets_the_real_calls_and_makes_none(built, tmp_path, cli):
 @pytest.mark.parametrize(
     ("models", "words"),
     [
+        (error(502), "does not answer (502"),
         (error(401), "refused the key in OUR_KEY"),
         (["Qwen/Qwen2.5-7B", "x"], "does not list it. Did you mean 'Qwen/Qwen2.5-7B'?"),
     ],
@@ -141,6 +147,21 @@ def test_a_dry_run_finds_a_bad_key_or_name(built, tmp_path, cli, monkeypatch, mo
     done = cli("build", preset(tmp_path), "--out", tmp_path / "out", "--dry-run")
 
     assert (done.status, words in done.err) == (1, True)
+
+
+def test_giving_a_model_another_role_labels_again(built, tmp_path):
+    a, b, c = ({"model": f"openai:{n}@{built.server.url}", "temperature": 1} for n in "abc")
+    common = {"subsets": {"Safety": {"prompts": 2}}, "budget": None}
+    recipe = preset(tmp_path, generators=[a, b], judges=[c], **common)
+    shutil.copytree(built.result.work, tmp_path / "work")
+    options = {"work": tmp_path / "work", "until": "generate"}
+    rewardsmith.build(recipe, tmp_path, **options)
+
+    again = rewardsmith.build(
+        edit_recipe(recipe, generators=[a], judges=[b, c]), tmp_path, **options
+    )
+
+    assert again.model_calls["judging"] > 0
 
 
 def answered(row, items):

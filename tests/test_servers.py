@@ -1,34 +1,19 @@
 """The back end for OpenAI-compatible servers, against a scripted one."""
 
-import os
-import signal
-import subprocess
-import sys
 import threading
 import time
 from email.utils import formatdate
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
-from rewardsmith import InputError, RunInterrupted
-from rewardsmith.models import chat_protocol, chat_server, spending
-from tests.support.asking import asked
+from rewardsmith import InputError, RewardsmithError, RunInterrupted
+from rewardsmith.models import chat_protocol
+from tests.support.asking import KEY, asked
 from tests.support.files import sentence
 from tests.support.server import Raw, ScriptedServer, completion, error
 
-KEY = "CANARY-123"
 MANY = [f"prompt {n}" for n in range(40)]
-
-
-@pytest.fixture
-def ask(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(chat_server, "_FIRST_WAIT", 0.001)
-    monkeypatch.setenv("OUR_KEY", KEY)
-    return lambda prompts=("p",), **options: asked(
-        tmp_path, f"openai:m@{server.url}", prompts, **options
-    )
 
 
 def test_each_sample_is_one_request_with_its_own_seed_and_entry(ask, server, tmp_path):
@@ -113,6 +98,7 @@ def test_every_form_of_retry_after_is_read():
         Raw(503, "<html><h1>Loading</h1></html>"),
         Raw(200, '{"choices": [{"mess'),
         Raw(200, {"choices": []}),
+        error(413, code="rate_limit_exceeded"),
         Raw(None),
         completion("half", "abort"),
     ],
@@ -128,11 +114,10 @@ def test_a_passing_fault_is_tried_again_and_never_stored(ask, server, fault):
     ("fault", "kind", "words"),
     [
         (error(401, f"Incorrect API key: {KEY}"), RunInterrupted, "refused the key in OUR_KEY"),
-        (Raw(403, {"error": "CANA****-123 is barred"}), RunInterrupted, "403: .key. is barred"),
+        (Raw(401, {"error": "CANA****-123 is barred"}), RunInterrupted, "401: .key. is barred"),
         (error(429, code="insufficient_quota"), RunInterrupted, "quota .* is spent"),
         (error(429, headers={"Retry-After": "3600"}), RunInterrupted, "over 10 minutes"),
         (Raw(404, {"message": "No model m", "code": 404}), InputError, "No model m.* name"),
-        (error(400, "Unsupported value: 'temperature'"), InputError, "`omit`"),
     ],
 )
 def test_a_lasting_fault_costs_one_attempt_and_the_run_resumes(ask, server, fault, kind, words):
@@ -144,6 +129,49 @@ def test_a_lasting_fault_costs_one_attempt_and_the_run_resumes(ask, server, faul
     assert len(server.seen) == 1
     assert "CANA" not in str(raised.value)
     assert ask(MANY)[1] == len(MANY)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (error(400, "Unsupported value: 'temperature'"), "`omit`"),
+        (error(400, code="context_length_exceeded"), "Lower the model's `max_tokens`"),
+        (error(403), "wants a key"),
+    ],
+)
+def test_a_refusal_of_every_prompt_stops_the_run_and_is_not_stored(ask, server, fault, words):
+    server.faults = [fault] * 2
+
+    with pytest.raises(RewardsmithError, match=words):
+        ask(MANY)
+
+    assert {reply.finish for reply in ask(MANY)[0]} == {"stop"}
+
+
+def test_a_prompt_that_crashes_the_server_is_named_and_can_be_dropped(ask, server):
+    server.script = lambda seen: error(500) if seen.prompt == MANY[3] else "ok"
+
+    with pytest.raises(RunInterrupted, match=r"keeps failing on 'prompt 3'.*drop_failing"):
+        ask(MANY, endpoint={"retries": 1})
+    replies, _ = ask(MANY, endpoint={"retries": 1, "drop_failing": True})
+
+    assert [i for i, reply in enumerate(replies) if reply.finish != "stop"] == [3]
+
+
+def test_limits_leave_the_retries_for_faults(ask, server):
+    server.faults = [*[error(429)] * 3, error(502)]
+
+    ask(endpoint={"retries": 1})
+
+    assert {seen.prompt for seen in server.seen} == {"p"}
+
+
+def test_a_model_that_never_finishes_is_not_paid_for_long(ask, server):
+    server.script = lambda _: completion(None, "length", reasoning="hmm")
+
+    with pytest.raises(InputError, match="Raise its `max_tokens`"):
+        ask([("p", n) for n in range(500)])
+    assert len(server.seen) < 120
 
 
 def test_replies_in_flight_at_a_stop_are_kept(ask, server):
@@ -161,7 +189,7 @@ def test_a_server_that_stays_down_stops_the_run(ask, server):
 
     with pytest.raises(RunInterrupted, match=r"\(502: Bad gateway\)"):
         ask(MANY, endpoint={"retries": 2})
-    assert len(server.seen) == 3
+    assert len(server.seen) == 4  # with the control request
 
 
 def test_a_key_goes_to_its_own_endpoint_and_is_written_nowhere(ask, server, tmp_path, monkeypatch):
@@ -216,14 +244,24 @@ def test_the_cap_takes_its_other_name_if_refused_or_ignored(ask, server, fault, 
         (error(400, type="exceed_context_size_error"), {}, "", "overflow"),
         (Raw(400, {"message": "The maximum context length is 9", "code": 400}), {}, "", "overflow"),
         (error(400, code="content_filter"), {}, "", "content_filter"),
+        (Raw(200, {"choices": [{"finish_reason": "content_filter"}]}), {}, "", "content_filter"),
+        (error(429, "Request too large for m"), {}, "", "overflow"),
+        (error(403, "Flagged by moderation"), {}, "", "server_refused"),
+        (error(400, "Content Exists Risk"), {}, "", "server_refused"),
+        (
+            completion("Type </think> last.", reasoning="hm"),
+            {"reasoning": True},
+            "Type </think> last.",
+            "stop",
+        ),
     ],
 )
 def test_what_an_answer_means(ask, server, sent, settings, answer, finish):
-    server.faults = [sent]
+    server.script = lambda seen: sent if seen.prompt == "p" else "OK"
 
     (fresh,), (stored,) = ask(**settings)[0], ask(**settings)[0]
 
-    assert (fresh.answer, fresh.finish) == (answer, finish)
+    assert (fresh.text, fresh.finish) == (answer, finish)
     assert fresh == stored
 
 
@@ -235,49 +273,3 @@ def test_a_prompt_that_was_cut_is_noticed_and_tried_again_with_a_new_window(ask,
     assert ask(long, context=4096)[0][0].finish == "overflow"
     assert ask(long, context=32768)[0][0].finish == "stop"
     assert len(server.seen) == 2
-
-
-@pytest.mark.parametrize(
-    ("budget", "calls"), [({"calls": 7}, 7), ({"tokens": 1000}, 9), ({"cost": 0.005}, 4)]
-)
-def test_a_budget_is_never_passed_however_often_the_run_is_repeated(
-    ask, server, tmp_path, budget, calls
-):
-    server.script = lambda _: completion(
-        "ok", usage={"prompt_tokens": 10, "completion_tokens": 100}
-    )
-    settings = {"max_tokens": 100, "price": {"input": 10, "output": 10}}
-
-    for _ in range(2):
-        with pytest.raises(RunInterrupted, match=f"Raise `budget.{next(iter(budget))}`"):
-            ask(MANY, budget=budget, **settings)
-
-    assert len(server.seen) == spending.spent(str(tmp_path))["calls"] == calls
-    assert ask(MANY, **settings)[1] == len(MANY) - calls
-    assert ask(MANY, budget=budget, **settings)[1] == 0
-
-
-def test_a_budget_holds_for_a_model_in_process(tmp_path, model):
-    with pytest.raises(RunInterrupted, match="5 of 5"):
-        asked(tmp_path, "hf:a/b", MANY, budget={"calls": 5})
-    assert len(model.requests) == 5
-
-
-def test_a_kill_loses_only_the_requests_in_flight(ask, server, tmp_path):
-    program = (
-        "import sys; from tests.support.asking import asked;"
-        f"asked(sys.argv[1], sys.argv[2], {MANY}, endpoint={{'concurrency': 4}})"
-    )
-    command = [sys.executable, "-c", program, tmp_path, f"openai:m@{server.url}"]
-    child = subprocess.Popen(command, cwd=Path(__file__).parents[1])
-
-    def script(seen):
-        if len(server.seen) > 20 and seen is server.seen[20]:
-            os.kill(child.pid, signal.SIGKILL)
-        return "ok"
-
-    server.script, server.latency = script, 0.01
-    assert child.wait(60) == -signal.SIGKILL
-    ask(MANY)
-
-    assert len(MANY) < len(server.seen) <= len(MANY) + 4

@@ -20,7 +20,7 @@ _VERDICTS: dict[str, Verdict] = {"same": "contaminated", "different": "clean"}
 
 def _verdict(reply: Reply) -> Verdict:
     """Only a reply that opens with its verdict counts, so that quoted text cannot supply one."""
-    found = re.match(r"\W*(same|different)\b", reply.answer.lower())
+    found = re.match(r"\W*(same|different)\b", reply.text.lower())
     return _VERDICTS[found[1]] if found and reply.finish not in TOO_LONG else "suspect"
 
 

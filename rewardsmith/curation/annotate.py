@@ -104,7 +104,7 @@ class Annotators:
         model = judge.as_judge()
         replies, calls = self._access.run(ask(Ask(model, text, "annotation")) for text in asked)
         self._other_calls += calls.total()
-        return [reply.answer.lower() if reply.finish == "stop" else "" for reply in replies]
+        return [reply.text.lower() if reply.finish == "stop" else "" for reply in replies]
 
     def quality(self, texts: Sequence[str]) -> list[float | None]:
         """None where a judge gave no usable rating."""

@@ -2,9 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rewardsmith.models import hub
+from rewardsmith.models.chat_protocol import was_cut
 from rewardsmith.models.ports import TOO_LONG, Generator, Reply, Request
 from rewardsmith.models.scripts import Ask
 from rewardsmith.models.transformers_generator import TransformersGenerator
@@ -24,13 +25,15 @@ def backend_for(model: ChatModel) -> Generator:
 class Call:
     url: str
     """Where its reply is stored, which also tells it from every other call."""
+    uncapped_url: str
+    """Where a reply that ended by itself is stored instead. It serves any cap that it fits."""
     model: ChatModel
     request: Request
     purpose: str
 
-    def load(self) -> Reply | None:
+    def _read(self, url: str) -> Reply | None:
         try:
-            stored = files.read_json_or_none(self.url)
+            stored = files.read_json_or_none(url)
             reply = Reply(**stored["reply"])
         except (TypeError, KeyError):  # absent or damaged
             return None
@@ -38,9 +41,22 @@ class Call:
         is_stale = reply.finish in TOO_LONG and stored.get("context") != self.model.context
         return None if is_stale else reply
 
+    def load(self) -> Reply | None:
+        reply = self._read(self.url)
+        if not reply:
+            reply = self._read(self.uncapped_url)
+            if not reply or reply.completion_tokens > self.request.max_tokens:
+                return None
+        is_cut = self.model.context and was_cut(reply.prompt_tokens, self.model, self.request)
+        return replace(reply, finish="prompt_truncated") if is_cut and reply.text else reply
+
     def store(self, reply: Reply) -> None:
+        fits = reply.finish == "stop" and reply.completion_tokens <= self.request.max_tokens
+        # No stored reply may change, or an earlier recipe would no longer rebuild.
+        is_free = fits and not (files.exists(self.url) or self._read(self.uncapped_url))
         about = {"model": self.model.name, "context": self.model.context}
-        files.write_json(self.url, about | {"request": vars(self.request), "reply": vars(reply)})
+        stored = about | {"request": vars(self.request), "reply": vars(reply)}
+        files.write_json(self.uncapped_url if is_free else self.url, stored)
 
 
 class CallCache:
@@ -92,6 +108,6 @@ class CallCache:
         )
         # The seed is left out: it only serves to make one sample differ from the next.
         keyed = {k: v for k, v in vars(request).items() if k not in ("seed", *model.omit)}
-        key = digest(identity, keyed)
-        url = files.join(self._folder, key[:2], f"{key[2:40]}.json")
-        return Call(url, model, request, ask.purpose)
+        keys = (digest(identity, keyed), digest(identity, keyed | {"max_tokens": None}))
+        url, uncapped = (files.join(self._folder, key[:2], f"{key[2:40]}.json") for key in keys)
+        return Call(url, uncapped, model, request, ask.purpose)

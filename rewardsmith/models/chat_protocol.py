@@ -4,9 +4,8 @@ import math
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 from rewardsmith.models.ports import Reply, Request
 from rewardsmith.schemas.models import CapField, ChatModel
@@ -20,7 +19,9 @@ _OVERFLOW_CODES = {
 }
 # vLLM and Ollama have no code for it, and their wording changes.
 _OVERFLOW_WORDS = re.compile(
-    r"context (length|window|size)|maximum (model|input) length|(prompt|input) is too long", re.I
+    r"context (length|window|size)|maximum (model|input) length|(prompt|input) is too long"
+    r"|request too large",
+    re.I,
 )
 _FILTER_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
 _SERVER_FAULTS = ("abort", "error")
@@ -46,16 +47,21 @@ def _text(content: Any) -> str:
     return whole(content) if isinstance(content, str) else ""
 
 
-def _count(usage: Any, name: str) -> int:
-    count = usage.get(name) if isinstance(usage, dict) else None
-    return count if type(count) is int and count > 0 else 0
+def usage_of(body: Any) -> tuple[int, int]:
+    """Tokens read and written, or zeros where the server does not say."""
+    usage = body.get("usage") if isinstance(body, dict) else None
+    given = usage if isinstance(usage, dict) else {}
+    counts = (given.get(name) for name in ("prompt_tokens", "completion_tokens"))
+    read, written = (count if type(count) is int and count > 0 else 0 for count in counts)
+    return read, written
 
 
 def reply_of(body: Any, model: ChatModel, request: Request) -> Reply | None:
     """None if the body is no finished completion, so that the request has to be made again."""
     try:
-        choice, usage = body["choices"][0], body.get("usage")
-        message, finish = choice["message"], choice.get("finish_reason")
+        choice = body["choices"][0]
+        finish = choice.get("finish_reason")
+        message = choice.get("message") or {} if finish == "content_filter" else choice["message"]
         text, refusal = _text(message.get("content")), _text(message.get("refusal"))
         reasoning = _text(message.get("reasoning") or message.get("reasoning_content"))
     except (LookupError, TypeError, AttributeError):
@@ -65,8 +71,8 @@ def reply_of(body: Any, model: ChatModel, request: Request) -> Reply | None:
     finish = "stop" if finish in _STOPS else re.sub(r"\W", "_", str(finish or "unknown"))[:30]
     if refusal and finish == "stop":
         text, finish = refusal, "refusal"
-    read, written = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
-    if _was_cut(read, model, request):
+    read, written = usage_of(body)
+    if was_cut(read, model, request):
         finish = "prompt_truncated"
     return Reply(
         text,
@@ -78,7 +84,7 @@ def reply_of(body: Any, model: ChatModel, request: Request) -> Reply | None:
     )
 
 
-def _was_cut(prompt_tokens: int, model: ChatModel, request: Request) -> bool:
+def was_cut(prompt_tokens: int, model: ChatModel, request: Request) -> bool:
     """Ollama cuts a prompt to its window and answers as if nothing had happened."""
     if model.context and prompt_tokens >= model.context - 1:
         return True
@@ -106,34 +112,38 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     """An answer that holds no completion."""
 
     status: int
+    """0 if there was no answer at all."""
     message: str
     codes: frozenset[str] = frozenset()
     param: str | None = None
 
     @classmethod
-    def of(cls, status: int, body: Any, text: str) -> Self:
+    def of(cls, status: int, body: Any, text: str) -> "Failure":
         error = body.get("error") or body.get("detail") or body if isinstance(body, dict) else text
         if not isinstance(error, dict):  # a plain string, or a proxy's page
             return cls(status, " ".join(re.sub(r"<[^<>]*>", " ", str(error)[:5000]).split()))
-        message = " ".join(str(error.get("message") or text).split())
+        message = " ".join(str(error.get("message") or text[:5000]).split())
         codes = frozenset(str(error.get(key)) for key in ("code", "type"))
         return cls(status, message, codes, error.get("param"))
 
+    def __str__(self) -> str:
+        said = self.message[:200].rstrip(". ")
+        return f"{self.status}: {said}" if self.status else said
+
     @property
     def finish(self) -> str | None:
-        """How the reply ends, if it is this one prompt that the server will not take."""
-        if self.status not in (400, 413, 422):
+        """How the reply ends, if the server says that it will not take this one prompt."""
+        if self.status not in (400, 413, 422, 429):
             return None
-        if self.codes & _OVERFLOW_CODES or self.status == 413:
-            return "overflow"
         if self.codes & _FILTER_CODES:
             return "content_filter"
-        return "overflow" if _OVERFLOW_WORDS.search(self.message) else None
+        is_too_large = self.status == 413 and "rate_limit_exceeded" not in self.codes
+        is_overflow = self.codes & _OVERFLOW_CODES or _OVERFLOW_WORDS.search(self.message)
+        return "overflow" if is_too_large or is_overflow else None
 
     @property
     def is_unpaid(self) -> bool:
@@ -141,8 +151,17 @@ class Failure:
         return self.status == 402 or "insufficient_quota" in self.codes
 
     @property
+    def is_a_limit(self) -> bool:
+        return self.status in (413, 429) and not (self.finish or self.is_unpaid)
+
+    @property
     def may_pass(self) -> bool:
-        return self.status in (0, 200, 408, 409, 429) or self.status >= 500
+        return self.is_a_limit or self.status in (0, 200, 408, 409) or self.status >= 500
+
+    @property
+    def may_be_the_prompts(self) -> bool:
+        """Moderation answers with 400 or 403, and one odd prompt can crash a server."""
+        return not self.is_unpaid and (self.may_pass or self.status in (400, 403, 413, 422, 429))
 
     def refuses(self, field: str) -> bool:
         is_unsupported = "unsupported_parameter" in self.codes and self.param == field

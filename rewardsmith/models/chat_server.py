@@ -1,118 +1,120 @@
-"""The back end for OpenAI-compatible servers: one request, with its retries and its errors.
+"""The back end for OpenAI-compatible servers: from one call to its reply, through any faults."""
 
-It speaks HTTP itself, because the `openai` client adds whatever key, organisation and headers it
-finds in the environment to requests for any server.
-"""
-
-import os
-import re
 import threading
 import time
+from collections import Counter
 from dataclasses import replace
-from typing import Any
 
-import httpx2 as httpx
-
-from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted, first_line
-from rewardsmith.models import chat_protocol
+from rewardsmith.models import chat_protocol, server_errors
+from rewardsmith.models.call_cache import Call
 from rewardsmith.models.chat_protocol import Failure
-from rewardsmith.models.ports import Reply, Request
+from rewardsmith.models.connection import Answer, Connection
+from rewardsmith.models.ports import Reply
+from rewardsmith.models.spending import Meter
 from rewardsmith.models.throttle import Throttle
 from rewardsmith.schemas.models import CapField, ChatModel, Endpoint
 from rewardsmith.text.size import likely_tokens
 
-_RESUME = "Every reply so far is saved, and the same command resumes."
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 30.0  # seconds between tries, where the server names none
 # Seconds of rate limiting, with no reply to anyone, after which a person should look.
 _PATIENCE = 600.0
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_CONTROL_PROMPT = "Reply with OK."
+_UNUSABLE_IN_A_ROW = 100
 
 
-def key_of(endpoint: Endpoint) -> str | None:
-    if not endpoint.key_variable:
-        return None
-    key = os.environ.get(endpoint.key_variable, "").strip()
-    if not re.fullmatch(r"[!-~]+", key):
-        problem = "holds characters that no key has" if key else "is not set"
-        raise InputError(
-            f"{endpoint.key_variable} {problem}. Export the key for {endpoint.url} under that name."
-        )
-    return key
+def _unanswered(call: Call, finish: str) -> Reply:
+    return Reply("", finish, likely_tokens(call.request.sent), 0, call.model.revision or "")
 
 
 class ChatServer:
     """Shared by the threads that serve one endpoint."""
 
-    def __init__(self, endpoint: Endpoint, stop: threading.Event) -> None:
-        self._endpoint, self._key = endpoint, key_of(endpoint)
+    def __init__(self, endpoint: Endpoint, meter: Meter, stop: threading.Event) -> None:
+        self._endpoint, self._meter = endpoint, meter
         self._throttle = Throttle(endpoint, stop)
-        self._tls = httpx.create_ssl_context()
         self._cap_fields: dict[str, CapField] = {}
         self._limited_since: float | None = None
+        self._answered: set[str] = set()
+        self._unusable = Counter[str]()
 
-    def connect(self) -> httpx.Client:
-        """One for each thread, since a shared pool costs time by the square of its connections."""
-        endpoint = self._endpoint
-        return httpx.Client(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
-            timeout=httpx.Timeout(endpoint.timeout, connect=min(endpoint.timeout, 10)),
-            verify=self._tls,
-            follow_redirects=False,  # a key goes to its own endpoint and nowhere else
-            trust_env=httpx.URL(endpoint.url).host not in _LOOPBACK,  # no proxy serves loopback
+    def complete(self, connection: Connection, call: Call) -> Reply:
+        """A failure may be the prompt's or the whole model's. A control request tells which."""
+        endpoint, model = self._endpoint, call.model
+        if chat_protocol.overflows(model, call.request):
+            return _unanswered(call, "overflow")
+        outcome = self._persist(connection, call, endpoint.retries)
+        if isinstance(outcome, Reply):
+            return outcome
+        if outcome.finish and model.model in self._answered:
+            return _unanswered(call, outcome.finish)
+        if not outcome.may_be_the_prompts:
+            raise server_errors.for_every_prompt(endpoint, outcome, model)
+        control = replace(call, request=replace(call.request, prompt=_CONTROL_PROMPT))
+        if isinstance(failure := self._persist(connection, control, 0), Failure):
+            raise server_errors.for_every_prompt(endpoint, failure, model)
+        outcome = self._persist(connection, call, 0)  # the fault may have ended meanwhile
+        if isinstance(outcome, Reply):
+            return outcome
+        if not outcome.may_be_the_prompts:
+            raise server_errors.for_every_prompt(endpoint, outcome, model)
+        if outcome.may_pass and not endpoint.drop_failing:
+            raise server_errors.for_one_prompt(endpoint, outcome, call)
+        return _unanswered(call, outcome.finish or "server_refused")
+
+    def watch(self, model: ChatModel, reply: Reply) -> None:
+        """Stop paying a model whose every reply is lost, as when reasoning fills its cap."""
+        is_lost = reply.completion_tokens and not (
+            reply.finish in ("stop", "refusal") and reply.text
         )
+        self._unusable[model.model] = self._unusable[model.model] + 1 if is_lost else 0
+        if self._unusable[model.model] >= _UNUSABLE_IN_A_ROW:
+            raise server_errors.nothing_usable(model, _UNUSABLE_IN_A_ROW, reply.finish)
 
-    def _send(
-        self, client: httpx.Client, path: str, body: object = None
-    ) -> tuple[Any, Failure, float | None]:
-        """The parsed answer, what it means if it is a failure, and the wait that it asks for."""
-        try:
-            response = client.request(
-                "POST" if body else "GET", f"{self._endpoint.url}/{path}", json=body
-            )
-        except httpx.RequestError as error:
-            return None, Failure(0, f"{type(error).__name__}: {first_line(error)}"), None
-        try:
-            parsed = response.json()
-        except ValueError:
-            parsed = None
-        failure = Failure.of(response.status_code, parsed, response.text[:5000])
-        wait = chat_protocol.retry_after(response.headers)
-        return parsed if response.is_success else None, failure, wait
-
-    def model_names(self) -> list[str] | None:
-        """What the server lists, or None if it has no such list. This costs nothing."""
-        with self.connect() as client:
-            listed, failure, _ = self._send(client, "models")
-        if failure.status in (0, 401, 402, 403):
-            raise self._error(failure)
-        try:
-            return [str(model["id"]) for model in listed["data"]]
-        except (LookupError, TypeError):
-            return None
-
-    def complete(self, client: httpx.Client, model: ChatModel, request: Request) -> Reply:
-        tokens, failures = likely_tokens(request.sent), 0
-        unanswered = Reply("", "overflow", tokens, 0, model.revision or "")
-        if chat_protocol.overflows(model, request):
-            return unanswered
+    def _persist(self, connection: Connection, call: Call, retries: int) -> Reply | Failure:
+        """Being told to wait uses up no retry."""
+        model, faults, waits = call.model, 0, 0
         while True:
-            self._throttle.wait(tokens + request.max_tokens)
             cap = self._cap_fields.get(model.model, self._endpoint.cap_field)
-            body = chat_protocol.body_of(model, request, cap)
-            parsed, failure, wait = self._send(client, "chat/completions", body)
-            if reply := chat_protocol.reply_of(parsed, model, request):
+            reply, (_, failure, wait, _) = self._attempt(connection, call, cap)
+            if reply:
                 self._limited_since = None
-                if reply.completion_tokens > 1.1 * request.max_tokens and not reply.reasoning:
+                self._answered.add(model.model)
+                if reply.completion_tokens > 1.1 * call.request.max_tokens and not reply.reasoning:
                     self._switch_cap(model, cap)  # the server ignored this name
                 return reply
             if failure.refuses(cap) and self._switch_cap(model, cap):
                 continue
-            if failure.finish:
-                return replace(unanswered, finish=failure.finish)
-            if failure.is_unpaid or not failure.may_pass:
-                raise self._error(failure, model)
-            self._back_off(failure, wait, failures)
-            failures += 1
+            if not failure.may_pass:
+                return failure
+            if failure.is_a_limit or wait is not None:
+                self._hold_back(failure, _backoff(waits) if wait is None else wait)
+                waits += 1
+            elif faults < retries:
+                self._throttle.sleep(_backoff(faults))
+                faults += 1
+            else:
+                return failure
+
+    def _attempt(
+        self, connection: Connection, call: Call, cap: CapField
+    ) -> tuple[Reply | None, Answer]:
+        """A request that timed out, or broke off, may be billed all the same."""
+        model, request = call.model, call.request
+        self._meter.reserve(call)
+        used = None
+        try:
+            self._throttle.wait(likely_tokens(request.sent) + request.max_tokens)
+            answer = connection.send("chat/completions", chat_protocol.body_of(model, request, cap))
+            reply = chat_protocol.reply_of(answer.body, model, request)
+            if reply:
+                used = reply.prompt_tokens, reply.completion_tokens
+            elif answer.timed_out:
+                used = likely_tokens(request.sent), request.max_tokens
+            elif any(reported := chat_protocol.usage_of(answer.body)):
+                used = reported
+            return reply, answer
+        finally:
+            self._meter.settle(call, used)
 
     def _switch_cap(self, model: ChatModel, used: CapField) -> bool:
         """Go over to the other name for the token cap, unless `used` was that one already."""
@@ -122,48 +124,12 @@ class ChatServer:
         self._cap_fields[model.model] = "max_completion_tokens" if is_old else "max_tokens"
         return True
 
-    def _back_off(self, failure: Failure, asked: float | None, failures: int) -> None:
-        own = min(_FIRST_WAIT * 2 ** min(failures, 10), _LONGEST_WAIT)
-        wait = own if asked is None else max(asked, _FIRST_WAIT / 10)
-        if failure.status != 429 and asked is None:
-            if failures >= self._endpoint.retries:
-                raise self._error(failure)
-            self._throttle.sleep(wait)
-            return
-        # Being told to wait uses up no retry, and holds back the other threads too.
+    def _hold_back(self, failure: Failure, seconds: float) -> None:
         since = self._limited_since = self._limited_since or time.monotonic()
-        if time.monotonic() + wait - since > _PATIENCE:
-            raise RunInterrupted(
-                f"{self._endpoint.url} keeps requests waiting for over {_PATIENCE / 60:.0f} "
-                f"minutes ({self._said(failure)}). Try later, or lower its limits. {_RESUME}"
-            )
-        self._throttle.pause(wait)
+        if time.monotonic() + seconds - since > _PATIENCE:
+            raise server_errors.kept_waiting(self._endpoint, failure, _PATIENCE)
+        self._throttle.pause(max(seconds, _FIRST_WAIT / 10))
 
-    def _said(self, failure: Failure) -> str:
-        """Servers quote the key that they refuse, whole or with stars in its middle."""
-        message = failure.message.replace(self._key, "[key]") if self._key else failure.message
-        message = re.sub(r"\S*\*{4}\S*", "[key]", message)[:200].rstrip(". ")
-        return f"{failure.status}: {message}" if failure.status else message
 
-    def _error(self, failure: Failure, model: ChatModel | None = None) -> RewardsmithError:
-        url, said, variable = self._endpoint.url, self._said(failure), self._endpoint.key_variable
-        if failure.is_unpaid:
-            return RunInterrupted(f"The quota at {url} is spent ({said}). Add credit. {_RESUME}")
-        if failure.status in (401, 403):
-            problem = (
-                f"refused the key in {variable} ({said}). Correct it"
-                if variable
-                else f"wants a key ({said}). Name the environment variable that holds it, as "
-                "`key_variable` under a recipe's `endpoints` or with --key-variable"
-            )
-            return RunInterrupted(f"{url} {problem}. {_RESUME}")
-        if failure.may_pass or not model:
-            return RunInterrupted(
-                f"{url} gave no completion ({said}). Check the server and its URL. {_RESUME}"
-            )
-        remedy = (
-            "Check the model's name, and that the URL is the base one, which often ends in /v1"
-            if failure.status in (404, 405) or failure.status < 400
-            else "Change the model's settings; `omit` leaves out those that it does not take"
-        )
-        return InputError(f"{url} refused a request to '{model.served_as}' ({said}). {remedy}.")
+def _backoff(tries: int) -> float:
+    return min(_FIRST_WAIT * 2.0 ** min(tries, 10), _LONGEST_WAIT)

@@ -15,6 +15,7 @@ from rewardsmith.models.scripts import Script
 from rewardsmith.models.slots import Outcome, Slots
 from rewardsmith.models.spending import Meter
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
+from rewardsmith.text.reasoning import without_reasoning
 
 T = TypeVar("T")
 # A process holds one model's weights, and its threads take turns with them.
@@ -97,10 +98,12 @@ class _Dispatcher:
             self._generate(max(self._batches.values(), key=len))
 
     def _reply_to(self, call: Call) -> Reply:
+        """A lone closing tag may end reasoning, or be quoted in an answer about such tags."""
         reply = self._replies[call.url]
-        if call.model.reasoning:  # its chat template may have opened the block for it
-            return replace(reply, text=reply.text.split("</think>", 1)[-1])
-        return reply
+        if call.model.reasoning and not reply.reasoning and not reply.text.startswith("<think>"):
+            return replace(reply, text=reply.text.split("</think>", 1)[-1].strip())
+        may_quote = bool(reply.reasoning) or "think>" in call.request.prompt
+        return replace(reply, text=without_reasoning(reply.text, may_quote).strip())
 
     def _advance(self, running: _Running, replies: list[Reply] | None) -> None:
         try:
@@ -146,5 +149,6 @@ class _Dispatcher:
         with _IN_PROCESS:
             for position, reply in backend.generate([call.request for call in calls]):
                 calls[position].store(reply)
-                self._meter.settle(calls[position], reply)
+                tokens = reply.prompt_tokens, reply.completion_tokens
+                self._meter.settle(calls[position], None if reply.finish == "overflow" else tokens)
                 self._deliver(calls[position], reply)

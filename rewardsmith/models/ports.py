@@ -7,8 +7,6 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from rewardsmith.text.reasoning import without_reasoning
-
 Vectors = NDArray[np.float32]
 TOO_LONG = ("overflow", "prompt_truncated")
 """The endings of a prompt that was refused for its length, and of one that was silently cut."""
@@ -51,10 +49,6 @@ class Reply:
     revision: str
     reasoning: str = ""
     """What a server sent apart from the text."""
-
-    @property
-    def answer(self) -> str:
-        return without_reasoning(self.text).strip()
 
 
 class Generator(Protocol):

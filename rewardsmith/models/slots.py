@@ -2,13 +2,12 @@
 
 import threading
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from queue import SimpleQueue
-
-import httpx2 as httpx
 
 from rewardsmith.models.call_cache import Call
 from rewardsmith.models.chat_server import ChatServer
+from rewardsmith.models.connection import Connection
 from rewardsmith.models.ports import Reply
 from rewardsmith.models.spending import Meter
 from rewardsmith.models.throttle import Stopped
@@ -27,13 +26,13 @@ class Slots:
         outcomes: SimpleQueue[Outcome],
         stop: threading.Event,
     ) -> None:
-        self._endpoint, self._meter, self._outcomes, self._stop = endpoint, meter, outcomes, stop
+        self._endpoint, self._outcomes, self._stop = endpoint, outcomes, stop
         self._calls: SimpleQueue[Call | None] = SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._lock = threading.Lock()
-        self._server: ChatServer | None = None
+        self._server = ChatServer(endpoint, meter, stop)
         self._first_call: dict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._answered: set[str] = set()
+        self._tried: set[str] = set()
 
     def submit(self, call: Call) -> None:
         self._calls.put(call)
@@ -47,20 +46,18 @@ class Slots:
         for thread in self._threads if wait else ():
             thread.join()
 
-    def _opened(self) -> ChatServer:
-        """Only on a miss, so that a build whose calls are all stored needs no key and no server."""
-        with self._lock:
-            self._server = self._server or ChatServer(self._endpoint, self._stop)
-            return self._server
-
     def _work(self) -> None:
-        client = None
+        """It connects only on a miss, so a build whose calls are all stored needs no key."""
+        connection = None
         with ExitStack() as stack:
             while (call := self._calls.get()) and not self._stop.is_set():
                 try:
                     if not (reply := call.load()):
-                        client = client or stack.enter_context(self._opened().connect())
-                        reply = self._answer(client, call)
+                        with self._lock:
+                            connection = connection or stack.enter_context(
+                                closing(Connection(self._endpoint))
+                            )
+                        reply = self._answer(connection, call)
                     self._outcomes.put((call, reply))
                 except Stopped:
                     return
@@ -68,26 +65,22 @@ class Slots:
                     self._stop.set()
                     self._outcomes.put((call, error))
 
-    def _answer(self, client: httpx.Client, call: Call) -> Reply:
+    def _answer(self, connection: Connection, call: Call) -> Reply:
         """A model's first call goes alone, so that a bad key or name costs one attempt."""
         with self._lock:
             alone = self._first_call[call.model.model]
         with alone:
-            if call.model.model not in self._answered:
-                reply = self._pay(client, call)
-                self._answered.add(call.model.model)
-                return reply
-        return self._pay(client, call)
+            if call.model.model not in self._tried:
+                self._tried.add(call.model.model)
+                return self._pay(connection, call)
+        return self._pay(connection, call)
 
-    def _pay(self, client: httpx.Client, call: Call) -> Reply:
-        self._meter.reserve(call)
-        reply = None
+    def _pay(self, connection: Connection, call: Call) -> Reply:
         try:
-            reply = self._opened().complete(client, call.model, call.request)
+            reply = self._server.complete(connection, call)
             call.store(reply)
+            self._server.watch(call.model, reply)
         except Exception:
             self._stop.set()  # before the next thread gets its turn
             raise
-        finally:
-            self._meter.settle(call, reply)
         return reply

@@ -11,10 +11,9 @@ from collections.abc import Mapping
 
 from rewardsmith.errors import RunInterrupted
 from rewardsmith.models.call_cache import Call
-from rewardsmith.models.ports import Reply
 from rewardsmith.schemas.models import Budget
 from rewardsmith.storage import files
-from rewardsmith.text.size import likely_tokens
+from rewardsmith.text.size import most_tokens
 
 FORMAT_VERSION = 1
 UNITS = ("calls", "tokens", "cost")
@@ -42,7 +41,7 @@ def _amounts(call: Call, prompt_tokens: int, completion_tokens: int) -> Amounts:
 
 
 def _at_most(call: Call) -> Amounts:
-    return _amounts(call, likely_tokens(call.request.sent), call.request.max_tokens)
+    return _amounts(call, most_tokens(call.request.sent), call.request.max_tokens)
 
 
 def _add(total: Amounts, amounts: Mapping[str, float], sign: int = 1) -> None:
@@ -86,12 +85,12 @@ class Meter:
         over = (u for u, limit in self._limits.items() if sum(p[u] for p in parts) > limit + 1e-9)
         return next(over, None)
 
-    def settle(self, call: Call, reply: Reply | None) -> None:
-        """End a reservation. A call that got no reply cost nothing."""
+    def settle(self, call: Call, tokens: tuple[int, int] | None) -> None:
+        """End a reservation with the tokens read and written, or None if it cost nothing."""
         with self._changed:
             _add(self._reserved, _at_most(call), -1)
-            if reply and reply.finish != "overflow":
-                _add(self._own, _amounts(call, reply.prompt_tokens, reply.completion_tokens))
+            if tokens:
+                _add(self._own, _amounts(call, *tokens))
                 self.calls[call.purpose] += 1
             self._changed.notify_all()
         if time.monotonic() - self._saved_at >= _SAVE_EVERY:

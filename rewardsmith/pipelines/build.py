@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -68,7 +68,7 @@ def build(
         beam_options,
         progress or Progress(),
     )
-    with hub.offline(offline):
+    with hub.offline(offline), nullcontext() if dry_run else runner.work.held():
         ready = preflight(loaded, runner, limit)
         if dry_run:
             return BuildResult([], {}, runner.work.url, dry_run=plan_ahead(plan, ready))

@@ -1,14 +1,15 @@
 """What a build would ask of its models, and whether they can be reached. Nothing is paid for."""
 
 import math
-import threading
+import re
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
 from rewardsmith.errors import RewardsmithError, choices
-from rewardsmith.models import spending
+from rewardsmith.models import server_errors, spending
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.models.chat_server import ChatServer
+from rewardsmith.models.connection import Connection
 from rewardsmith.models.dispatch import Access
 from rewardsmith.pipelines.preflight import Preflight
 from rewardsmith.schemas.models import ChatModel
@@ -59,6 +60,7 @@ def _usage(recipe: Recipe, ready: Preflight) -> list[Usage]:
     sizes = [likely_tokens(text) for texts in samples for text in texts if 0 < len(text) <= longest]
     prompt = sum(sizes) / max(len(sizes), 1)
     reply = max((model.max_tokens for model in recipe.generators), default=1024)
+    prices = {model.name: model.price for model in recipe.chat_models() if model.price}
     totals: dict[str, list[list[float]]] = {}
     for prompts, (role, model, fewest, most, replies_read) in _loads(recipe, ready):
         ends = totals.setdefault(model.name, [[0, 0, 0], [0, 0, 0]])
@@ -67,7 +69,8 @@ def _usage(recipe: Recipe, ready: Preflight) -> list[Usage]:
             if role != "generator":
                 read += _TEMPLATE_TOKENS + replies_read * reply * share
             written = model.max_tokens * share
-            cost = model.price.of(read, written) if model.price else math.nan
+            price = model.price or prices.get(model.name)
+            cost = price.of(read, written) if price else math.nan
             for i, amount in enumerate((1, read + written, cost)):
                 end[i] += prompts * each * amount
     return [
@@ -82,21 +85,30 @@ def _usage(recipe: Recipe, ready: Preflight) -> list[Usage]:
 
 
 def _check(model: ChatModel, access: Access) -> tuple[str, bool]:
-    """What was found, and whether that will do."""
+    """What was found, and whether that will do. A server's list of models costs nothing."""
     try:
         if not model.url:
             CallCache(access.cache_root).fingerprint(model)
             return "found; it runs in process", True
-        names = ChatServer(access.endpoint(model.url), threading.Event()).model_names()
+        with closing(Connection(access.endpoint(model.url))) as connection:
+            listed, failure, *_ = connection.send("models")
     except RewardsmithError as error:
-        return str(error).partition(" Every reply so far")[0], False
+        return str(error), False
+    if problem := server_errors.access_problem(access.endpoint(model.url), failure):
+        return problem, False
+    if failure.status not in (200, 404, 405, 501):
+        return f"{model.url} does not answer ({failure}). Check the server and its URL.", False
+    try:
+        names = [str(one["id"]) for one in listed["data"]]
+    except (LookupError, TypeError):
+        names = []
     if not names:
-        return f"{model.url} answers, and lists no models, so the name is unchecked", True
-    if {model.served_as, f"{model.served_as}:latest"} & set(names):
+        return f"UNCHECKED, as {model.url} lists no models. Should the URL end in /v1?", True
+    if model.served_as in {*names, *(re.sub("^models/|:latest$", "", name) for name in names)}:
         return f"served by {model.url}", True
     if len(names) == 1:  # llama.cpp answers to any name
-        return f"{model.url} lists only '{names[0]}', and may refuse this name", True
-    return f"{model.url} does not list it. {choices(model.served_as, names[:20])}", False
+        return f"UNCHECKED, as {model.url} lists only '{names[0]}'", True
+    return f"{model.url} does not list it. {choices(model.served_as, names[:200])}", False
 
 
 def plan_ahead(recipe: Recipe, ready: Preflight) -> DryRun:
@@ -106,15 +118,15 @@ def plan_ahead(recipe: Recipe, ready: Preflight) -> DryRun:
         [f"{name}: {said}" for name, (said, is_fine) in found.items() if is_fine == wanted]
         for wanted in (True, False)
     )
-    usage = _usage(recipe, ready)
+    usage, spent = _usage(recipe, ready), spending.spent(ready.access.cache_root)
     highest = {
         "calls": sum(one.calls[1] for one in usage),
         "tokens": sum(one.tokens[1] for one in usage),
         "cost": sum(one.cost[1] for one in usage if one.cost),
     }
     checks += [
-        f"budget.{unit} is below the high estimate, and may stop the build"
+        f"budget.{unit} leaves less than the high estimate, and may stop the build"
         for unit, limit in recipe.budget.limits().items()
-        if limit < highest[unit]
+        if limit - spent[unit] < highest[unit]
     ]
-    return DryRun(usage, spending.spent(ready.access.cache_root), checks, problems)
+    return DryRun(usage, spent, checks, problems)

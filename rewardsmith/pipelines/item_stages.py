@@ -53,13 +53,17 @@ def items(stages: Stages, selected: Output) -> Output:
     matched = _recorded(stages, selected)
     cache, models = CallCache(access.cache_root), models_of(subsets)
     rows = _SERVER_ROWS if all(model.url for model in models) else _IN_PROCESS_ROWS
+    roles = {
+        name: [[load.role, cache.fingerprint(load.model)] for load in subset.loads()]
+        for name, subset in subsets.items()
+    }
     recorded: list[Task] = matched.tasks() if matched else []
     prompts = stages.step(
         "generate",
         selected,
         complete.ImportCompletions(recorded),
         complete.Generate(subsets, access),
-        settings=[matched, [cache.fingerprint(model) for model in models]],
+        settings=[matched, roles],
         rows=rows,
         parts="replies",
     )

@@ -10,7 +10,10 @@ from rewardsmith.schemas.source import Settings, Text
 from rewardsmith.schemas.values import Amount, Count, matching
 
 _SERVED = re.compile(r"openai:(\S+?)@(https?://.+)")
-_OUR_FIELDS = ("model", "messages", "n", "stream")
+_OUR_FIELDS = (
+    "model", "messages", "n", "stream", "max_tokens", "max_completion_tokens", "temperature",
+    "top_p", "seed", "api_key",
+)  # fmt: skip
 
 ModelName = Annotated[str, matching(r"hf:\S.*", "Write hf:NAME or hf:FOLDER.")]
 CapField = Literal["max_tokens", "max_completion_tokens"]
@@ -19,7 +22,7 @@ CapField = Literal["max_tokens", "max_completion_tokens"]
 def _base_url(url: str) -> str:
     """The message never quotes the URL, as the reason to refuse one is a secret in it."""
     parts = urlsplit(url)
-    if "@" in parts.netloc or parts.query or parts.fragment:
+    if "@" in url or parts.query or parts.fragment:
         raise ValueError(
             "a server's URL may hold no password or query, since recipes are published. "
             "Name the key's environment variable with `key_variable` under `endpoints`."
@@ -82,7 +85,7 @@ class ChatModel(Settings):
     @classmethod
     def _leave_our_fields(cls, given: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if taken := [key for key in given if key in _OUR_FIELDS]:
-            raise ValueError(f"'{taken[0]}' is set by Rewardsmith; remove it")
+            raise ValueError(f"'{taken[0]}' is set by Rewardsmith, from the other keys; remove it")
         return given
 
     @model_validator(mode="after")
@@ -124,6 +127,7 @@ class Endpoint(Settings):
     cap_field: CapField = "max_tokens"
     timeout: float = Field(default=600, gt=0)
     retries: int = Field(default=5, ge=0)
+    drop_failing: bool = False
 
 
 class Budget(Settings):

@@ -173,7 +173,7 @@ class Recipe(Settings):
     @model_validator(mode="after")
     def _models_are_told_apart(self) -> Self:
         models = self.chat_models()
-        names = Counter(name for name, _ in {(m.name, m.model) for m in models})
+        names = Counter(name for name, *_ in {(m.name, m.model, m.revision) for m in models})
         if twice := [name for name, count in names.items() if count > 1]:
             raise ValueError(
                 f"two models are called '{twice[0]}', and replies are kept by name; rename one"

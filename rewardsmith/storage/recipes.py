@@ -64,7 +64,7 @@ def _expand(text: str, is_path: bool = True) -> str:
 
 
 def _resolved(value: Any, key: str, folder: str) -> Any:
-    """Expand variables in paths and URLs, and anchor model folders at the recipe."""
+    """Expand variables in paths, URLs and revisions, and anchor model folders at the recipe."""
     if key in _VERBATIM_KEYS:
         return value
     if isinstance(value, dict):
@@ -73,8 +73,9 @@ def _resolved(value: Any, key: str, folder: str) -> Any:
         return [_resolved(part, key, folder) for part in value]
     if isinstance(value, str) and key in _MODEL_KEYS and value.startswith("hf:"):
         place = files.absolute(_expand(value.removeprefix("hf:")), folder)
-        return f"hf:{place}" if os.path.isdir(place) else value
-    if isinstance(value, str) and key in (*_MODEL_KEYS, "url"):
+        if os.path.isdir(place):
+            return f"hf:{place}"
+    if isinstance(value, str) and key in (*_MODEL_KEYS, "url", "revision"):
         return _expand(value, is_path=False)
     return _expand(value) if isinstance(value, str) and key in _PATH_KEYS else value
 

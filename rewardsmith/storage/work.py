@@ -1,10 +1,13 @@
 """The work folder: stages, staged inputs, indexes and model caches, all safe to reuse."""
 
+import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
-from rewardsmith.errors import InputError
+from rewardsmith.errors import InputError, RunInterrupted
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import Stage
 from rewardsmith.text.hashing import digest
@@ -32,6 +35,23 @@ class Work:
                 f"reads format {FORMAT_VERSION}. Upgrade Rewardsmith."
             )
         return work
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Two builds at once would pay for the same calls. An object store has no lock."""
+        if not files.is_local(self.url):
+            yield
+            return
+        with open(self.path("lock"), "w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise RunInterrupted(
+                    f"Another build is using {self.url}. Wait for it, or give another --work."
+                ) from None
+            except OSError:  # nor have some network file systems
+                pass
+            yield
 
     def path(self, *names: str) -> str:
         return files.join(self.url, *names)

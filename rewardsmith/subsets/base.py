@@ -119,7 +119,7 @@ def sampled(
     replies = yield [Ask(model, prompt, "generation", number) for prompt, number in wanted]
     return [
         Completion(
-            text=reply.answer,
+            text=reply.text,
             model=model.name,
             origin=origin,
             revision=reply.revision,

@@ -57,7 +57,7 @@ class Focus(Subset[FocusPlan]):
             Ask(rewriter, judging.template("rewrite", prompt=asked, change=change), "rewriting")
             for change in _CHANGES
         ]
-        texts = (reply.answer.strip('"').strip() for reply in replies if reply.finish == "stop")
+        texts = (reply.text.strip('"').strip() for reply in replies if reply.finish == "stop")
         rewrites = {text_id(text.lower()): text for text in texts if text}
         rewrites.pop(text_id(prompt.text.lower()), None)
         if not rewrites:

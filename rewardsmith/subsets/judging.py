@@ -24,7 +24,7 @@ def shown(text: str) -> str:
 
 
 def _marker(reply: Reply, allowed: Collection[str]) -> str | None:
-    found = _MARKER.findall(reply.answer) if reply.finish == "stop" else []
+    found = _MARKER.findall(reply.text) if reply.finish == "stop" else []
     return next((name for name in allowed if found and name.lower() == found[-1].lower()), None)
 
 

@@ -15,6 +15,7 @@ _ENDINGS = {
     "overflow": "prompt_too_long",
     "prompt_truncated": "prompt_truncated",
     "content_filter": "content_filter",
+    "server_refused": "server_refused",
     "repetition": "looping",
 }
 

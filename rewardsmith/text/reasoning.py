@@ -6,9 +6,9 @@ import re
 _CLOSING_LINE = re.compile(r"</think>[ \t]*(?:\r?\n|\Z)")
 
 
-def without_reasoning(reply: str) -> str:
+def without_reasoning(reply: str, may_quote_the_tag: bool = False) -> str:
     """A block that is opened and never closed leaves nothing."""
     if reply.lstrip().startswith("<think>"):
         return reply.partition("</think>")[2].strip()
-    closing = _CLOSING_LINE.search(reply)
+    closing = None if may_quote_the_tag else _CLOSING_LINE.search(reply)
     return reply[closing.end() :].strip() if closing else reply

@@ -10,6 +10,11 @@ def likely_tokens(text: str) -> int:
     return len(text.encode("utf-8", "replace")) // 4 + _FRAMING
 
 
+def most_tokens(text: str) -> int:
+    """A token is at least a byte."""
+    return len(text.encode("utf-8", "replace")) + _FRAMING
+
+
 def fewest_tokens(text: str) -> int:
     """A count that no common tokenizer goes under: words, or runs of up to four Han characters."""
     return len(re.findall(r"[\u3040-\u30ff\u3400-\u9fff]{1,4}|[^\W_]+", text))

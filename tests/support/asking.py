@@ -4,6 +4,8 @@ from rewardsmith.models.dispatch import Access
 from rewardsmith.models.scripts import Ask, ask
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
 
+KEY = "CANARY-123"
+
 
 def asked(cache, model, prompts, *, endpoint=None, budget=None, **settings):
     """The replies, and how many calls were made. A prompt may be (text, sample index)."""
