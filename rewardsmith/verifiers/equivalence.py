@@ -1,7 +1,9 @@
 """Whether two bare answers are the same: numbers, words, formulas and collections of them."""
 
+import math
 import re
 from collections.abc import Iterable
+from fractions import Fraction
 from functools import lru_cache
 
 from rewardsmith.verifiers.algebra import compare_formulas
@@ -14,7 +16,7 @@ from rewardsmith.verifiers.forms import (
     squeezed,
     without_name,
 )
-from rewardsmith.verifiers.quantities import Quantity, quantity, same_quantity
+from rewardsmith.verifiers.quantities import Quantity, may_be_equal, quantity, same_quantity
 from rewardsmith.verifiers.units import leading_unit
 
 _CLOCK = re.compile(r"(?i)(\d\d?)(?::([0-5]\d))? ?(?:([ap])\.?m\.?|(o'clock))?")
@@ -155,7 +157,14 @@ def _same_formula(a: str, b: str) -> bool | None:
         return same_quantity(Quantity(values[0], x.unit), Quantity(values[0], y.unit))
     if values[0] == values[1] and x.unit == y.unit:
         return False  # They differ beyond the digits that came back.
-    return same_quantity(first, second)
+    verdict = same_quantity(first, second)
+    for side, angle, other in ((x, first, second), (y, second, first)):
+        # An angle in radians is written without its unit, and a gold in degrees often is too.
+        if verdict is False and not angle.unit and re.search(r"\\pi|\\arc|\^\{-1\}", side.latex):
+            degrees = Quantity(angle.value * Fraction(180 / math.pi))
+            if not other.unit and may_be_equal(degrees, other):
+                return None
+    return verdict
 
 
 def _same_single(a: str, b: str) -> bool | None:
@@ -165,7 +174,13 @@ def _same_single(a: str, b: str) -> bool | None:
         return _same_numeral(a, b)
     x, y = quantity(a), quantity(b)
     if x and y:
-        return same_quantity(x, y)
+        verdict = same_quantity(x, y)
+        for text, number in ((a, y), (b, x)):
+            # Much of the world writes 1.250 for 1,250.
+            grouped = re.sub(r"(?<![\d.,])([1-9]\d{0,2})\.(\d{3})(?!\d)", r"\1\2", text)
+            if verdict is False and (whole := quantity(grouped)) and whole.value == number.value:
+                return None
+        return verdict
     for text, other in ((a, y), (b, x)):
         # 5m is five metres or five times m, and 5k may be 5,000.
         if other and (glued := re.fullmatch(r"(-?[\d.,]+) ?([a-zA-Z])", text)):

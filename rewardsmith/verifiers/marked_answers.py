@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rewardsmith.verifiers.equivalence import same
 from rewardsmith.verifiers.forms import MAX_CHARACTERS, is_bare
+from rewardsmith.verifiers.implied_values import opposites
 from rewardsmith.verifiers.mentions import mentions
 from rewardsmith.verifiers.notation import tidy, unwrapped
 from rewardsmith.verifiers.prose_answers import CONCLUSION, Reading, read_sentence, sentences
@@ -22,7 +23,20 @@ _LABEL = re.compile(
 )
 _JOINT = re.compile(
     r"(?:\\text|\\q?quad|\\[()\[\], ]|[\s$,{}*])*(and|or|,)"
-    r"(?:\\q?quad|\\[()\[\], ]|[\s${}*]|[a-z](?:_\d)? ?=)*"
+    r"(?:\\q?quad|\\[()\[\], ]|[\s${}*]|[a-z](?:_\{?\d\}?)? ?=)*"
+)
+# A new line or display, perhaps with a bullet and a name such as "x_2 =".
+_STACKED = re.compile(
+    r"(?=[^\n]*(?:\n|\\q?quad|\\\\|\\\[|;))(?:\\q?quad|\\[()\[\]\\,; ]|[\s$*•&.;-])*"
+    r"(?:[a-z](?:_\{?\d\}?|[₁-₉])? ?&?=(?:\\\(|[\s$])*)?"
+)
+_FIRST_ITEM = re.compile(r"[\s>#]*(?:\*\*)?\(?1[.)](?:\*\*)? +(?=\S)")
+_LIST = re.compile(r"(?:\s*(?:[-*•]|(?:\*\*)?\(?\d[.)](?:\*\*)?) .*(?:\n|$)){2}")
+# Unlike a mere mention of a mistake, these take back what came before.
+_RETRACTION = re.compile(
+    r"(?i)\b(?:wait|actually|oops|correction|scratch that|on second thought|"
+    r"re-?(?:check|calculat|comput|consider)\w*|(?:I|we) (?:have )?made an? \w+|"
+    r"my (?:mistake|error)|(?:that|this|I)(?:'s| is| was) (?:wrong|incorrect|a mistake|an error))\b"
 )
 _CORRECTION = re.compile(
     r"(?i)\b(?:wait|actually|mistake|oops|correction|wrong|incorrect|scratch that|"
@@ -59,20 +73,23 @@ def _box_content(text: str, start: int) -> tuple[str, int] | None:
 def _boxed(content: str, after: str) -> Reading:
     if not (answer := _bare(content)):
         wordy = re.search(r"\\text|[a-z]{2} [a-z]{2}", content)
-        return read_sentence(tidy(content)) if wordy else Reading()
+        reading = read_sentence(tidy(content)) if wordy else Reading()
+        # Words may make one value of the numbers in a box, in a way that is not read here.
+        return reading if reading.answer else Reading()
     # The unit is often left outside the box.
     rest = " " + tidy(re.sub(r"^(?:\\[)\]]|[$*])+", "", after.partition("\n")[0]))
     unit = leading_unit(rest) or leading_unit(rest.partition(" ")[2])
     scale = re.match(r" (?:thousand|million|billion)\b", rest)
     measured = answer + (scale[0] if scale else rest[: unit[1]] if unit else "")
     is_number = (number := quantity(tidy(answer))) and not number.unit
-    return Reading(
-        answer, (measured,) if is_number and measured != answer and _bare(measured) else ()
-    )
+    rivals = [measured] if is_number and measured != answer and _bare(measured) else []
+    if is_number and (share := re.match(r" (?:in|out of)(?: every)? ([1-9]\d*)", rest)):
+        rivals.append(f"{tidy(answer)}/{share[1]}")
+    return Reading(answer, tuple(rivals))
 
 
 def boxes(text: str) -> list[Mark]:
-    """Each box, with those joined by "and" or a comma as one list. A broken box has no answer."""
+    """Each box, with those stacked or joined by "and" as one list. A broken box has no answer."""
     marks: list[Mark] = []
     for match in list(_BOX.finditer(text))[-50:]:
         if marks and match.start() < marks[-1].end and marks[-1].reading.answer:
@@ -81,15 +98,22 @@ def boxes(text: str) -> list[Mark]:
             marks.append(Mark(match.start(), len(text), Reading(), True))
             continue
         mark = Mark(match.start(), found[1], _boxed(found[0], text[found[1] : found[1] + 60]), True)
-        joint = marks and _JOINT.fullmatch(text[marks[-1].end : mark.start][:60])
-        if joint and (first := marks[-1].reading).answer and mark.reading.answer:
+        gap = text[marks[-1].end : mark.start][:60] if marks else ""
+        joint = _JOINT.fullmatch(gap)
+        is_joined = joint or _STACKED.fullmatch(gap)
+        if is_joined and (first := marks[-1].reading).answer and mark.reading.answer:
             second = mark.reading.answer
-            if not same(tidy(second), tidy(first.answer)):
-                hedged = joint[1] == "or" and "=" not in joint[0] + second
+            verdict = same(tidy(second), tidy(first.answer))
+            if verdict is False or (joint and not verdict):
+                hedged = joint and joint[1] == "or" and "=" not in gap + second
                 both = Reading(f"{first.answer}, {second}", (first.answer, *first.rivals, second))
                 mark = Mark(marks.pop().start, mark.end, Reading() if hedged else both, True)
         marks.append(mark)
     return marks
+
+
+def _values(parts: list[str]) -> tuple[str, ...]:
+    return tuple(one.text for part in parts[:20] for one in mentions(part))
 
 
 def _labelled(text: str, label: re.Match[str]) -> Mark | None:
@@ -99,6 +123,18 @@ def _labelled(text: str, label: re.Match[str]) -> Mark | None:
     is_last = not text[label.end() :].strip().partition("\n")[2]
     if label["line"] and "#" in label["line"] and not is_last and not quantity(tidy(line)):
         return None
+    is_final = "final" in text[max(0, label.start() - 8) : label.end()].lower()
+    if _LIST.match(rest):
+        # A list holds an answer in several parts, or else the working.
+        is_working = _BOX.search(rest) or (_FIRST_ITEM.match(rest) and not is_final)
+        return None if is_working else Mark(label.start(), label.end(), Reading())
+    item = _FIRST_ITEM.match(rest)
+    if item and ("\n" in item[0] or not label[0].endswith(("is", "be"))):
+        # "1. The total is 15" is a list of one item, or the answer 1 and then its reason.
+        if _BOX.search(line):
+            return None
+        if values := _values(sentences(rest[item.end() :])):
+            return Mark(label.start(), label.end() + item.end(), Reading(None, ("1", *values)))
     parts = sentences(rest)
     if not parts:
         return Mark(label.start(), len(text), Reading())
@@ -107,8 +143,6 @@ def _labelled(text: str, label: re.Match[str]) -> Mark | None:
     is_option = re.match(r"\**[A-J]\. \S", line)
     first = line if is_option or (label["line"] and _bare(line)) else parts[0]
     end = label.end() + max(0, rest.find(first[-12:])) + len(first[-12:])
-    if re.match(r"\s*[-*•] .*\n\s*[-*•] ", rest):
-        return Mark(label.start(), end, Reading())  # an answer in several parts
     if answer := _bare(first.rstrip("!")):
         rivals = read_sentence(first).rivals if first.endswith("!") else ()
         return Mark(label.start(), end, Reading(answer, rivals))
@@ -120,14 +154,12 @@ def _labelled(text: str, label: re.Match[str]) -> Mark | None:
     if (answer := _bare(head)) and not wavers and (reading.rivals or not mentions(first)):
         return Mark(label.start(), end, Reading(answer, reading.rivals))
     # A label may only open the working, as in "Answer: She has 16 eggs. She eats 3. ...".
-    opens = (
-        any(map(mentions, parts[1:20]))
-        and "final" not in text[max(0, label.start() - 8) : label.end()].lower()
-    )
+    later = _values(parts[1:])
     says_nothing = not mentions(first) and not (label["line"] and is_last)
-    if says_nothing or (opens and reading.rivals):
+    if says_nothing or (later and not is_final and reading.rivals):
         return None
-    return Mark(label.start(), end, reading)
+    rivals = reading.rivals + later if reading.rivals else ()
+    return Mark(label.start(), end, Reading(reading.answer, rivals))
 
 
 def marks(text: str) -> list[Mark]:
@@ -150,6 +182,9 @@ def read_marked(text: str) -> Reading | None:
             found = found[: found.index(last) + 1]
     answer, rivals = last.reading
     tail = text[last.end :][:4000]
+    around = text[: last.start].rpartition("\n")[2].rpartition(". ")[2][-200:]
+    around += text[last.start : last.end] + tail.partition("\n")[0][:200]
+    rivals += tuple(opposites(around, [tidy(answer)] if answer else []))
     later = [part for part in sentences(tail) if mentions(part)]
     if not (answer or rivals):
         return Reading()
@@ -165,8 +200,10 @@ def read_marked(text: str) -> Reading | None:
     for mark in reversed(found[:-1]):
         # An earlier mark that was not withdrawn may answer another part of the question.
         between = text[mark.end : last.end]
-        settled = _CORRECTION.search(between) or re.search(r"(?i)\bfinal|####|\bA:", between)
+        settled = _RETRACTION.search(between) or re.search(
+            r"(?i)\bfinal (?:answer|result)|####|\bA:", between
+        )
         if settled and not re.search(r"\n(?:Q|Question|Problem):", between):
             break
-        rivals += (mark.reading.answer,) if mark.reading.answer else ()
+        rivals += (mark.reading.answer, *mark.reading.rivals) if mark.reading.answer else ()
     return Reading(answer, rivals)

@@ -98,6 +98,7 @@ def in_digits(text: str) -> str:
     )
     text = re.sub(r"(?i)\b(?:a )?half an?\b|^(?:a )?half$", "1/2", text)
     text = re.sub(r"(?<=\d) (?:over|divided by) (?=\d+(?:\.?$|[.,] ))", "/", text)
+    text = re.sub(r"^(\d+) (?:in(?: every)?|out of every) (\d+)$", r"\1/\2", text)
     text = re.sub(r"(?: times )?(?:the )?square root of (\d+)", r"\\sqrt{\1}", text)
     text = re.sub(r"(?<=\d) squared\b", "^{2}", re.sub(r"(?<=\d) cubed\b", "^{3}", text))
     text = re.sub(r"(?i)\ba dozen\b", "1 dozen", text)

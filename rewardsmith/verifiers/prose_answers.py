@@ -5,10 +5,10 @@ meant. A reply is wrong only if all of them are.
 """
 
 import re
-from math import factorial
 from typing import NamedTuple
 
 from rewardsmith.verifiers.forms import MAX_CHARACTERS, is_bare
+from rewardsmith.verifiers.implied_values import amounts_in_words, implied_values, opposites
 from rewardsmith.verifiers.mentions import Mention, mentions
 from rewardsmith.verifiers.notation import FORMULA, tidy, unwrapped
 from rewardsmith.verifiers.quantities import quantity
@@ -18,7 +18,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\bi\.e\.)(?:\*\*)? +(?![a-z]{2}\b\.)"
 )
 _BULLET = re.compile(r"(?im)^[ \t>#]*(?:\*\*)?(?:[-*•] +(?![\d./]+$)|step \d+[:.]?)")
-_ITEM_NUMBER = re.compile(r"(?m)^[ \t>#]*(?:\*\*)?\d{1,2}[.)] +(?=\S)")
+_ITEM_NUMBER = re.compile(r"(?m)^[ \t>#]*(?:\*\*)?\(?\d{1,2}[.)](?:\*\*)? +(?=\S)")
 CONCLUSION = re.compile(
     r"(?i)\W*(?:so|therefore|thus|hence|in total|altogether|overall|in conclusion|finally|"
     r"in summary|consequently|as a result)\b"
@@ -51,9 +51,6 @@ _CUT_OFF = re.compile(
     r"has|that|which|then|plus|minus|gives|equals))$"
 )
 _WORDY_AMOUNT = re.compile(r"(?i)\b(?:half|none|no|nothing|twice|double|same|third|quarter|even)\b")
-_LOSS = re.compile(
-    r"(?i)\b(?:los[est]\w*|below|decreas\w+|drop\w*|f[ae]ll\w*|owes?|debt|deficit|down\w*|negative)\b"
-)
 
 
 class Reading(NamedTuple):
@@ -99,9 +96,12 @@ def read_sentence(sentence: str) -> Reading:
     if chosen and (chosen.denied or not is_bare(tidy(chosen.text))):
         return Reading()
     rivals = [one.text for one in found]
-    rivals += [str(factorial(int(n))) for n in re.findall(r"(?<![\d.,])(\d\d?)!", sentence)]
-    if _LOSS.search(sentence):  # "a loss of $5" may answer -5
-        rivals += [text[1:] if text[0] == "-" else f"-{text}" for text in rivals]
+    rivals += opposites(sentence, rivals) + implied_values(sentence)
+    stands_out = chosen and (chosen.bold or chosen.computed or (chosen.cued and not chosen.aside))
+    if not stands_out and {"0", "2", "3", "4"} & set(amounts_in_words(sentence)):
+        chosen = None  # "None of the 12 failed" does not answer 12.
+    if not stands_out or re.search(r"(?i)\ball (?:of )?(?:the |his |her |their )?\$?\d", sentence):
+        rivals.append("0")  # There are endless ways to say that nothing is left.
     if listed := [one.text for one in found if one.listed]:
         together = ", ".join(listed)
         if chosen is None or chosen.listed:
@@ -150,7 +150,7 @@ def read_prose(text: str) -> Reading:
         if word := _word_answer(closing):
             return Reading(word)
         unfinished = _GOES_ON.match(closing) or _DOUBT.search(closing)
-        if not parts or unfinished or _WORDY_AMOUNT.search(closing):
+        if not parts or unfinished or _WORDY_AMOUNT.search(closing) or implied_values(closing):
             return Reading()
         closing = parts.pop()
     answer, rivals = read_sentence(closing)

@@ -127,7 +127,7 @@ def _may_round(short: Quantity, full: Quantity) -> bool:
     return cut_off or 2 * gap <= short.step or gap <= size / 500
 
 
-def _near(a: Quantity, b: Quantity) -> bool:
+def may_be_equal(a: Quantity, b: Quantity) -> bool:
     return a.value == b.value or _may_round(a, b) or _may_round(b, a)
 
 
@@ -157,7 +157,7 @@ def _against_bare(measured: Quantity, unit: Unit, bare: Quantity) -> bool | None
         rounded = measured.step and (measured.step < 1 or unit.kind == "share")
         step = measured.step if rounded else None
         converted = Quantity(value, None, step and step * factor)
-        if _near(converted, bare) or (
+        if may_be_equal(converted, bare) or (
             factor != 1 and abs(value - bare.value) <= abs(value) / 10**9
         ):
             return None
@@ -173,7 +173,7 @@ def same_quantity(a: Quantity, b: Quantity) -> bool | None:
         return (degrees and a.value == b.value) or None
     if _equal(a, b):
         return True
-    if _near(a, b) or (a.unit and b.unit and a.unit != b.unit):
+    if may_be_equal(a, b) or (a.unit and b.unit and a.unit != b.unit):
         return None
     if a.scale != b.scale and a.value / a.scale == b.value / b.scale and 1 in (a.scale, b.scale):
         return None  # The question may ask for the answer in millions.
