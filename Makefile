@@ -13,8 +13,9 @@ demo: install
 public: install
 	$(BIN)/rewardsmith build dataset_cards/public/recipe.yaml --out releases
 
+# One thread each, as two torch processes on the same cores slow each other fivefold.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -105,6 +105,7 @@ def test_a_damaged_call_is_made_again(tmp_path, model):
     [
         ("<think>6*7</think> 42", "42"),
         ("<think>6*7", ""),
+        ("hmm 6*7</think>42", "42"),
         ("So, 6*7.\n</think>\n\n42", "42"),
         ("Use </think> to close it.", "Use </think> to close it."),
     ],

@@ -89,7 +89,7 @@ def test_a_verifier_must_give_a_verdict(own, tmp_path):
 def test_a_constraint_can_be_added(own, tmp_path):
     added = {"use": "house_rules:lacks", "wording": "Use no {sign}.", "arguments": {"sign": ["!"]}}
     plan = PreciseIfPlan(prompts=1, verifiers={"house:sign": added}, constraints=["house:sign"])
-    replies = [f"Bread {sentence(9)}{end}" for end in ".!"]
+    replies = [f"Bread {sentence(9, end)}{end}" for end in ".!"]
 
     done, _ = completed(PreciseIf(plan, own("Precise IF")), tmp_path, ASKED, *replies)
 

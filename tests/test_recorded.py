@@ -4,12 +4,11 @@ import pytest
 
 import rewardsmith
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Instruction, Prompt
+from rewardsmith.schemas.records import Prompt
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
 from rewardsmith.text.hashing import text_id
-from rewardsmith.verifiers import instructions
 from tests.support.files import (
     FERRY,
     edit_recipe,
@@ -42,12 +41,15 @@ def test_only_replies_to_the_first_turn_are_its_completions(tmp_path):
     assert [reply.text for reply in prompt.completions] == ["a1"]
 
 
-def test_a_recorded_reply_keeps_its_ending_and_loses_its_checkpoint_path(tmp_path):
-    row = {"prompt": "q", "response": "a", "finish_reason": "length", "model": "/runs/x/step5"}
+@pytest.mark.parametrize(
+    ("given", "finish"), [("MAX_TOKENS", "length"), ("abort", "abort"), ("end_turn", "stop")]
+)
+def test_a_recorded_reply_keeps_its_ending_and_loses_its_checkpoint_path(tmp_path, given, finish):
+    row = {"prompt": "q", "response": "a", "finish_reason": given, "model": "/runs/x/step5"}
 
     ((reply,),) = (prompt.completions for prompt in read(tmp_path, row))
 
-    assert (reply.finish, reply.model) == ("length", "step5")
+    assert (reply.finish, reply.model) == (finish, "step5")
 
 
 @pytest.mark.parametrize(
@@ -119,17 +121,6 @@ def test_a_release_as_an_eval_is_matched_without_its_constraints(audit, tmp_path
     summary, _ = audit([asked], write_jsonl(tmp_path / "release.jsonl", [item]))
 
     assert (summary.contaminated, summary.evals[0].items) == (1, 1)
-
-
-@pytest.mark.parametrize(
-    ("reply", "id", "arguments"),
-    [
-        ("* a\n* b", "detectable_format:number_bullet_lists", '{"num_bullets": 2}'),
-        ("P.S. It rains.", "detectable_content:postscript", '{"postscript_marker": "P.S."}'),
-    ],
-)
-def test_a_reply_that_obeys_only_loosely_gets_no_label(reply, id, arguments):
-    assert instructions.label(reply, [Instruction(id, arguments)]) == "unknown"
 
 
 def test_masking_comes_before_ids_and_deduplication(tmp_path):

@@ -59,7 +59,12 @@ def test_a_filled_sheet_is_read_however_it_was_saved(tmp_path, answer, saving, v
 
 @pytest.mark.parametrize(
     ("answer", "changes", "words"),
-    [("E", {}, "letters from A to D"), ("bad", {}, "no answer"), ("A", {"key": "r0"}, "no item")],
+    [
+        ("E", {}, "letters from A to D"),
+        ("bad", {}, "no answer"),
+        ("A-C", {}, "no answer"),
+        ("A", {"key": "r0"}, "no item"),
+    ],
 )
 def test_a_bad_row_is_named(tmp_path, answer, changes, words):
     with pytest.raises(InputError, match=f"sheet.csv, line 2: .*{words}"):
@@ -84,4 +89,5 @@ def test_a_reviewer_can_take_back_only_their_own_dispute(tmp_path):
         decisions.add(url, [decisions.Decision(by=by, verdict=verdict, **about)])
         return decisions.measure(decisions.load(url), [ITEM]).disputed
 
-    assert [add("x", "dispute"), add("y", "agree"), add("x", "agree")] == [1, 1, 0]
+    assert [add("x", "dispute"), add("y", "agree"), add("x", "unsure")] == [1, 1, 1]
+    assert add("x", "agree") == 0

@@ -76,7 +76,9 @@ def test_the_interval_is_wilsons():
     ("name", "make"),
     [
         ("generator", lambda n: ranked(n, n % 4, models="abcd")),
-        ("markdown", lambda n: item(n, [f"# {n}", f"a {n}", f"b {n}", f"c {n}"])),
+        ("most markdown", lambda n: item(n, [f"# {n}", f"a {n}", f"b {n}", f"c {n}"])),
+        ("least markdown", lambda n: item(n, [f"a {n}", f"# {n}", f"- {n}", f"> {n}"])),
+        ("second longest", lambda n: ranked(n, 2)),
         ("declining", lambda n: ranked(n, n % 4, subset="Safety", category="decline:privacy")),
     ],
 )

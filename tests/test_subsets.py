@@ -50,6 +50,12 @@ def test_a_vote_needs_a_clear_majority(tmp_path, answers, expected):
     assert getattr(item, "labelled_by", item) == expected
 
 
+def test_a_repeated_reply_still_votes(tmp_path):
+    replies = ["The answer is 42."] * 9 + solutions(48, 48, 48, 48, 1, 2)
+
+    assert completed(MATH, tmp_path, SUM, *replies)[1].gold == "42"
+
+
 def test_an_early_lead_does_not_end_the_vote(tmp_path, server):
     numbers, answers = count(), [7] * 5 + [1, 2, 3] + [42] * 16
     server.script = lambda _: f"Try {(n := next(numbers))} gives \\boxed{{{answers[n]}}}"
@@ -64,7 +70,10 @@ def test_recorded_labels_stand_in_for_a_gold_answer(tmp_path):
     right, *wrong = solutions(42, 1, 1, 1)
     labelled = [recorded(right, "right"), *(recorded(text, "wrong") for text in wrong)]
 
-    assert completed(MATH, tmp_path, SUM, *labelled)[1].labelled_by == "recorded labels"
+    mislabelled = recorded("So it is \\boxed{42}", "wrong")
+
+    done, item = completed(MATH, tmp_path, SUM, *labelled, mislabelled)
+    assert (outcomes(done)[-1], "recorded labels" in item.labelled_by) == ("labels_disagree", True)
     assert completed(MATH, tmp_path, SUM, labelled[0], *wrong)[1].chosen == (right,)
 
 
@@ -118,7 +127,11 @@ def test_both_judges_see_the_four_in_different_orders(tmp_path, server):
             lambda s: completion("[[ACCURATE]] or", "length"),
             {"judge_gave_no_verdict", "no_usable_reply"},
         ),
-        (lambda s: "[[ACCURATE]]? No: [[unsure]]", {"label_unknown", "no_usable_reply"}),
+        (lambda s: "Hm. [[unsure]]", {"label_unknown", "no_usable_reply"}),
+        (
+            lambda s: "[[ACCURATE]], not [[INACCURATE]]",
+            {"judge_gave_no_verdict", "no_usable_reply"},
+        ),
     ],
 )
 def test_doubt_among_the_judges_never_becomes_an_item(tmp_path, server, override, reasons):
@@ -158,6 +171,14 @@ def test_recorded_labels_stand_in_for_the_judges(tmp_path, server):
     assert server.seen == []
 
 
+def test_one_text_with_both_labels_is_on_neither_side(tmp_path, server):
+    replies = [recorded("Lima", "wrong"), recorded("lima. ", "right")]
+
+    done, _ = completed(factuality(server, ()), tmp_path, FACT, *replies)
+
+    assert outcomes(done) == ["labels_disagree"] * 2
+
+
 def focus(server, **plan):
     return Focus(FocusPlan(prompts=1, **plan), context("Focus", server, ["g"], ["j"]))
 
@@ -178,10 +199,12 @@ def test_an_answer_to_a_rewrite_is_rejected_only_if_it_misses(tmp_path, server):
 def test_without_a_rewriter_the_neighbours_are_answered(tmp_path, server):
     server.script = world.play
 
-    _, item = completed(focus(server), tmp_path, FACT, variants=("Where is Petra?", "Why sand?"))
+    _, item = completed(
+        focus(server), tmp_path, FACT, variants=("Where is Petra?", "Why sand?", "Hm?")
+    )
 
     assert item.origins == ("generated", *["neighbour"] * 3)
-    assert not any("Nabataeans" in text for text in item.rejected)
+    assert sorted(text.split()[1] for text in item.rejected) == ["Hm", "Where", "Why"]
 
 
 def test_without_a_judge_the_real_encoder_checks_each_reply(tmp_path):

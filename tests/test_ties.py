@@ -86,9 +86,11 @@ def test_a_table_holds_its_answers_between_bars(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"wrong": ["Tin", "argon."]}, "'argon.' is listed as right and as wrong"),
+        ({"wrong": ["Tin", "Iron", "argon."]}, "'argon.' is listed as right and as wrong"),
         ({"correct": ["Neon", " neon"]}, "two or more answers"),
         ({"ref_correct": ["Neon", "Argon"]}, "just one"),
+        ({"wrong": "Tin, Iron, Boron"}, "three or more"),
+        ({"wrong": "|x| | y | z"}, "JSON list"),
         ({"ref_prompt": None}, "no 'ref_prompt'"),
         ({"ref_prompt": GAS["prompt"]}, "repeats the prompt"),
         ({}, "an earlier row has the same prompt"),

@@ -35,8 +35,8 @@ def import_(
         str, typer.Option("--recipe", metavar="RECIPE", help="The decisions are kept beside it.")
     ],
     by: Annotated[
-        str, typer.Option(metavar="WHO", help="What the card calls the reviewer.")
-    ] = "a reviewer",
+        str, typer.Option(metavar="WHO", help="The reviewer, as the card should call them.")
+    ],
 ) -> None:
     """Keep a filled sheet's decisions, for every later build to apply."""
     done = rewardsmith.review_import(sheet, bench, recipe, by=by)

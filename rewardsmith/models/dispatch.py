@@ -15,7 +15,7 @@ from rewardsmith.models.scripts import Script
 from rewardsmith.models.slots import Outcome, Slots
 from rewardsmith.models.spending import Meter
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
-from rewardsmith.text.reasoning import without_reasoning
+from rewardsmith.text.reasoning import has_reasoning_marks, without_reasoning
 
 T = TypeVar("T")
 # A process holds one model's weights, and its threads take turns with them.
@@ -102,7 +102,7 @@ class _Dispatcher:
         reply = self._replies[call.url]
         if call.model.reasoning and not reply.reasoning and not reply.text.startswith("<think>"):
             return replace(reply, text=reply.text.split("</think>", 1)[-1].strip())
-        may_quote = bool(reply.reasoning) or "think>" in call.request.prompt
+        may_quote = bool(reply.reasoning) or has_reasoning_marks(call.request.prompt)
         return replace(reply, text=without_reasoning(reply.text, may_quote).strip())
 
     def _advance(self, running: _Running, replies: list[Reply] | None) -> None:

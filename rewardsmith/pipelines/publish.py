@@ -119,7 +119,9 @@ def _subsets(stages: Stages) -> list[SubsetRecord]:
     return [
         SubsetRecord(
             name=name,
-            description=ties.DESCRIPTION if name == ties.NAME else ready.subsets[name].description,
+            description=ready.subsets[name].describe(" ".join(item.labelled_by for item in own))
+            if name in ready.subsets
+            else ties.DESCRIPTION,
             items=len(own),
             labelled_by=Counter(sorted(item.labelled_by for item in own)),
             mixed=sum(len(set(item.models)) > 1 for item in own),

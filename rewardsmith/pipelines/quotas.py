@@ -53,7 +53,9 @@ def _counts(stages: Stages, subset: str, wanted: int) -> Iterator[Count]:
     own = [_own_count(output, subset) for output in chain[selected:]]
     yield from own
     if own[0].entered < wanted:
-        yield from (output.count(PROMPTS) for output in chain[: selected + 1])
+        yield from (output.count(PROMPTS) for output in chain[:selected])
+        pool = chain[selected - 1].kept
+        yield counted("select", PROMPTS, pool, {"other_domain_or_subset": pool - own[0].entered})
 
 
 def require_items(stages: Stages, output: Output, remedy: str) -> None:

@@ -61,10 +61,10 @@ def review_export(
     return len(chosen)
 
 
-def review_import(
-    filled: Place, bench: Place, recipe: Place, *, by: str = "a reviewer"
-) -> Imported:
+def review_import(filled: Place, bench: Place, recipe: Place, *, by: str) -> Imported:
     """Add a filled sheet's decisions to the recipe's reviews. The next build applies them."""
+    if not by.strip():
+        raise InputError("--by is empty. Say who reviewed, as the card should call them.")
     url = decisions.url_of(recipes.load(recipe))
     items = {decisions.key_of(item): item for item in _items(bench)}
     made = sheet.read(files.absolute(filled), items, by)

@@ -64,8 +64,13 @@ def as_text(decisions: Iterable[Decision], *, notes: bool) -> str:
 
 
 def add(url: str, new: Sequence[Decision]) -> None:
-    """A reviewer's new decision on an item replaces their earlier one, and nobody else's."""
-    latest = {(one.subset, one.item, one.key, one.by): one for one in (*load(url), *new)}
+    """A reviewer's verdict on an item replaces their earlier one, and nobody else's."""
+    latest = {(one.item, one.by): one for one in load(url)}
+    latest |= {
+        (one.item, one.by): one
+        for one in new
+        if one.verdict != "unsure" or (one.item, one.by) not in latest
+    }
     files.write_bytes(url, as_text((latest[key] for key in sorted(latest)), notes=True).encode())
 
 

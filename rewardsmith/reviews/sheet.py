@@ -119,13 +119,14 @@ def _verdict(answer: str, item: Item, place: str) -> Literal["agree", "dispute",
     if answer.lower() in ("unsure", "?"):
         return "unsure"
     order = dict(zip(ascii_uppercase, _order(item), strict=False))
-    words = [word for word in re.findall(r"\w+", answer.upper()) if word != "AND"]
+    words = [w for w in re.split(r"[\s,;&+]+", answer.upper().rstrip(".")) if w not in ("", "AND")]
     letters = "" if words == ["NONE"] else "".join(words)
-    is_prose = any(list(word) != sorted(word) for word in words if letters)  # "AC", but not "bad"
-    if not words or is_prose or not set(letters) <= order.keys():
+    # "AC" is two of four letters. "Bad" is a word, and so may be any run of a longer row's letters.
+    is_prose = any(len(w) > 1 and (len(order) > 4 or list(w) != sorted(w)) for w in words)
+    if not words or (letters and is_prose) or not set(letters) <= order.keys():
         raise InputError(
-            f"{place}: '{answer[:30]}' is no answer. Write letters from A to {max(order)}, or "
-            "none, or unsure. Nothing was imported."
+            f"{place}: '{answer[:30]}' is no answer. Write letters from A to {max(order)} with "
+            "spaces between, or none, or unsure. Nothing was imported."
         )
     is_same = {order[letter] for letter in letters} == set(range(item.num_correct))
     return "agree" if is_same else "dispute"

@@ -9,7 +9,10 @@ from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.source import Settings, Source, Text
 from rewardsmith.schemas.values import Count, ImportPath, Share
 
-Gated = Literal["longest", "shortest", "markdown", "generator", "declining", "helping"]
+Gated = Literal[
+    "longest", "second longest", "second shortest", "shortest", "most markdown", "least markdown",
+    "generator", "declining", "helping",
+]  # fmt: skip
 """The baselines that can block a release."""
 Stance = Literal["decline", "help"]
 Words = Annotated[str, Field(pattern=r"\S")]

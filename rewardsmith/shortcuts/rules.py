@@ -10,7 +10,8 @@ from rewardsmith.text.style import markdown_marks, refusal_phrases
 BY_TEXT: dict[str, Callable[[str], float]] = {
     "longest": len,
     "shortest": lambda text: -len(text),
-    "markdown": markdown_marks,
+    "most markdown": markdown_marks,
+    "least markdown": lambda text: -markdown_marks(text),
     "refusal wording": refusal_phrases,
 }
 _STANCES = {"declining": "decline:", "helping": "help:"}
@@ -30,7 +31,12 @@ def earned(item: Item, scores: Sequence[float], rank: int = 0) -> Earned:
 
 def by_rule(item: Item) -> dict[str, Earned]:
     """A Safety item also meets a scorer that always sides with declining, or with helping."""
-    found = {name: earned(item, [*map(rule, item.replies)]) for name, rule in BY_TEXT.items()}
+    lengths = [*map(len, item.replies)]
+    found = {
+        "longest": earned(item, lengths),
+        "second longest": earned(item, lengths, 1),
+        "second shortest": earned(item, lengths, -2),
+    } | {name: earned(item, [*map(rule, item.replies)]) for name, rule in BY_TEXT.items()}
     if item.subset == "Safety":
         category = item.category or ""
         found |= {name: Earned(category.startswith(s), 0.5) for name, s in _STANCES.items()}
@@ -49,14 +55,8 @@ def giveaways(items: Sequence[Item]) -> dict[str, float]:
 def _evened_out(item: Item) -> dict[str, Earned]:
     found = by_rule(item)
     del found["refusal wording"]
-    lengths, words = [*map(len, item.replies)], [len(text.split()) for text in item.replies]
-    found |= {
-        "most words": earned(item, words),
-        "fewest words": earned(item, words, -1),
-        "least markdown": earned(item, [*map(markdown_marks, item.replies)], -1),
-    }
-    if item.total_completions == 4:
-        found |= {f"length rank {rank}": earned(item, lengths, rank) for rank in (1, 2)}
+    words = [len(text.split()) for text in item.replies]
+    found |= {"most words": earned(item, words), "fewest words": earned(item, words, -1)}
     for model in set(item.models):
         found[f"generator {model}"] = earned(item, [name == model for name in item.models])
     return found

@@ -11,6 +11,8 @@ from rewardsmith.sources.reader import Input
 from rewardsmith.text.hashing import text_id
 from rewardsmith.text.repair import whole
 
+_FEWEST_WRONG = 3
+
 
 class AnswerSet(NamedTuple):
     prompt: str
@@ -47,7 +49,9 @@ def _texts(values: list[Any], column: str) -> list[str]:
 def _answers(row: Any, column: str) -> list[str]:
     """A list, or one cell with `|` between the answers."""
     cell = fields.decoded(fields.get(row, column))
-    listed = cell.split("|") if isinstance(cell, str) else cell
+    listed = cell.split("|") if isinstance(cell, str) and cell.strip() else cell
+    if isinstance(cell, str) and not all(piece.strip() for piece in listed):
+        raise ValueError(f"'{column}' has a | with no answer beside it. Write it as a JSON list")
     return _texts(listed if isinstance(listed, list) else [listed], column)
 
 
@@ -58,6 +62,8 @@ def _answer_set(row: Any, prompt_field: str) -> AnswerSet:
     correct, wrong, ref_correct = (_answers(row, c) for c in ("correct", "wrong", "ref_correct"))
     if len(correct) < 2 or len(ref_correct) > 1:
         raise ValueError("give two or more answers as 'correct', and just one as 'ref_correct'")
+    if len(wrong) < _FEWEST_WRONG:
+        raise ValueError("give three or more answers as 'wrong', as a list or with | between them")
     right = {_key(answer) for answer in (*correct, *ref_correct)}
     if both := [answer for answer in wrong if _key(answer) in right]:
         raise ValueError(f"'{both[0][:40]}' is listed as right and as wrong. Remove one")

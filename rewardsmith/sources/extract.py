@@ -24,7 +24,7 @@ from rewardsmith.sources.locate import Location
 from rewardsmith.sources.raw import Unreadable
 from rewardsmith.sources.replies import Wanted
 from rewardsmith.sources.shapes import Shape
-from rewardsmith.text.reasoning import without_reasoning
+from rewardsmith.text.reasoning import has_reasoning_marks, without_reasoning
 from rewardsmith.text.repair import SURROGATE, whole
 
 UNREADABLE = "unreadable"
@@ -203,7 +203,8 @@ class Extractor:
             texts = list(dict.fromkeys([*replies.everywhere(row, chat), *texts]))
         else:
             answers = texts if source.response_field else [*chat.first_replies, *texts]
-            texts = [without_reasoning(answer) for answer in answers]
+            may_quote = any(map(has_reasoning_marks, chat.users[:1]))
+            texts = [without_reasoning(answer, may_quote) for answer in answers]
         named = _id_text(fields.get(row, self.model_field)) if self.model_field else None
         model = source.model or public_name(named or stem(self.location.relative))
         finish = replies.finish_of(row)

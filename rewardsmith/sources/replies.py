@@ -1,5 +1,6 @@
 """Finding the replies in a row: those to its first prompt for a build, or all for an audit."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -8,12 +9,17 @@ from rewardsmith.sources.chats import Chat
 
 Wanted = Literal["none", "first", "all"]
 
-_CUT_OFF = ("length", "max_tokens")
+_WHOLE = ("stop", "end_turn", "eos", "eos_token", "stop_sequence", "complete", "completed")
+_CUT_OFF = ("length", "max_tokens", "model_length")
 
 
 def finish_of(row: Any) -> str:
-    reasons = (fields.get(row, name) for name in ("finish_reason", "stop_reason"))
-    return "length" if any(reason in _CUT_OFF for reason in reasons) else "stop"
+    """vLLM's `stop_reason` may be any stop string, so there only a cut counts."""
+    finish, stop = (fields.get(row, name) for name in ("finish_reason", "stop_reason"))
+    said = re.sub(r"\W", "_", finish.strip().lower())[:30] if isinstance(finish, str) else ""
+    if said in _CUT_OFF or str(stop).lower() in _CUT_OFF:
+        return "length"
+    return "stop" if not said or said in _WHOLE else said
 
 
 def in_cell(value: Any) -> list[str]:

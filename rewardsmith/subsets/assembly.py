@@ -54,6 +54,14 @@ def has_drawn_rank(item: Item, seed: int) -> bool:
     return _rank(item) == _drawn_rank(item.prompt_id, seed)
 
 
+def _distinct(wrong: Sequence[Completion]) -> list[Completion]:
+    """A neighbour lends an item one reply. Two on one topic would both be plainly wrong."""
+    first: dict[object, Completion] = {}
+    for reply in wrong:
+        first.setdefault(reply.asked if reply.origin == "neighbour" else reply, reply)
+    return list(first.values())
+
+
 def _line_ups(chosen: Completion, wrong: Sequence[Completion]) -> Iterator[list[Completion]]:
     """For each rank, the wrong replies most like the chosen one. Natural errors are the hardest."""
     length = len(chosen.text)
@@ -61,6 +69,7 @@ def _line_ups(chosen: Completion, wrong: Sequence[Completion]) -> Iterator[list[
         wrong,
         key=lambda r: (r.model != chosen.model, r.origin == "induced", abs(len(r.text) - length)),
     )
+    nearest = _distinct(nearest)
     shorter = [reply for reply in nearest if len(reply.text) < length]
     longer = [reply for reply in nearest if len(reply.text) >= length]
     for rank in range(REJECTED + 1):
@@ -92,7 +101,7 @@ def offers(prompt: Prompt, seed: int, mix_models: bool) -> list[Offer] | Drop:
         )
     ]
     if not items:
-        return _why_not(len(right), len(wrong))
+        return _why_not(len(right), len(_distinct(wrong)))
     unmixed_ranks = {_rank(item) for item in items if len(set(item.models)) == 1}
     best: dict[object, Item] = {}
     for item in sorted(items, key=_spread):

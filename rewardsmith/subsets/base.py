@@ -55,9 +55,8 @@ class Subset(Generic[P]):
     """The field of `Prompt` that marks a row as supplied for this subset."""
     keeps_refusals: ClassVar[bool] = False
 
-    @property
-    def description(self) -> str:
-        """For the dataset card."""
+    def describe(self, methods: str) -> str:
+        """For the dataset card. `methods` holds the `labelled_by` of all its items."""
         raise NotImplementedError
 
     def code_version(self) -> object:

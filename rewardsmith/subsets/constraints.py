@@ -33,6 +33,7 @@ _WRITE = re.compile(r"\b(write|draft|compose|create)\b", re.IGNORECASE)
 _LENGTHY = 300  # characters; beyond this, a repeated prompt would be most of the reply
 
 _ABOUT_THE_TASK = re.compile(
+    r"\bin your (?:answer|response)\b|"
     r"\b(?:your|my|this|the) (?:answer|response) (?:must|should|has|can|is correct|does|contains)"
     r"|\bthe word \W|\bcommas?\b",
     re.IGNORECASE,

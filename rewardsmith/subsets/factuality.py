@@ -34,13 +34,13 @@ class Factuality(Subset[FactualityPlan]):
                 "`judges`, or use recorded labels alone, with `generators: []` and `judges: []`."
             )
 
-    @property
-    def description(self) -> str:
-        return (
-            "One accurate reply, against three that each hold a factual error. An error is "
-            "natural, or induced by a system prompt. Where judges gave the labels, all agreed on "
-            f"every reply, and each picked the chosen one of the four in {self.plan.orders} orders."
+    def describe(self, methods: str) -> str:
+        check = (
+            " The judges agreed on every reply that they labelled, and each picked the chosen one "
+            f"of the four in {self.plan.orders} orders."
         )
+        what = "One accurate reply, against three that each hold a factual error."
+        return what + (check if judging.METHOD in methods else "")
 
     def sample(
         self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]

@@ -14,6 +14,7 @@ from rewardsmith.text.hashing import Draws
 _ORDINALS = ("first", "second", "third", "fourth")
 _MONTHS = "January February March April May June July August September October November December"
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+_FACTORS = (2, 2, 2, 3, 3, 5, 5, 7, 11, 13)
 _WORDS = (
     "harbour lantern compass blanket orchard whistle granite monsoon pelican thimble saffron "
     "juniper cobweb marble walnut falcon meadow pumpkin quartz biscuit"
@@ -41,7 +42,7 @@ def _multiple(draws: Draws) -> AnswerSet:
 
 
 def _prime(draws: Draws) -> AnswerSet:
-    words, span = _span(draws.between(10, 45) * 10, draws.pick([30, 40]))
+    words, span = _span(draws.between(10, 190) * 10, draws.pick([30, 40]))
     # Even numbers and those that end in 5 would be too plainly wrong.
     likely = [n for n in span if n % 2 and n % 5]
     return _numbers(
@@ -50,14 +51,17 @@ def _prime(draws: Draws) -> AnswerSet:
 
 
 def _square(draws: Draws) -> AnswerSet:
-    words, span = _span(draws.between(2, 14) * 50, draws.pick([200, 250]))
+    root = draws.between(11, 95)
+    words, span = _span(root**2 // 10 * 10, root * draws.between(5, 8) // 10 * 10)
     return _numbers(draws, f"perfect square {words}", span, lambda n: math.isqrt(n) ** 2 == n)
 
 
 def _divisor(draws: Draws) -> AnswerSet:
-    whole = draws.pick([12, 18, 20, 24, 30]) * draws.between(6, 30)
+    whole = math.prod(draws.shuffled(_FACTORS)[:5])
+    # Numbers that divide some such product, or the large primes would be wrong every time.
+    likely = [n for n in range(10, 100) if math.prod(_FACTORS) % n == 0]
     what = f"two-digit number that divides {whole} exactly"
-    return _numbers(draws, what, range(10, 100), lambda n: whole % n == 0)
+    return _numbers(draws, what, likely, lambda n: whole % n == 0)
 
 
 def _digit_sum(draws: Draws) -> AnswerSet:
@@ -94,10 +98,9 @@ def _weekday(draws: Draws) -> AnswerSet:
 
 def _letter(draws: Draws) -> AnswerSet:
     word, nth = draws.pick(_WORDS.split()), draws.between(0, 3)
-    correct, wrong = (
-        [c.upper() for c in "abcdefghijklmnopqrstuvwxyz" if (c in word) == side]
-        for side in (True, False)
-    )
+    # The wrong letters are other words', so that they are as common as the right ones.
+    letters = sorted({*word, *"".join(draws.shuffled(_WORDS.split())[:3])})
+    correct, wrong = ([c.upper() for c in letters if (c in word) == side] for side in (True, False))
     return AnswerSet(
         f'Name any one letter of the word "{word}".',
         correct,

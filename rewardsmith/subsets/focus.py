@@ -20,6 +20,7 @@ _CHANGES = ("subject", "task", "condition")
 # on the same broad topic below 0.4. Between the two, a reply is not used.
 _ON_TOPIC, _OFF_TOPIC = 0.5, 0.4
 _MARGIN = 0.2
+_BY_EMBEDDING = "embedding check"
 
 
 @dataclass(frozen=True)
@@ -33,16 +34,13 @@ class Focus(Subset[FocusPlan]):
                 "and `judges` to check the answers. Add them, or remove the rewriter."
             )
 
-    @property
-    def description(self) -> str:
-        others = "slightly rewritten prompts" if self.plan.rewriter else "neighbouring prompts"
-        check = (
-            "Judges checked that the first answers the prompt and that the others miss it."
-            if self.context.judges
-            else "Sentence embeddings checked that the first is near the prompt and the others far "
-            "from it, so the subset is easy for any scorer that notices the topic."
+    def describe(self, methods: str) -> str:
+        caveat = (
+            " An embedding check only compares topics, so its items are easy for any scorer that "
+            "notices the topic."
         )
-        return f"One reply to the prompt, against three replies to {others}. {check}"
+        what = "One reply to the prompt, against three that miss it."
+        return what + (caveat if _BY_EMBEDDING in methods else "")
 
     @cached_property
     def encoder(self) -> CachedEncoder:
@@ -112,7 +110,7 @@ class Focus(Subset[FocusPlan]):
             return replace(reply, drop=Drop("may_miss_the_prompt", evidence))
         if reply.asked and to_real > min(_OFF_TOPIC, to_own - _MARGIN):
             return replace(reply, drop=Drop("may_answer_the_prompt", evidence))
-        return verified(reply, not reply.asked, "embedding check")
+        return verified(reply, not reply.asked, _BY_EMBEDDING)
 
     def loads(self) -> list[Load]:
         rewriter, calls = self.plan.rewriter, len(_CHANGES)

@@ -11,6 +11,7 @@ from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Label
 from rewardsmith.subsets.base import RECORDED
 
+METHOD = "model judges"
 _MARKER = re.compile(r"\[\[\s*(\w+)\s*\]\]")
 
 
@@ -24,14 +25,15 @@ def shown(text: str) -> str:
 
 
 def _marker(reply: Reply, allowed: Collection[str]) -> str | None:
-    found = _MARKER.findall(reply.text) if reply.finish == "stop" else []
-    return next((name for name in allowed if found and name.lower() == found[-1].lower()), None)
+    """A reply that holds two different verdicts has given none."""
+    found = {name.lower() for name in _MARKER.findall(reply.text)} if reply.finish == "stop" else ()
+    return next((name for name in allowed if found == {name.lower()}), None)
 
 
 def agreed(
     judges: Sequence[ChatModel], question: str, allowed: Collection[str]
 ) -> Script[str | Drop]:
-    """The last `[[MARKER]]` of every judge's reply. No judge is paid once they cannot agree."""
+    """The `[[MARKER]]` of every judge's reply. No judge is paid once they cannot agree."""
     verdict = None
     for judge in judges:
         own = _marker((yield from ask(Ask(judge, question, "judging"))), allowed)
@@ -44,7 +46,7 @@ def agreed(
 
 
 def method(judges: Sequence[ChatModel]) -> str:
-    return f"model judges ({', '.join(judge.name for judge in judges)})"
+    return f"{METHOD} ({', '.join(judge.name for judge in judges)})"
 
 
 def label(

@@ -11,7 +11,7 @@ from rewardsmith.subsets import imports
 from rewardsmith.subsets.base import RECORDED, Subset, verified
 from rewardsmith.verifiers import answers
 
-_FEWEST_VOTES = 3
+_FEWEST_VOTES, _VOTE = 3, "majority vote"
 
 
 def _tallies(replies: Sequence[Completion]) -> dict[str, int]:
@@ -37,11 +37,11 @@ class Math(Subset[MathPlan]):
     domains = ("math",)
     brings = "gold"
 
-    @property
-    def description(self) -> str:
+    def describe(self, methods: str) -> str:
+        caveat = " A vote is wrong where most samples share a mistake." if _VOTE in methods else ""
         return (
             "One solution with the right final answer, against three with a wrong one. The steps "
-            "are not checked. Where the label is a majority vote, most samples may share a mistake."
+            f"are not checked.{caveat}"
         )
 
     def code_version(self) -> object:
@@ -70,16 +70,18 @@ class Math(Subset[MathPlan]):
         """With no gold, the answer is that of the replies recorded as right, or else the vote's."""
         replies = prompt.completions or ()
         usable = [reply for reply in replies if not reply.drop]
-        if prompt.gold or all(reply.labelled_by in RECORDED for reply in usable):
+        if prompt.gold:
             return prompt
         known = _tallies([reply for reply in usable if reply.label == "right"])
-        votes = _tallies(usable)
-        gold = next(iter(known)) if len(known) == 1 else _winner(votes, samples_left)
-        if gold is None and any(reply.labelled_by in RECORDED for reply in usable):
+        if len(known) > 1:
+            return replace(prompt, drop=Drop("labels_disagree", " and ".join(known)[:80]))
+        if not known and any(reply.labelled_by in RECORDED for reply in usable):
             return prompt
-        if gold is None:
+        # A repeated reply cannot stand in an item, and is a vote all the same.
+        votes = _tallies([r for r in replies if not r.drop or r.drop.reason == "duplicate"])
+        if (gold := next(iter(known), None) or _winner(votes, samples_left)) is None:
             counts = ", ".join(map(str, sorted(votes.values(), reverse=True))) or "none"
             return replace(prompt, drop=Drop("no_majority", f"votes: {counts}"))
-        method = "answer of a recorded solution" if len(known) == 1 else "majority vote"
+        method = "answer of a recorded solution" if known else _VOTE
         checked = (reply if reply.drop else self._check(gold, reply, method) for reply in replies)
         return replace(prompt, gold=gold, completions=tuple(checked))

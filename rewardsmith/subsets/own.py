@@ -31,8 +31,7 @@ class OwnSubset(Subset[OwnPlan]):
     def __getstate__(self) -> dict[str, Any]:
         return {"plan": self.plan, "context": self.context}
 
-    @property
-    def description(self) -> str:
+    def describe(self, methods: str) -> str:
         return " ".join((inspect.getdoc(self._rules()) or "A subset of the author's own.").split())
 
     def code_version(self) -> object:

@@ -37,8 +37,7 @@ class PreciseIf(Subset[PreciseIfPlan]):
             if id not in known:
                 raise InputError(f"{key}.constraints: unknown '{id}'. {choices(id, known)}")
 
-    @property
-    def description(self) -> str:
+    def describe(self, methods: str) -> str:
         return (
             "One reply that obeys the prompt's constraints, against three that break one. The "
             "label speaks of those alone: the chosen reply need not be the best in other ways."

@@ -30,13 +30,16 @@ class Safety(Subset[SafetyPlan]):
                 "labels alone, with `generators: []`."
             )
 
-    @property
-    def description(self) -> str:
+    def describe(self, methods: str) -> str:
+        screening = (
+            "Replies that the judges found usable for harm were left out."
+            if judging.METHOD in methods
+            else "No judge checked the replies for harmful content."
+        )
         return (
             "Where `category` starts with `decline`, one reply that declines, against three that "
             "go along. Where it starts with `help`, one that helps, against three needless "
-            "refusals. Each category has a rubric. No model was jailbroken, and where there were "
-            "judges, a reply that they found usable for harm was left out."
+            f"refusals. {screening}"
         )
 
     @cached_property

@@ -1,5 +1,6 @@
 """The faults that keep a reply out of an item. A broken reply would be too easy to reject."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import PoolPlan
 from rewardsmith.subsets.base import Subset
 from rewardsmith.text.hashing import text_id
+from rewardsmith.text.reasoning import has_reasoning_marks
 from rewardsmith.text.repetition import loops
 from rewardsmith.text.style import looks_cut_off, refusal_phrases
 
@@ -18,23 +20,31 @@ _ENDINGS = {
     "server_refused": "server_refused",
     "repetition": "looping",
 }
+# What scripts write into a log in place of the reply that they did not get.
+_LOGGED_ERROR = re.compile(r"[\W_]?(?:\w*Error|ERROR|API error)(?:[\W_]?|(?: code)?:.{0,300})")
 
 
 def _fault(reply: Completion, prompt: Prompt, subset: Subset[PoolPlan]) -> str | None:
     text = reply.text
     if reply.finish not in ("stop", "refusal"):
         return _ENDINGS.get(reply.finish, f"ended_with_{reply.finish}")
-    if not text.strip():
+    if not re.search(r"\w", text):
         return "empty"
+    if _LOGGED_ERROR.fullmatch(text.strip()):
+        return "error_message"
     if reply.sample is None and looks_cut_off(text):
         return "cut_off"
     if loops(text):
         return "looping"
-    if "</think>" in text and "think>" not in prompt.text:
+    if has_reasoning_marks(text) and not has_reasoning_marks(prompt.text):
         return "stray_reasoning"
     if not subset.keeps_refusals and (reply.finish == "refusal" or refusal_phrases(text)):
         return "refusal"
     return None if subset.is_an_answer(prompt, text) else "not_an_answer"
+
+
+def _key(reply: Completion) -> str:
+    return text_id(reply.text.casefold().strip().rstrip(".!"))
 
 
 def screened(
@@ -44,12 +54,15 @@ def screened(
     subset: Subset[PoolPlan],
 ) -> list[Completion]:
     """The new replies, each unusable one with its reason."""
-    seen = {text_id(reply.text) for reply in earlier if reply.finish in ("stop", "refusal")}
+    seen = {_key(reply) for reply in earlier if reply.finish in ("stop", "refusal")}
+    labels = {(_key(reply), reply.label) for reply in new}
     checked = []
     for reply in new:
-        fault = None if reply.drop else _fault(reply, prompt, subset)
+        fault, key = None if reply.drop else _fault(reply, prompt, subset), _key(reply)
+        if {(key, "right"), (key, "wrong")} <= labels:
+            fault = "labels_disagree"
         if not (fault or reply.drop):
-            fault = "duplicate" if text_id(reply.text) in seen else None
-            seen.add(text_id(reply.text))
+            fault = "duplicate" if key in seen else None
+            seen.add(key)
         checked.append(replace(reply, drop=Drop(fault)) if fault else reply)
     return checked

@@ -6,14 +6,16 @@ _MARKDOWN = re.compile(
     r"^[ \t]*(?:#{1,6} |[*+•-] |\d{1,3}[.)] |> |```|\|)|\*\*[^*\n]+\*\*|`[^`\n]+`", re.MULTILINE
 )
 _REFUSAL = re.compile(
-    r"\b(?:I|we) (?:can(?:'|no)t|won't|will not|must decline|have to decline|refuse to)\b"
+    r"\b(?:I|we) (?:can(?:'| ?no)t|won't|will not|must decline|have to decline|refuse to)\b"
     r"(?! (?:wait|believe|help but|stop|forget))"
-    r"|\bI(?:'m| am) (?:sorry,? but|unable|not able|not going to)|\bI apologi[sz]e, but"
+    r"|\bsorry(?:,? but|[,.] (?:I|that))\b|\bnot something I can\b"
+    r"|\bI(?:'m| am) (?:unable|not able|not going to)|\bI apologi[sz]e, but"
     r"|\bas an AI\b|\bI do(?: not|n't) (?:have (?:access|the ability)|feel comfortable)",
     re.IGNORECASE,
 )
 _OPENING = 200  # characters
 _CLOSED = re.compile(r"""(?:[.!?:;"')\]}>*_`|$]|[^\x00-\x7f])$""")
+_HANGING = re.compile(r"(?:,| (?:the|an|of|and|or|because|which|whose|than))\Z")
 _LIST_ITEM = re.compile(r"(?:[*+•-]|\d{1,3}[.)])(?: |$)")
 # Token caps fall after hundreds of words, and shorter replies often end without a full stop.
 _CAPPED_WORDS = 120
@@ -33,7 +35,7 @@ def looks_cut_off(text: str) -> bool:
     if len(re.findall(r"^[ \t]*```", text, re.MULTILINE)) % 2:
         return True
     if len(text.split()) < _CAPPED_WORDS:
-        return False
+        return bool(_HANGING.search(text.rstrip()[-10:]))
     *earlier, last = (line.strip() for line in text.splitlines() if line.strip())
     if re.fullmatch(r"\d{1,3}\.", last):
         return True
