@@ -64,6 +64,7 @@ def test_an_early_lead_does_not_end_the_vote(tmp_path, server):
     _, item = completed(math, tmp_path, SUM)
 
     assert item.gold == "42"
+    assert "\\boxed{}" in server.seen[0].system
 
 
 def test_recorded_labels_stand_in_for_a_gold_answer(tmp_path):

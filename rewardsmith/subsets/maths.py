@@ -7,8 +7,8 @@ from rewardsmith.models.scripts import Script, done
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import MathPlan
-from rewardsmith.subsets import imports
-from rewardsmith.subsets.base import RECORDED, Subset, verified
+from rewardsmith.subsets import imports, judging
+from rewardsmith.subsets.base import RECORDED, Subset, steered, verified
 from rewardsmith.verifiers import answers
 
 _FEWEST_VOTES, _VOTE = 3, "majority vote"
@@ -56,6 +56,13 @@ class Math(Subset[MathPlan]):
     def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
         """The models take turns, as one that solves a problem tends to solve it every time."""
         return iter(sorted(super().rounds(prompt), key=lambda round: round[1].start))
+
+    def sample(
+        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+    ) -> Script[list[Completion]]:
+        """A marked answer is read far more surely than one in prose."""
+        asked = model if self.plan.verifier else steered(model, judging.template("box_the_answer"))
+        return super().sample(prompt, asked, numbers, so_far)
 
     def _check(self, gold: str, reply: Completion, method: str) -> Completion:
         if path := self.plan.verifier:
