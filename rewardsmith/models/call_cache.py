@@ -1,5 +1,6 @@
 """Every answered model call, stored the moment it returns, in a file of its own."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, replace
@@ -56,7 +57,8 @@ class Call:
         is_free = fits and not (files.exists(self.url) or self._read(self.uncapped_url))
         about = {"model": self.model.name, "context": self.model.context}
         stored = about | {"request": vars(self.request), "reply": vars(reply)}
-        files.write_json(self.uncapped_url if is_free else self.url, stored)
+        content = json.dumps(stored, ensure_ascii=False).encode()  # indenting is slow
+        files.write_bytes(self.uncapped_url if is_free else self.url, content)
 
 
 class CallCache:

@@ -1,8 +1,10 @@
 """Running many scripts side by side, so that no model is idle and none is asked a thing twice."""
 
+import sys
 import threading
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from queue import SimpleQueue
@@ -41,7 +43,21 @@ class Access:
     def run(self, scripts: Iterable[Script[T]]) -> tuple[list[T], Counter[str]]:
         """Each script's result, and how many calls went to models, by purpose."""
         running = [_Running(script) for script in scripts]
-        return _Dispatcher(self).run(running)
+        with _short_turns():
+            return _Dispatcher(self).run(running)
+
+
+@contextmanager
+def _short_turns() -> Iterator[None]:
+    """A thread gives up the interpreter at each of a call's twenty system calls. While a verifier
+    runs, getting it back takes Python's usual 5 ms every time, and a server's slot stands empty.
+    """
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.001)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 @dataclass

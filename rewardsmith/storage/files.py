@@ -75,6 +75,8 @@ def reaching(url: object) -> Iterator[None]:
 
 
 def exists(url: str) -> bool:
+    if is_local(url):
+        return os.path.exists(url)
     found, path = filesystem(url)
     return bool(found.exists(path))
 

@@ -36,6 +36,8 @@ def _read_plainly(text: str) -> Reading:
 def _with_closing_remark(text: str) -> Reading:
     """A closing remark on a wrong or hypothetical answer leaves open which value is meant."""
     reading = _read_plainly(text)
+    if not (_DISOWNED.search(text[-2000:]) or "would" in text[-2000:].lower()):
+        return reading
     valued = [part for part in sentences(text[-2000:]) if mentions(part)]
     if len(valued) < 2 or not (reading.answer or reading.rivals):
         return reading
@@ -65,6 +67,7 @@ def _read(response: str) -> Reading:
     return _with_closing_remark(text)
 
 
+@lru_cache(maxsize=4096)
 def _comparable(answer: str) -> str | None:
     if len(answer) > 2 * MAX_CHARACTERS:
         return None

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _SYMBOLS = str.maketrans(
     dict.fromkeys("−–‐‑﹣－", "-")
@@ -149,6 +150,7 @@ FORMULA = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def tidy(answer: str) -> str:
     """A bare answer in the form that is compared."""
     text = FORMULA.sub(lambda match: match[match.lastindex or 0], unwrapped(answer))

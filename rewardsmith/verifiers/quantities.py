@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 
 from rewardsmith.verifiers.notation import SCALES
 from rewardsmith.verifiers.units import TEMPERATURES, Unit, factors, leading_unit
@@ -94,6 +95,7 @@ def trailing_unit(text: str) -> Unit | None:
     return Unit(re.split("[ /-]", rest)[1].lower().removesuffix("s"), None) if rest else None
 
 
+@lru_cache(maxsize=4096)
 def quantity(text: str) -> Quantity | None:
     """The tidy text as one quantity, if it holds nothing else."""
     if not (found := leading_quantity(text)):
