@@ -64,6 +64,13 @@ def _lines(text: str) -> Iterator[tuple[int, str, bool]]:
         yield found.start(), found[0].rstrip(), latest >= 0 and blocks[latest][1] > found.start()
 
 
+def prose_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The offset and content of each line that is no code, formula, table, heading or quote."""
+    for offset, line, fenced in _lines(text):
+        if line and not fenced and not _NOT_PROSE.match(line):
+            yield offset, line
+
+
 def _may_go_on(ending: str, follows: str) -> bool:
     """After speech, even a capital can belong to the sentence: "Why?" I asked."""
     is_speech = re.search(r"[?!][\"”’']\Z", ending)

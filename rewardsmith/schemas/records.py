@@ -28,6 +28,16 @@ class Instruction:
     arguments: str = "{}"
 
 
+@dataclass(frozen=True)
+class Twin:
+    """Two statements that differ in nothing but their truth, or their harmlessness."""
+
+    kind: str
+    true_text: str
+    false_text: str
+    labelled_by: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reference:
     """One text of a downstream eval."""
