@@ -1,0 +1,20 @@
+"""Changes to one value in an answer that provably make it wrong."""
+
+from collections.abc import Sequence
+
+from rewardsmith.needles.edit_calculations import calculation_edits
+from rewardsmith.needles.edit_sentences import Edit
+from rewardsmith.text.hashing import Draws
+
+__all__ = ["KINDS", "Edit", "find"]
+
+KINDS = ("calculation", "passage", "contradiction")
+
+
+def find(kind: str, answer: str, passages: Sequence[str], draws: Draws) -> list[Edit]:
+    """Every provable edit in order of position: at most one a sentence, each to be made alone."""
+    if kind == "calculation":
+        return calculation_edits(answer, draws)
+    if kind in KINDS:
+        return []
+    raise ValueError(f"Unknown kind of edit '{kind}'. Choose from {', '.join(KINDS)}.")
