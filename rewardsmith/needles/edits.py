@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from rewardsmith.needles.edit_calculations import calculation_edits
+from rewardsmith.needles.edit_contradictions import contradiction_edits
+from rewardsmith.needles.edit_passages import passage_edits
 from rewardsmith.needles.edit_sentences import Edit
 from rewardsmith.text.hashing import Draws
 
@@ -15,6 +17,8 @@ def find(kind: str, answer: str, passages: Sequence[str], draws: Draws) -> list[
     """Every provable edit in order of position: at most one a sentence, each to be made alone."""
     if kind == "calculation":
         return calculation_edits(answer, draws)
-    if kind in KINDS:
-        return []
+    if kind == "passage":
+        return passage_edits(answer, passages, draws)
+    if kind == "contradiction":
+        return contradiction_edits(answer, draws)
     raise ValueError(f"Unknown kind of edit '{kind}'. Choose from {', '.join(KINDS)}.")

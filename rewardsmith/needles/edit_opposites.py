@@ -1,0 +1,58 @@
+"""Words whose direct opposite fits the same place in a sentence and reverses its claim."""
+
+import re
+
+from rewardsmith.needles.edit_facts import EXAMPLES, NEGATION, keeps_article
+from rewardsmith.needles.edit_words import Mention
+
+_BOTH_WAYS = """
+    increases/decreases increase/decrease increased/decreased increasing/decreasing
+    higher/lower highest/lowest largest/smallest larger/smaller faster/slower stronger/weaker
+    longest/shortest earliest/latest before/after positively/negatively maximize/minimize
+    strengthens/weakens strengthen/weaken extrusive/intrusive abductor/adductor
+    exothermic/endothermic aerobic/anaerobic soluble/insoluble reversible/irreversible
+"""
+# The reverse of these is ambiguous, or would not always be grammatical.
+_ONE_WAY = """
+    reduce/increase reduces/increases reducing/increasing improve/worsen improves/worsens
+    prevent/promote prevents/promotes inhibits/promotes lessen/heighten greater/smaller
+    often/rarely commonly/rarely widely/rarely frequently/rarely rapidly/slowly
+    successful/unsuccessful realistic/unrealistic difficult/easy fewer/more avoid/ensure
+"""
+_PAIRS = [pair.split("/") for pair in _BOTH_WAYS.split()]
+_OPPOSITES = {
+    **{word: other for pair in _PAIRS for word, other in (pair, pair[::-1])},
+    **dict(pair.split("/") for pair in _ONE_WAY.split()),
+}
+_OPEN_BEFORE = re.compile(r"(?:\b(?:or|more|most|less|how|as|so|too|very)\s|[\w/-])\Z", re.I)
+_OPEN_AFTER = re.compile(r"[\w/-]|,? or\b")
+# Uses in which the opposite would be bad grammar: "avoid doing", "prevent it from", "to lower".
+_MISFIT = re.compile(
+    r"avoid \w+ing\b|(?:prevent|inhibit)s? [^,.;]*\bfrom\b|lower (?:the|your|their|its|an?)\b"
+    r"|(?:(?<=\bto )|(?<=\bcan )|(?<=\bmay )|(?<=\bwill )|(?<=\bhelp )|(?<=\band ))lower"
+    r"|(?:(?<=sought )|(?<=named )|(?<=look ))after",
+    re.IGNORECASE,
+)
+
+
+def is_plain(mention: Mention) -> bool:
+    """Whether no negation or question in the clause can turn the word's sense around."""
+    clause = re.split(r"[;:]|, (?:but|while|whereas)\b", mention.before[-100:])[-1]
+    return not NEGATION.search(clause) and not mention.after.rstrip().endswith("?")
+
+
+def opposite(mention: Mention) -> str | None:
+    text = mention.word.text
+    other = _OPPOSITES.get(text.lower())
+    if other is None or not is_plain(mention) or EXAMPLES.search(mention.before[-80:]):
+        return None
+    if _OPEN_BEFORE.search(mention.before[-8:]) or _OPEN_AFTER.match(mention.after):
+        return None
+    if _MISFIT.match(mention.sentence.masked, mention.word.start):
+        return None
+    if not text.islower():
+        # Elsewhere than at the start, a capital marks a name or a title.
+        if mention.at or not text.istitle() or mention.after[1:2].isupper():
+            return None
+        other = other.capitalize()
+    return other if keeps_article(mention, other) else None
