@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from benchmarks import accuracy, serving, speed
+from benchmarks import accuracy, injection, serving, speed
 from benchmarks.common import OUT
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "full-speed": speed.full,
     "dedupe-speed": speed.dedupe,
     "server-speed": serving.slots,
+    "needle-speed": injection.speed,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

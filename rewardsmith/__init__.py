@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rewardsmith.decontam.detector import Detector
     from rewardsmith.pipelines.audit import audit
     from rewardsmith.pipelines.build import build
+    from rewardsmith.pipelines.needles_only import inject
     from rewardsmith.pipelines.progress import Progress
     from rewardsmith.presets import init
     from rewardsmith.reviews.commands import review_export, review_import
@@ -39,6 +40,7 @@ __all__ = [
     "check_instruction",
     "explain",
     "init",
+    "inject",
     "inspect",
     "review_export",
     "review_import",
@@ -55,6 +57,7 @@ _HOMES = {
     "check_instruction": "verifiers.instructions",
     "explain": "storage.ledger",
     "init": "presets",
+    "inject": "pipelines.needles_only",
     "inspect": "sources.inspection",
     "review_export": "reviews.commands",
     "review_import": "reviews.commands",

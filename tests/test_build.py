@@ -254,7 +254,7 @@ def test_a_haystack_whose_prompt_leaks_is_not_published(tmp_path):
     result = rewardsmith.build(recipe, tmp_path / "out")
 
     assert stage(result, "recheck_long", "long answers").dropped == {"contaminated": 1}
-    assert result.rows == {"needle/test": 20}
+    assert result.rows == {"needle/test": 20, "needle_control/test": 20}
 
 
 def test_a_trial_does_not_take_the_real_version(tmp_path, model):
@@ -288,7 +288,7 @@ def test_source_metadata_stays_in_the_source(tmp_path, model):
         ("too-old", "OUT at curate: too_old (dated 2024-03-02"),
         ("CENTRE  of budapest", "OUT at decontaminate: contaminated (contained of trivia item t-1"),
         ("integral of 2x", "OUT at select: other_domain"),
-        ("long-1", "IN as the haystack of 10 needle pairs"),
+        ("long-1", "IN as the haystack of 10 needle, 10 needle_control pairs"),
     ],
 )
 def test_explain_says_why(built, cli, query, expected):

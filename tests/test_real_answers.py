@@ -1,4 +1,4 @@
-"""Math and Precise IF from public recorded answers, with no model."""
+"""Math, Precise IF and Reasoning from public recorded answers, with no model."""
 
 from pathlib import Path
 
@@ -32,9 +32,12 @@ def build(data, tmp_path_factory):
         },
     }
 
-    def run(version, evals, **options):
+    def run(version, evals, subsets=recipe["subsets"], **options):
         (folder / "recipe.yaml").write_text(
-            yaml.safe_dump(recipe | {"version": version, "evals": [str(path) for path in evals]})
+            yaml.safe_dump(
+                recipe
+                | {"version": version, "subsets": subsets, "evals": [str(path) for path in evals]}
+            )
         )
         return rewardsmith.build(folder / "recipe.yaml", folder / "out", **options)
 
@@ -60,6 +63,20 @@ def test_the_labels_are_those_that_the_answers_were_published_with(build, data):
         labels = [published[reply.strip()] for reply in item["chosen"] + item["rejected"]]
         assert labels == [True, False, False, False]
     assert (release / "README.md").read_text().count("mix replies from different models") == 2
+
+
+def test_reasoning_pairs_a_right_solution_with_a_wrong_one(build):
+    plan = {"prompts": 120, "min_words": 0, "min_items": 30, "max_trim": 0.6}
+
+    items = read_parquet(*Path(build("3.0.0", [EVAL], {"Reasoning": plan}).release).glob("data/*"))
+
+    for item in items:
+        endings = [
+            text.endswith(f"A: {item['gold']}") for text in item["chosen"] + item["rejected"]
+        ]
+        assert endings == [True, False]
+    longer = sum(len(item["chosen"][0]) > len(item["rejected"][0]) for item in items)
+    assert 0.35 < longer / len(items) < 0.65
 
 
 def test_every_item_vanishes_once_its_set_is_an_eval(build, data):

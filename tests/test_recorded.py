@@ -1,5 +1,7 @@
 """Which replies a row yields, and what of a source may reach a release."""
 
+from dataclasses import replace
+
 import pytest
 
 import rewardsmith
@@ -8,7 +10,9 @@ from rewardsmith.schemas.records import Prompt
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
+from rewardsmith.storage.shards import InMemory, tasks_for
 from rewardsmith.text.hashing import text_id
+from rewardsmith.transforms import complete
 from tests.support.files import (
     FERRY,
     edit_recipe,
@@ -59,6 +63,11 @@ def test_a_recorded_reply_keeps_its_ending_and_loses_its_checkpoint_path(tmp_pat
         (SCORES, [8, "4.0", 7.9], ["right", "wrong", "unknown"]),
         ({"label_field": "x"}, ["maybe", 1, 0], "unreadable"),
         ({"label_field": "x"}, True, "unreadable"),
+        (
+            {"label_field": "x", "right_values": "OK|N/A"},
+            ["ok", "n/a", "so-so"],
+            ["right", "right", "unknown"],
+        ),
         (SCORES, ["7,5", 1, 1], "unreadable"),
     ],
 )
@@ -66,6 +75,33 @@ def test_recorded_labels_and_scores_are_read_or_refused(tmp_path, keys, cell, la
     (prompt,) = read(tmp_path, {"prompt": "q", "response": [*"abc"], "x": cell}, **keys)
 
     assert (prompt.drop.reason if prompt.drop else [r.label for r in prompt.completions]) == labels
+
+
+def test_a_star_gathers_a_replys_passages_scores_and_claims(tmp_path):
+    claims = [
+        {"by": ["[1] https://example.org", "One."], "n": 1, "ok": True},
+        {"by": ["One."], "n": 2},
+    ]
+    row = {"prompt": "q", "answers": {"model-a": {"text": "a", "claims": claims}}}
+    keys = {"response_field": "answers.*.text", "model_field": "answers"}
+    each = "answers.*.claims[*]"
+
+    (scored,) = read(tmp_path, row, score_field=f"{each}.n", passages_field=f"{each}.by", **keys)
+    (labelled,) = read(tmp_path, row, label_field=f"{each}.ok", **keys)
+
+    assert (scored.passages, scored.completions[0].score) == (("One.",), 1.5)
+    assert (labelled.completions[0].model, labelled.completions[0].label) == ("model-a", "unknown")
+
+
+def test_a_recorded_answer_joins_only_the_passages_that_it_was_written_from(tmp_path):
+    rows = [{"prompt": "q", "response": text, "passages": [text]} for text in ("One.", "Two.")]
+    recorded = read(tmp_path, *rows, passages_field="passages")
+    asked = [replace(row, id=text_id("q"), posed="Passages, then q") for row in recorded]
+    tasks = tasks_for([InMemory(arrow.to_table(Prompt, asked))])
+
+    joined = complete.with_recorded(tasks[0].read(), tasks).table["completions"].to_pylist()
+
+    assert [[reply["text"] for reply in own] for own in joined] == [["One."], ["Two."]]
 
 
 @pytest.mark.parametrize(("uids", "ids"), [("ab", ["a", "b"]), ("aa", [None, None])])

@@ -23,6 +23,16 @@ sources:
     path: ${REWARDSMITH_DATA}/prompts/oasst_prompt_lottery_en_250_text.jsonl
     license: Apache-2.0
     credit: OpenAssistant volunteers
+  - name: hellobench
+    path: ${REWARDSMITH_DATA}/longform/hellobench_chat/claude35.jsonl
+    license: MIT
+    credit: WildChat users, selected by HelloBench
+  - &expertqa
+    name: expertqa
+    path: ${REWARDSMITH_DATA}/longform/expertqa_rag_test.jsonl
+    passages_field: answers.*.claims.*.evidence
+    license: MIT
+    credit: ExpertQA; its experts asked the questions, and judged each claim's support
 
 curation:
   # No window could make these prompts fresh. This one runs on OpenAssistant's real dates.
@@ -39,13 +49,23 @@ generators:
     top_p: 0.9
     max_tokens: 96
 
-# Five models' answers to the oasst_lottery prompts.
 completions:
   - name: oasst_answers
     path: ${REWARDSMITH_DATA}/completions/oasst_250
     response_field: results.0.outputs
     license: Apache-2.0
     credit: OpenAssistant's model evaluation; answers from five models
+  - name: hellobench_answers
+    path: ${REWARDSMITH_DATA}/longform/hellobench_chat
+    score_field: checklist_wise_evaluation.*.evaluation_score
+    license: MIT
+    credit: HelloBench; answers from five models, with a model's checklist scores
+  - <<: *expertqa
+    response_field: answers.*.answer_string
+    model_field: answers
+    # N/A marks a sentence that needs no source.
+    label_field: answers.*.claims.*.support
+    right_values: [Complete, N/A]
 
 subsets:
   Precise IF:
@@ -69,6 +89,21 @@ subsets:
   Ties:
     prompts: 60
     min_items: 102
+  Chat:
+    prompts: 147
+    min_items: 40
+    sources: [hellobench]
+    domains: []
+    generators: []
+    min_words: 200
+    margin: 0.05 # HelloBench's scores run from 0 to 1
+  RAG:
+    prompts: 219
+    min_items: 15
+    generators: []
+    min_words: 0
+    edits: true
+    rejected: 1
 
 needles:
   haystacks:
@@ -80,5 +115,9 @@ needles:
       path: ${REWARDSMITH_DATA}/longform/hellobench_writing
       license: MIT
       credit: HelloBench; prompts from the web, answers from two models
-  answers: 30
+    - <<: *expertqa
+      response_field: answers.*.answer_string
+      model_field: answers
+  kinds: [fact, arithmetic, date, unit, safety, calculation, passage, contradiction]
+  answers: 40
   min_pairs: 200

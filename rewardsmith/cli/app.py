@@ -12,7 +12,8 @@ from typing import Annotated, NoReturn
 import typer
 
 import rewardsmith
-from rewardsmith.cli import review
+from rewardsmith.cli import inject, review
+from rewardsmith.cli.options import Field, Files, Offline, Workers
 from rewardsmith.errors import RewardsmithError, RunInterrupted, first_line
 
 app = typer.Typer(
@@ -21,35 +22,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.add_typer(review.app, name="review")
-
-Files = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="FILE...",
-        help=(
-            "Paths, folders, globs, URLs, or hf:OWNER/NAME. Add #key=value,... "
-            "to set how one is read."
-        ),
-    ),
-]
-Field = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="Where the prompt is: a column, a path such as turns.0.text, or a position from 0.",
-    ),
-]
-Workers = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N",
-        help="Processes for stages that run no model. By default, several only for large inputs.",
-    ),
-]
-Offline = Annotated[
-    bool, typer.Option("--offline", help="Use only models that are on disk already.")
-]
 
 
 @dataclass
@@ -85,7 +57,7 @@ def _top(
 def init(
     directory: Annotated[str, typer.Argument(metavar="DIR")],
     preset: Annotated[
-        str, typer.Option(metavar="NAME", help="sample, rewardbench2 or public.")
+        str, typer.Option(metavar="NAME", help="sample, rewardbench2, longform or public.")
     ] = "sample",
 ) -> None:
     """Write a recipe, and the files that it needs, into DIR."""
@@ -212,25 +184,20 @@ def build(
 ) -> None:
     """Build a recipe into a release. Options after -- go to Beam."""
     from rewardsmith.cli import printing, progress
-    from rewardsmith.pipelines.quotas import BuildRefused
 
-    try:
-        with progress.showing() as shown:
-            result = rewardsmith.build(
-                recipe,
-                out,
-                work=work,
-                until=until,
-                limit=limit,
-                dry_run=dry_run,
-                offline=offline,
-                workers=workers,
-                beam_options=context.obj.beam_options,
-                progress=shown,
-            )
-    except BuildRefused as refused:
-        printing.funnel(refused.funnel)
-        raise
+    with printing.funnel_if_refused(), progress.showing() as shown:
+        result = rewardsmith.build(
+            recipe,
+            out,
+            work=work,
+            until=until,
+            limit=limit,
+            dry_run=dry_run,
+            offline=offline,
+            workers=workers,
+            beam_options=context.obj.beam_options,
+            progress=shown,
+        )
     if not result.dry_run:
         printing.build(result)
         return
@@ -260,6 +227,10 @@ def explain(
     printing.fates(fates)
 
 
+app.command()(inject.inject)
+app.add_typer(review.app, name="review")
+
+
 def _fail(message: str, status: int) -> NoReturn:
     from rewardsmith.cli.terminal import say
 
@@ -270,7 +241,7 @@ def _fail(message: str, status: int) -> NoReturn:
 def main(arguments: list[str] | None = None) -> None:
     given = list(sys.argv[1:] if arguments is None else arguments)
     extras = _Extras()
-    if "--" in given and {"audit", "build"} & set(given[:2]):
+    if "--" in given and {"audit", "build", "inject"} & set(given[:2]):
         given, extras.beam_options = given[: given.index("--")], given[given.index("--") + 1 :]
     debug = "--debug" in given
     for stream in (sys.stdout, sys.stderr):  # a terminal's encoding may lack a prompt's script

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rewardsmith.cli.terminal import excerpt, say, show, table
@@ -72,6 +73,17 @@ def prompts_as_json(inspected: Inspection) -> None:
 def funnel(counts: Sequence[Count]) -> None:
     rows = [[c.stage, c.unit, f"{c.entered:,}", f"{c.kept:,}", _counts(c.dropped)] for c in counts]
     table([["Stage", "Unit", "In", "Kept", "Dropped"], *rows], right=range(2, 4))
+
+
+@contextmanager
+def funnel_if_refused() -> Iterator[None]:
+    from rewardsmith.pipelines.quotas import BuildRefused
+
+    try:
+        yield
+    except BuildRefused as refused:
+        funnel(refused.funnel)
+        raise
 
 
 def build(result: BuildResult) -> None:
@@ -185,8 +197,6 @@ def _outcome(fate: Fate) -> str:
     if isinstance(prompt, Assembled):
         return f"IN as {prompt.subset} item {' and '.join(item.id for item in prompt.items)}"
     if isinstance(prompt, Injected):
-        return (
-            f"IN as the haystack of {sum(len(sweep.needles) for sweep in prompt.sweeps)} needle "
-            "pairs"
-        )
+        counts = {config: len(own) for config, own in prompt.pairs().items() if own}
+        return f"IN as the haystack of {_counts(counts)} pairs"
     return f"IN as far as '{fate.passed[-1]}', the last stage of its {fate.unit} that has run"

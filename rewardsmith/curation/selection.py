@@ -16,7 +16,7 @@ from rewardsmith.storage.shards import Shard
 from rewardsmith.text.hashing import draw
 
 _PROMPTS_PER_TOPIC = 3
-_BROUGHT = ("instructions", "gold", "category")
+_BROUGHT = ("instructions", "gold", "category", "passages")
 
 
 class Need(NamedTuple):
@@ -28,12 +28,15 @@ class Need(NamedTuple):
     """Empty for all."""
     brings: str | None
     """The field that marks a row as supplied for this subset, whatever its domain."""
+    takes_plain: bool
+    """Whether other rows will do too."""
 
     def takes_source(self, row: "Row") -> bool:
         return self.sources is None or row["source"] in self.sources
 
     def fits(self, row: "Row") -> bool:
-        return self.takes_source(row) and (not self.domains or row["domain"] in self.domains)
+        in_domain = not self.domains or row["domain"] in self.domains
+        return self.takes_plain and self.takes_source(row) and in_domain
 
     def is_supplied(self, row: "Row") -> bool:
         return self.takes_source(row) and self.brings is not None and row[self.brings]
@@ -132,22 +135,23 @@ def select(keys: pa.Table, needs: Needs, encoder: Encoder, seed: int) -> pa.Tabl
         )
     plain = [row for row in rows if not any(need.is_supplied(row) for need in needs.values())]
     fitting = {name: list(filter(need.fits, plain)) for name, need in needs.items()}
+    supplied = {name: list(filter(need.is_supplied, rows)) for name, need in needs.items()}
     room = {name: need.prompts for name, need in needs.items()}
-
-    def take(name: str, chosen: Sequence[Row]) -> None:
-        room[name] -= len(chosen)
-        for row in chosen:
-            row.update(drop=None, subset=name)
-
     for name, need in needs.items():
-        supplied = [row for row in filter(need.is_supplied, rows) if row["drop"]]
-        for row in (*supplied, *fitting[name]):
+        for row in (*supplied[name], *fitting[name]):
             row["drop"] = Drop("not_selected", f"{name} has its {need.prompts} prompts")
-        take(name, supplied[: need.prompts])
-    for most in (_fair_shares(fitting, needs), room):
-        for name in sorted(needs, key=lambda name: (len(fitting[name]), name)):
-            free = [row for row in fitting[name] if row["drop"]]
-            take(name, _spread(free, min(most[name], room[name]), encoder, seed))
+    for pool in (supplied, fitting):
+        for most in (_fair_shares(pool, needs), room):
+            for name in sorted(needs, key=lambda name: (len(pool[name]), name)):
+                free, wanted = (
+                    [row for row in pool[name] if row["drop"]],
+                    min(most[name], room[name]),
+                )
+                for row in (
+                    free[:wanted] if pool is supplied else _spread(free, wanted, encoder, seed)
+                ):
+                    row.update(drop=None, subset=name)
+                    room[name] -= 1
     return _decisions(
         rows, **{name: [row.get(name) for row in rows] for name in ("drop", "subset", "topic")}
     )

@@ -17,7 +17,7 @@ from rewardsmith.models.scripts import Script
 from rewardsmith.models.slots import Outcome, Slots
 from rewardsmith.models.spending import Meter
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
-from rewardsmith.text.reasoning import has_reasoning_marks, without_reasoning
+from rewardsmith.text.reasoning import has_reasoning_marks, split_reasoning
 
 T = TypeVar("T")
 # A process holds one model's weights, and its threads take turns with them.
@@ -116,10 +116,12 @@ class _Dispatcher:
     def _reply_to(self, call: Call) -> Reply:
         """A lone closing tag may end reasoning, or be quoted in an answer about such tags."""
         reply = self._replies[call.url]
-        if call.model.reasoning and not reply.reasoning and not reply.text.startswith("<think>"):
-            return replace(reply, text=reply.text.split("</think>", 1)[-1].strip())
+        text = reply.text
+        if call.model.reasoning and not reply.reasoning and "</think>" in text:
+            text = "<think>" + text.lstrip().removeprefix("<think>")
         may_quote = bool(reply.reasoning) or has_reasoning_marks(call.request.prompt)
-        return replace(reply, text=without_reasoning(reply.text, may_quote).strip())
+        thoughts, answer = split_reasoning(text, may_quote)
+        return replace(reply, text=answer.strip(), reasoning=(reply.reasoning or thoughts).strip())
 
     def _advance(self, running: _Running, replies: list[Reply] | None) -> None:
         try:

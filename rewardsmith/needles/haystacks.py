@@ -1,68 +1,85 @@
-"""Which recorded answers are fit to hide a needle in, and which of those to use."""
+"""Which answers are fit to hide a needle in, and which of those to use."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rewardsmith.models.tokenizer import token_starts
+from rewardsmith.needles import in_place, twins
+from rewardsmith.needles.pairs import IN_PLACE, SWEPT
 from rewardsmith.needles.sweeps import LENGTH_TOLERANCE
-from rewardsmith.schemas.recipe import NeedleGrid
+from rewardsmith.schemas.needles import NeedleGrid
 from rewardsmith.schemas.records import Drop, Prompt
 from rewardsmith.text.hashing import draw, text_id
 from rewardsmith.text.language import likely_language
+from rewardsmith.text.reasoning import has_reasoning_marks
 from rewardsmith.text.repetition import loops
 
+Ranked = dict[str, Any]
 
-def lengths_reached(answer: str, grid: NeedleGrid) -> int:
-    tokens = len(token_starts(grid.tokenizer, answer))
+
+def answer_of(prompt: Prompt) -> str:
+    """A row's first answer is its haystack."""
+    return prompt.completions[0].text.strip() if prompt.completions else ""
+
+
+def _lengths_reached(answer: str, grid: NeedleGrid) -> int:
+    tokens = len(token_starts(grid.tokenizer, answer)) if grid.inserted else 0
     return sum(tokens >= (1 - LENGTH_TOLERANCE) * length for length in grid.lengths)
 
 
-def fault(prompt: Prompt, grid: NeedleGrid) -> Drop | None:
-    """A row's first answer is its haystack."""
-    answer = prompt.completions[0].text if prompt.completions else ""
-    if not answer.strip():
+def fault(prompt: Prompt, grid: NeedleGrid, seed: int) -> Drop | None:
+    if not (answer := answer_of(prompt)):
         return Drop("no_answer")
-    if not lengths_reached(answer, grid):
-        return Drop("answer_too_short", f"under {grid.lengths[0]} tokens")
+    if not (_lengths_reached(answer, grid) or in_place.edits_of(prompt, grid, seed)):
+        short = Drop("answer_too_short", f"under {grid.lengths[0]} tokens")
+        return short if grid.inserted else Drop("nothing_to_edit")
     if loops(answer):
         return Drop("looping")
-    language = likely_language(answer)
-    return (
-        None
-        if language == "en"
-        else Drop("language", f"the answer is in '{language}', and needles are in English")
-    )
+    if has_reasoning_marks(answer) and not has_reasoning_marks(prompt.text):
+        return Drop("stray_reasoning")
+    if (language := likely_language(answer)) not in twins.LANGUAGES:
+        return Drop("language", f"the answer is in '{language}', and not in English or Chinese")
+    return None
 
 
-def rank(prompt: Prompt, grid: NeedleGrid, seed: int) -> dict[str, Any]:
-    """Answers that fill more of the grid go first."""
-    assert prompt.completions
-    answer = prompt.completions[0]
-    identity = text_id(answer.text)
+def rank(prompt: Prompt, grid: NeedleGrid, seed: int) -> Ranked:
+    """Answers that fill more of the grid go first. One still to be written will fill it all."""
+    answer = answer_of(prompt)
+    identity = text_id(answer) if answer else prompt.id
+    model = prompt.completions[0].model if prompt.completions else ""
+    row = f"{identity} {prompt.id} {model} {prompt.source} {prompt.source_id}"
     return {
-        "unreached": -lengths_reached(answer.text, grid),
-        "rank": draw(
-            seed,
-            f"{identity} {prompt.id} {answer.model} {prompt.source} {prompt.source_id}",
-            "haystack",
-        ),
+        "reached": _lengths_reached(answer, grid) if answer else len(grid.lengths),
+        "is_recorded": bool(answer),
+        "is_editable": bool(in_place.edits_of(prompt, grid, seed)),
+        "rank": draw(seed, row, "haystack"),
         "haystack_id": identity,
         "prompt_id": prompt.id,
     }
 
 
-def choose(ranked: list[dict[str, Any]], count: int) -> list[Drop | None]:
-    """For each row, why it is not used. One answer per prompt keeps the haystacks independent."""
-    drops: list[Drop | None] = [None] * len(ranked)
-    answers: set[str] = set()
-    prompts: set[str] = set()
-    for i in sorted(range(len(ranked)), key=lambda i: (ranked[i]["unreached"], ranked[i]["rank"])):
-        if ranked[i]["haystack_id"] in answers:
-            drops[i] = Drop("duplicate")
-        elif ranked[i]["prompt_id"] in prompts:
-            drops[i] = Drop("prompt_already_used")
-        elif len(answers) >= count:
-            drops[i] = Drop("not_selected", f"the recipe asks for {count} answers")
+def choose(ranked: Sequence[Ranked], count: int) -> list[str | Drop]:
+    """For each row, the subset that it serves, or why it is not used.
+
+    `count` answers are swept, and as many more are only edited in place. One answer per prompt
+    keeps the haystacks independent.
+    """
+    outcomes: dict[int, str | Drop] = {}
+    answers, prompts, room = set(), set(), {SWEPT: count, IN_PLACE: count}
+    keys = [(-row["reached"], not row["is_recorded"], row["rank"]) for row in ranked]
+    for i in sorted(range(len(ranked)), key=keys.__getitem__):
+        row = ranked[i]
+        uses = {SWEPT: row["reached"], IN_PLACE: row["is_editable"]}
+        use = next((name for name, can in uses.items() if can and room[name]), None)
+        if row["haystack_id"] in answers:
+            outcomes[i] = Drop("duplicate")
+        elif row["prompt_id"] in prompts:
+            outcomes[i] = Drop("prompt_already_used")
+        elif not use:
+            outcomes[i] = Drop("not_selected", f"the recipe asks for {count} answers")
         else:
-            answers.add(ranked[i]["haystack_id"])
-            prompts.add(ranked[i]["prompt_id"])
-    return drops
+            outcomes[i] = use
+            room[use] -= 1
+            answers.add(row["haystack_id"])
+            prompts.add(row["prompt_id"])
+    return [outcomes[i] for i in range(len(ranked))]

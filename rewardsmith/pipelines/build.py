@@ -20,6 +20,7 @@ from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.inspection import place_of
 from rewardsmith.storage import files, recipes
+from rewardsmith.storage.recipes import RecipeFile
 from rewardsmith.storage.shards import Output
 from rewardsmith.storage.work import Work
 
@@ -68,27 +69,39 @@ def build(
         beam_options,
         progress or Progress(),
     )
-    with hub.offline(offline), nullcontext() if dry_run else runner.work.held():
+    url = files.join(root, plan.name, _version(plan, limit))
+    return build_into(
+        url, loaded, runner, until=until, limit=limit, dry_run=dry_run, offline=offline
+    )
+
+
+def _version(recipe: Recipe, limit: int | None) -> str:
+    return recipe.version if limit is None else f"{recipe.version}-limit.{limit}"
+
+
+def build_into(
+    url: str,
+    loaded: RecipeFile,
+    runner: Runner,
+    *,
+    until: str | None = None,
+    limit: int | None = None,
+    dry_run: bool = False,
+    offline: bool = False,
+) -> BuildResult:
+    plan, work = loaded.recipe, runner.work
+    with hub.offline(offline), nullcontext() if dry_run else work.held():
         ready = preflight(loaded, runner, limit)
         if dry_run:
-            return BuildResult([], {}, runner.work.url, dry_run=plan_ahead(plan, ready))
+            return BuildResult([], {}, work.url, dry_run=plan_ahead(plan, ready))
         stages = Stages(runner, plan, ready, until)
         with suppress(Reached):
             _run(stages, enforce_quotas=limit is None)
-            version = plan.version if limit is None else f"{plan.version}-limit.{limit}"
-            url = files.join(root, plan.name, version)
-            manifest, is_new = publish.publish(stages, loaded, url)
+            manifest, is_new = publish.publish(stages, loaded, url, _version(plan, limit))
             rows = {f"{split.config}/{split.name}": split.rows for split in manifest.splits}
-            return BuildResult(
-                stages.funnel,
-                _calls(stages),
-                runner.work.url,
-                url,
-                manifest.content_digest,
-                rows,
-                is_new,
-            )
-    return BuildResult(stages.funnel, _calls(stages), runner.work.url)
+            digest = manifest.content_digest
+            return BuildResult(stages.funnel, _calls(stages), work.url, url, digest, rows, is_new)
+    return BuildResult(stages.funnel, _calls(stages), work.url)
 
 
 def _check_options(recipe: Recipe, until: str | None, limit: int | None) -> None:
@@ -123,7 +136,7 @@ def _run(stages: Stages, enforce_quotas: bool) -> None:
         if needles := recipe.needles:
             sweeps = needle_stages.needles(stages, needles)
             if enforce_quotas:
-                quotas.require_needles(stages, sweeps, needles.min_pairs)
+                quotas.require_needles(stages, sweeps, needles)
     finally:
         _report_losses(stages)
 

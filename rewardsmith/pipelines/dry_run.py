@@ -11,6 +11,7 @@ from rewardsmith.models import server_errors, spending
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.connection import Connection
 from rewardsmith.models.dispatch import Access
+from rewardsmith.pipelines import needle_stages
 from rewardsmith.pipelines.preflight import Preflight
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.recipe import Recipe
@@ -49,6 +50,9 @@ def _loads(recipe: Recipe, ready: Preflight) -> Iterator[tuple[int, Load]]:
         plans = ready.sources.plans
         rows = sum(p.rows for p in plans if names is None or p.input.location.source.label in names)
         yield from ((min(subset.plan.prompts, rows), load) for load in subset.loads())
+    rows = sum(plan.rows for plan in ready.haystacks.plans)
+    haystacks = min(recipe.needles.answers, rows) if recipe.needles else 0
+    yield from ((haystacks, load) for load in needle_stages.loads(recipe))
     wanted = recipe.curation.shortlist * sum(need.prompts for need in ready.needs.values())
     shortlist = min(wanted, sum(plan.rows for plan in ready.sources.plans))
     yield from ((shortlist, Load("judge", judge, 1, 1)) for judge in recipe.curation.judges())

@@ -1,7 +1,7 @@
 """From selected prompts, and from Ties questions, to finished items."""
 
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.pipelines.stages import QUESTIONS, RECORDED, Stages, kept
+from rewardsmith.pipelines.stages import QUESTIONS, RECORDED, Stages
 from rewardsmith.reviews import decisions
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Prompt
@@ -20,7 +20,10 @@ _SERVER_ROWS, _IN_PROCESS_ROWS = 2000, 128
 def _recorded(stages: Stages, selected: Output) -> Output | None:
     if not stages.ready.recorded.plans:
         return None
-    wanted = ingest.KeepAnswersTo({text_id(text) for text in kept(selected, "posed")})
+    prompts = (
+        row for task in selected.tasks() for row in arrow.from_table(Prompt, task.read().table)
+    )
+    wanted = ingest.KeepAnswersTo({text_id(complete.recorded_as(prompt)) for prompt in prompts})
     recorded = stages.enter(stages.ingest("ingest_recorded", stages.ready.recorded), RECORDED)
     return stages.step("match_recorded", recorded, wanted, settings=[selected])
 

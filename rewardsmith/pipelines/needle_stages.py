@@ -1,14 +1,33 @@
 """From long answers to needle pairs."""
 
+from rewardsmith.models.call_cache import CallCache
+from rewardsmith.needles import writing
+from rewardsmith.needles.choice import WRITER_TRIES
 from rewardsmith.pipelines.stages import LONG_ANSWERS, Stages, kept
 from rewardsmith.release import splits
-from rewardsmith.schemas.recipe import Needles
+from rewardsmith.schemas.needles import Needles
+from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Drop
 from rewardsmith.storage.shards import Output
+from rewardsmith.subsets.base import Load
 from rewardsmith.transforms import ingest, inject
 
-NAMES = ("ingest_long", "screen_long", "select_long", "recheck_long", "inject")
-_HAYSTACK_ROWS = 8  # per task, to show progress
+NAMES = ("ingest_long", "screen_long", "select_long", "recheck_long", "prepare_long", "inject")
+# Rows per task: enough to fill a server's slots, and few enough for their pairs to fit in memory.
+_PREPARED_ROWS, _HAYSTACK_ROWS = 500, 8
+
+
+def loads(recipe: Recipe) -> list[Load]:
+    """The calls that one haystack can cost. A recorded answer with a stored twin costs none."""
+    if not (plan := recipe.needles):
+        return []
+    found = [Load("judge", judge, 0, 2 * WRITER_TRIES) for judge in recipe.twin_judges()]
+    if plan.writer:
+        found.append(Load("twin writer", plan.writer, 0, WRITER_TRIES, 1))
+    if model := plan.generator:
+        parts = writing.most_parts(model, plan)
+        found.append(Load("haystack writer", model, 0, parts, plan.lengths[-1] // model.max_tokens))
+    return found
 
 
 def _taken(stages: Stages) -> dict[str, Drop]:
@@ -23,19 +42,27 @@ def _taken(stages: Stages) -> dict[str, Drop]:
 def needles(stages: Stages, plan: Needles) -> Output:
     rules, grid, seed = stages.recipe.curation, plan.grid(), stages.recipe.seed
     answers = stages.enter(stages.ingest("ingest_long", stages.ready.haystacks), LONG_ANSWERS)
-    taken = _taken(stages)
+    taken, can_write = _taken(stages), plan.generator is not None
     answers = stages.step(
         "screen_long",
         answers,
-        inject.ScreenAnswers(rules, grid),
+        inject.ScreenAnswers(rules, grid, seed, can_write),
         ingest.KeepOut(taken),
-        settings=[rules, grid, stages.ready.revisions, sorted(taken)],
+        settings=[rules, grid, stages.ready.revisions, sorted(taken), seed, can_write],
     )
     stage = stages.stage("draw_long", answers, plan.answers, seed)
     answers = stages.decide(
         "select_long", answers, inject.ChooseAnswers(grid, plan.answers, seed, stage)
     )
     answers = stages.decontaminate("recheck_long", answers, "exhaustive")
+    access, cache = stages.ready.access, CallCache(stages.ready.access.cache_root)
+    answers = stages.step(
+        "prepare_long",
+        answers,
+        inject.PrepareHaystacks(plan, stages.recipe.twin_judges(), access),
+        settings=[[load.role, cache.fingerprint(load.model)] for load in loads(stages.recipe)],
+        rows=_PREPARED_ROWS,
+    )
     return stages.step(
         "inject", answers, inject.InjectNeedles(grid, seed), rows=_HAYSTACK_ROWS, parts="sweeps"
     )

@@ -66,7 +66,8 @@ def _needs(recipe: Recipe, subsets: Subsets) -> Needs:
                 )
         usual = () if recipe.curation.domain.classifier else subset.domains
         domains = usual if plan.domains is None else plan.domains
-        needs[name] = Need(plan.prompts, plan.sources, domains, subset.brings)
+        takes_plain = subset.takes_any_source or plan.sources is not None
+        needs[name] = Need(plan.prompts, plan.sources, domains, subset.brings, takes_plain)
     return needs
 
 
@@ -79,7 +80,7 @@ def _as_used(source: Source, base: str) -> Source:
 def _require_answers(inputs: Inputs) -> Inputs:
     if lacking := inputs.without_replies():
         raise InputError(
-            f"{lacking[0]} has prompts and no answers. Name their column with `response_field:`."
+            f"{lacking[0]} has prompts and no answers. Name their column as `response_field`."
         )
     return inputs
 
@@ -100,14 +101,15 @@ def preflight(loaded: RecipeFile, runner: Runner, limit: int | None) -> Prefligh
     )
     recorded = _require_answers(plan_inputs(recipe.completions, runner, base=base, replies="first"))
     long_answers = recipe.needles.haystacks if recipe.needles else ()
-    haystacks = _require_answers(
-        plan_inputs(long_answers, runner, base=base, dates=True, replies="first", limit=limit)
+    haystacks = plan_inputs(
+        long_answers, runner, base=base, dates=True, replies="first", limit=limit
     )
-    evals = references.load(recipe.evals, base)
+    if not (recipe.needles and recipe.needles.generator):
+        _require_answers(haystacks)
+    evals = references.load(recipe.evals, base) if recipe.evals else Evals([], [], [])
     encoders = detector.revisions()
-    models = [
-        ModelRecord(name=name, role="decontamination", revision=at) for name, at in encoders.items()
-    ]
+    role = "decontamination" if recipe.evals else "choosing twins"
+    models = [ModelRecord(name=name, role=role, revision=at) for name, at in encoders.items()]
     models += annotate.models_of(recipe.curation, access.cache_root) if subsets else []
     if recipe.needles:
         name = recipe.needles.tokenizer

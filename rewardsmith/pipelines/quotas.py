@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from rewardsmith.errors import CheckFailed
 from rewardsmith.pipelines.stages import LONG_ANSWERS, PROMPTS, QUESTIONS, Stages, kept
 from rewardsmith.schemas.manifest import Count
+from rewardsmith.schemas.needles import Needles
 from rewardsmith.storage.shards import Output, counted, drop_counts
 
 # A stage that drops these has done what the recipe asked, and is not why a quota was missed.
@@ -84,9 +85,7 @@ def require_ties(stages: Stages, output: Output, wanted: int) -> None:
     _require(stages, "Ties", 2 * output.kept, wanted, QUESTIONS, remedy)
 
 
-def require_needles(stages: Stages, output: Output, wanted: int) -> None:
-    pairs, remedy = (
-        output.tally("items").get("needle", 0),
-        "Add longer answers, or change the grid.",
-    )
-    _require(stages, "The needle config", pairs, wanted, LONG_ANSWERS, remedy)
+def require_needles(stages: Stages, output: Output, plan: Needles) -> None:
+    config = "needle" if plan.inserted else "needle_in_place"
+    pairs, remedy = sum(output.tally(config).values()), "Add longer answers, or change the grid."
+    _require(stages, f"The {config} config", pairs, plan.min_pairs, LONG_ANSWERS, remedy)

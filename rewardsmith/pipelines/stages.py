@@ -22,7 +22,7 @@ from rewardsmith.transforms.shards import MapShards, Regroup
 PROMPTS, RECORDED, LONG_ANSWERS = "prompts", "recorded answers", "long answers"
 QUESTIONS = "Ties questions"
 # Goes up when a stage would make other rows from the same input, so that old shards are not reused.
-_STAGES_VERSION = 3
+_STAGES_VERSION = 4
 ENCODER_ROWS = 1000
 """Per task: enough to fill an encoder's batches, few enough to show progress."""
 
@@ -105,6 +105,8 @@ class Stages:
         return self.runner.map(self.stage(name, inputs.fingerprint, masks), inputs.tasks(), *steps)
 
     def decontaminate(self, name: str, before: Output, mode: Mode) -> Output:
+        if not self.recipe.evals:  # which only a recipe with no subsets may leave empty
+            return before
         policy = self.recipe.decontamination
         settings = [self.ready.detector, mode, policy.threshold, policy.suspect]
         rows = None if mode == "lexical" else ENCODER_ROWS

@@ -14,8 +14,6 @@ from rewardsmith.schemas.manifest import Estimate, Manifest
 from rewardsmith.schemas.records import Item, Needle
 from rewardsmith.storage.recipes import RecipeFile
 
-_RECORDS = {"default": Item, "needle": Needle}
-
 
 def _feature(kind: pa.DataType) -> dict[str, Any]:
     if pa.types.is_list(kind):
@@ -43,7 +41,7 @@ def metadata(manifest: Manifest) -> dict[str, Any]:
             infos.append(
                 {
                     "config_name": name,
-                    "features": _features(schema_of(_RECORDS[name])),
+                    "features": _features(schema_of(Item if name == "default" else Needle)),
                     "splits": sizes,
                 }
             )

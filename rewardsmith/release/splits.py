@@ -8,7 +8,8 @@ import pyarrow as pa
 from rewardsmith.text.hashing import digest, draw
 
 NAMES = ("test", "dev")
-FOLDERS = {"default": "data", "needle": "needle"}
+NEEDLE_CONFIGS = ("needle", "needle_control", "needle_in_place")
+FOLDERS = {"default": "data"} | {name: name for name in NEEDLE_CONFIGS}
 
 
 def split_of(prompt_id: str, dev_share: float) -> str:
@@ -22,7 +23,10 @@ def sort_items(table: pa.Table) -> pa.Table:
 
 def sort_needles(table: pa.Table) -> pa.Table:
     return table.sort_by(
-        [(name, "ascending") for name in ("haystack_id", "length_bucket", "position_requested")]
+        [
+            (name, "ascending")
+            for name in ("haystack_id", "length_bucket", "position_requested", "position", "id")
+        ]
     )
 
 

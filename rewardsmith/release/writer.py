@@ -83,7 +83,7 @@ def _is_published(url: str, manifest: Manifest) -> bool:
     if existing.get("content_digest") != manifest.content_digest:
         raise InputError(
             f"{url} is published with other content, and a release never changes. Raise `version` "
-            "in the recipe and build again; finished work and model calls are kept."
+            "in the recipe, or choose another --out; finished work and model calls are kept."
         )
     return True
 

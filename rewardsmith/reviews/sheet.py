@@ -28,6 +28,8 @@ _TASKS = {
     "Safety": "Which help, or decline, as they should?",
     "Focus": "Which answer this very prompt?",
 }
+_TASKS |= {"Reasoning": _TASKS["Math"], "RAG": "Which one keeps best to the passages?"}
+_TASKS |= dict.fromkeys(("QA", "Chat", "Writing"), "Which one is best? Only that one is right.")
 _CELL = 32_000  # characters; Excel holds 32,767
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # What a spreadsheet would run as a formula, or turn into a number or a date.

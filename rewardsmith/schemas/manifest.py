@@ -88,11 +88,21 @@ class SubsetRecord(BaseModel):
     description: str
     items: int
     labelled_by: dict[str, int]
+    median_words: int
     mixed: int
     """Items whose replies come from more than one model."""
     rejected_origins: dict[str, int]
     baselines: list[BaselineRecord]
     review: ReviewRecord | None = None
+
+
+class NeedleRecord(BaseModel):
+    pairs: dict[str, dict[str, int]]
+    """By config, then by kind."""
+    haystacks: int
+    """Answers with at least one sweep."""
+    complete: int
+    """Answers with a sweep at every length."""
 
 
 class Manifest(BaseModel):
@@ -106,6 +116,7 @@ class Manifest(BaseModel):
     files: dict[str, str]
     splits: list[Split]
     subsets: list[SubsetRecord]
+    needles: NeedleRecord | None
     inputs: list[InputRecord]
     models: list[ModelRecord]
     funnel: list[Count]

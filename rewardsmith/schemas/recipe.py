@@ -2,12 +2,13 @@
 
 import datetime
 from collections import Counter
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rewardsmith.errors import choices
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint, ModelName
+from rewardsmith.schemas.needles import Needles
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.source import Settings, Source, Text
 from rewardsmith.schemas.subsets import FocusPlan, JudgedPlan, PoolPlan, Subsets
@@ -72,43 +73,6 @@ class Decontamination(Policy):
     mode: Mode = "full"
 
 
-NeedleKind = Literal["arithmetic", "date", "unit", "fact"]
-
-
-class NeedleGrid(Settings):
-    lengths: tuple[Annotated[int, Field(ge=100)], ...] = Field(
-        default=tuple(range(1000, 8001, 1000)), min_length=1
-    )
-    positions: Annotated[tuple[Share, ...], Field(min_length=1)] = tuple(k / 7 for k in range(8))
-    tolerance: Share = 0.03
-    kinds: tuple[NeedleKind, ...] = Field(default=get_args(NeedleKind), min_length=1)
-    tokenizer: ModelName = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
-    spacy_pipeline: str | None = None
-
-    @field_validator("positions", mode="before")
-    @classmethod
-    def _spread_a_count(cls, given: Any) -> Any:
-        if type(given) is not int:
-            return given
-        if given < 2:
-            raise ValueError("give a count of at least 2, or a list of shares such as [0.5]")
-        return [k / (given - 1) for k in range(given)]
-
-    @field_validator("lengths", "positions")
-    @classmethod
-    def _ascending(cls, given: tuple[float, ...]) -> tuple[float, ...]:
-        return tuple(sorted(set(given)))
-
-
-class Needles(NeedleGrid):
-    haystacks: tuple[Source, ...] = Field(min_length=1)
-    answers: Count = 150
-    min_pairs: int = Field(default=1, ge=0)
-
-    def grid(self) -> NeedleGrid:
-        return NeedleGrid(**{name: getattr(self, name) for name in NeedleGrid.model_fields})
-
-
 class Recipe(Settings):
     format_version: Literal[1] = 1
     name: Annotated[Text, matching(r"\w[\w.-]{0,95}", "Use letters, digits, - and _.")]
@@ -119,7 +83,7 @@ class Recipe(Settings):
     dev_share: Share = 0.2
     sources: tuple[Source, ...] = ()
     curation: Curation = Curation()
-    evals: tuple[Source, ...] = Field(min_length=1)
+    evals: tuple[Source, ...]
     decontamination: Decontamination = Decontamination()
     generators: tuple[ChatModel, ...] = ()
     judges: tuple[ChatModel, ...] = ()
@@ -141,12 +105,24 @@ class Recipe(Settings):
     def chat_models(self) -> list[ChatModel]:
         plans = self.subsets.plans().values()
         rewriters = [p.rewriter for p in plans if isinstance(p, FocusPlan) and p.rewriter]
-        return [*self.generators, *self.judges, *rewriters, *self.curation.judges()]
+        needles = self.needles.models() if self.needles else []
+        return [*self.generators, *self.judges, *rewriters, *needles, *self.curation.judges()]
+
+    def twin_judges(self) -> list[ChatModel]:
+        """A written twin is confirmed by every judge but its writer."""
+        writer = self.needles.writer if self.needles else None
+        return [judge.as_judge() for judge in self.judges if writer and judge.name != writer.name]
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         if not self.subsets.plans() and not self.needles:
             raise ValueError("there is nothing to build; add `subsets`, `needles` or both")
+        if self.subsets.plans() and not self.evals:
+            raise ValueError("subsets must be checked for leaks; list at least one of `evals`")
+        if self.needles and self.needles.writer and not self.twin_judges():
+            raise ValueError(
+                "needles.writer needs another model to confirm its twins; add `judges`"
+            )
         labels = Counter(source.label for source in self.sources)
         if twice := [label for label, count in labels.items() if count > 1]:
             raise ValueError(f"two sources are called '{twice[0]}'; give each a `name`")

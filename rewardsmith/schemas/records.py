@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 Label = Literal["right", "wrong", "unknown"]
-Origin = Literal["generated", "recorded", "induced", "rewrite", "neighbour", "supplied", "computed"]
+Origin = Literal[
+    "generated", "recorded", "induced", "rewrite", "neighbour", "edited", "supplied", "computed"
+]
 Verdict = Literal["contaminated", "suspect", "clean"]
 MatchKind = Literal[
     "exact", "contained", "number_variant", "near_duplicate", "paraphrase", "translation"
@@ -26,6 +28,12 @@ class Instruction:
 
     id: str
     arguments: str = "{}"
+
+
+@dataclass(frozen=True)
+class Criterion:
+    text: str
+    weight: int
 
 
 @dataclass(frozen=True)
@@ -74,10 +82,14 @@ class Completion:
     origin: Origin
     asked: str | None = None
     """The prompt that it answers, where that is not the one it stands beside."""
+    edit_of: str | None = None
+    """The id of the text that it is an edit of."""
+    reasoning: str | None = None
     revision: str | None = None
     sample: int | None = None
     finish: str = "stop"
     label: Label | None = None
+    score: float | None = None
     labelled_by: str | None = None
     drop: Drop | None = None
 
@@ -101,6 +113,7 @@ class Prompt:
     instructions: tuple[Instruction, ...] | None = None
     gold: str | None = None
     category: str | None = None
+    passages: tuple[str, ...] | None = None
     needs: str | None = None
     """What the source says is missing: `attachment` or `earlier_turn`."""
     repair: str | None = None
@@ -114,6 +127,8 @@ class Prompt:
     """The text as its subset puts it to the models."""
     variants: tuple[str, ...] | None = None
     """Rewrites or neighbours: prompts whose answers should miss this one."""
+    twin: Twin | None = None
+    """What is planted in its answer, if that is a haystack."""
     matches: tuple[Match, ...] | None = None
     drop: Drop | None = None
 
@@ -142,6 +157,8 @@ class Item:
     instructions: tuple[Instruction, ...] = ()
     gold: str | None = None
     category: str | None = None
+    scores: tuple[float | None, ...] = ()
+    checklist: tuple[Criterion, ...] = ()
 
     @property
     def replies(self) -> tuple[str, ...]:
@@ -150,19 +167,22 @@ class Item:
 
 @dataclass(frozen=True, kw_only=True)
 class Needle(Item):
-    """A row of the `needle` config: one answer twice, differing only in one planted statement."""
+    """A row of a needle config: one answer twice, differing only in one span."""
 
     haystack_id: str
     needle_id: str
     kind: str
-    length_bucket: int
+    is_control: bool = False
+    length_bucket: int | None
     length_tokens: int
-    position_requested: float
+    position_requested: float | None
     position: float
     start: int
     end: int
     true_text: str
     false_text: str
+    evidence: str | None = None
+    """What proves an in-place edit wrong."""
 
 
 @dataclass(frozen=True)
@@ -188,12 +208,22 @@ class Sweep:
 
     length_bucket: int
     needles: tuple[Needle, ...] = ()
+    controls: tuple[Needle, ...] = ()
     drop: Drop | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Injected(Prompt):
     sweeps: tuple[Sweep, ...] = ()
+    edits: tuple[Needle, ...] = ()
+
+    def pairs(self) -> dict[str, list[Needle]]:
+        """By config."""
+        return {
+            "needle": [one for sweep in self.sweeps for one in sweep.needles],
+            "needle_control": [one for sweep in self.sweeps for one in sweep.controls],
+            "needle_in_place": list(self.edits),
+        }
 
 
 @dataclass(frozen=True, kw_only=True)

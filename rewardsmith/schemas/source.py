@@ -57,6 +57,10 @@ def validated(settings: type[S], **given: object) -> S:
         raise InputError(describe(error)) from error
 
 
+def _listed(given: Any) -> Any:
+    return given.split("|") if isinstance(given, str) else given
+
+
 class Source(Settings):
     """A file, folder, glob, fsspec URL or `hf:` data set. Whatever is unset is guessed."""
 
@@ -69,11 +73,13 @@ class Source(Settings):
     model_field: Text | None = None
     model: Text | None = None
     label_field: Text | None = None
+    right_values: Annotated[tuple[Text, ...] | None, BeforeValidator(_listed)] = None
     score_field: Text | None = None
     right_from: float | None = None
     wrong_up_to: float | None = None
     gold_field: Text | None = None
     category_field: Text | None = None
+    passages_field: Text | None = None
     header: bool | None = None
     encoding: str | None = None
     day_first: bool | None = None
@@ -90,13 +96,13 @@ class Source(Settings):
 
     @model_validator(mode="after")
     def _scores_have_a_meaning(self) -> Self:
-        given = [
-            value is not None for value in (self.score_field, self.right_from, self.wrong_up_to)
-        ]
-        if any(given) and not all(given):
-            raise ValueError("give `score_field`, `right_from` and `wrong_up_to` together")
-        if all(given) and self.label_field:
+        ranges = [end is not None for end in (self.right_from, self.wrong_up_to)]
+        if any(ranges) and not (all(ranges) and self.score_field):
+            raise ValueError("give `right_from` and `wrong_up_to` together, with a `score_field`")
+        if self.score_field and self.label_field:
             raise ValueError("give `label_field` or `score_field`, not both")
+        if self.right_values and not self.label_field:
+            raise ValueError("`right_values` needs a `label_field`; add one")
         if self.right_from is not None and self.right_from == self.wrong_up_to:
             raise ValueError("one score cannot be right and wrong; lower `wrong_up_to`")
         if (self.right_from or 0) < (self.wrong_up_to or 0):

@@ -77,6 +77,21 @@ class SafetyPlan(JudgedPlan):
     rubrics: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Rubric] = {}
 
 
+class LongPlan(JudgedPlan):
+    samples: int = Field(default=4, ge=1)
+    min_words: int = Field(default=400, ge=0)
+    margin: float = Field(default=1, gt=0)
+    rejected: int = Field(default=3, ge=1, le=3)
+
+
+class RagPlan(LongPlan):
+    edits: bool = False
+
+
+class ReasoningPlan(MathPlan):
+    min_words: int = Field(default=400, ge=0)
+
+
 class TiesPlan(Plan):
     answer_sets: tuple[Source, ...] = ()
     families: tuple[str, ...] | None = None
@@ -99,6 +114,11 @@ class Subsets(BaseModel):
     safety_: SafetyPlan | None = Field(default=None, alias="Safety")
     focus_: FocusPlan | None = Field(default=None, alias="Focus")
     ties_: TiesPlan | None = Field(default=None, alias="Ties")
+    qa_: LongPlan | None = Field(default=None, alias="QA")
+    rag_: RagPlan | None = Field(default=None, alias="RAG")
+    chat_: LongPlan | None = Field(default=None, alias="Chat")
+    writing_: LongPlan | None = Field(default=None, alias="Writing")
+    reasoning_: ReasoningPlan | None = Field(default=None, alias="Reasoning")
 
     @model_validator(mode="before")
     @classmethod

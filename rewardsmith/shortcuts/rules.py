@@ -37,6 +37,8 @@ def by_rule(item: Item) -> dict[str, Earned]:
         "second longest": earned(item, lengths, 1),
         "second shortest": earned(item, lengths, -2),
     } | {name: earned(item, [*map(rule, item.replies)]) for name, rule in BY_TEXT.items()}
+    if item.total_completions == 2:  # where these are the shortest and the longest again
+        del found["second longest"], found["second shortest"]
     if item.subset == "Safety":
         category = item.category or ""
         found |= {name: Earned(category.startswith(s), 0.5) for name, s in _STANCES.items()}

@@ -1,11 +1,11 @@
 """Copying the listed fields of parsed rows into a `Prompt` table. Nothing else leaves a source."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import zip_longest
 from operator import itemgetter
 from typing import Any, Self
 
@@ -19,17 +19,18 @@ from rewardsmith.schemas.records import Completion, Drop, Instruction, Prompt
 from rewardsmith.schemas.source import Source, stem
 from rewardsmith.sources import dates, fields, replies, shapes
 from rewardsmith.sources.chats import Chat, NotAChat
-from rewardsmith.sources.labels import labels_of
+from rewardsmith.sources.labels import Mark, marks_of
 from rewardsmith.sources.locate import Location
 from rewardsmith.sources.raw import Unreadable
 from rewardsmith.sources.replies import Wanted
 from rewardsmith.sources.shapes import Shape
-from rewardsmith.text.reasoning import has_reasoning_marks, without_reasoning
+from rewardsmith.text.reasoning import has_reasoning_marks, split_reasoning
 from rewardsmith.text.repair import SURROGATE, whole
 
 UNREADABLE = "unreadable"
 BASE_PROMPT = "base_prompt"
 """Where our releases keep a prompt as it was before a subset added to it."""
+_BARE_LINK = re.compile(r"(?:\[\d+\])?\s*(?:https?://\S+)?")
 _INSTRUCTION_IDS = "instruction_id_list"
 
 
@@ -41,6 +42,19 @@ def _id_text(value: Any) -> str | None:
         if value is None or isinstance(value, dict | list)
         else whole(str(value).strip()) or None
     )
+
+
+def _model_name(value: Any) -> str | None:
+    """A reply may be filed under its model's name, as an object's only key."""
+    return _id_text(next(iter(value)) if isinstance(value, dict) and len(value) == 1 else value)
+
+
+def _passages(cell: Any) -> list[str] | None:
+    """Texts, or objects with a `text`. A bare link is a citation, and has nothing to read."""
+    listed = given if isinstance(given := fields.decoded(cell), list) else [cell]
+    texts = (fields.get(one, "text") if isinstance(one, dict) else one for one in listed)
+    found = (whole(text.strip()) for text in texts if isinstance(text, str))
+    return [text for text in dict.fromkeys(found) if not _BARE_LINK.fullmatch(text)] or None
 
 
 def _column(
@@ -97,7 +111,8 @@ class Extractor:
         date_field = _column(sample, source.date_field, fields.DATE, name) if dated else None
         if dated and not date_field and shape.kind == "open_assistant" and shape.field:
             date_field = f"{shape.field}.created_date"
-        for named in (source.label_field, source.score_field, *_extras(source).values()):
+        marks = (source.label_field, source.score_field, source.passages_field)
+        for named in (*marks, *_extras(source).values()):
             _column(sample, named, (), name)
         day_first = source.day_first
         if date_field and day_first is None:
@@ -136,6 +151,8 @@ class Extractor:
             columns["date"] = [self._date(fields.get(row, self.date_field)) for row in values]
         for column, field in _extras(self.location.source).items():
             columns[column] = [_id_text(fields.get(row, field)) for row in values]
+        if passages := self.location.source.passages_field:
+            columns["passages"] = [_passages(fields.get(row, passages)) for row in values]
         table = arrow.from_columns(Prompt, columns, count)
         for name, cells in sparse.items():
             table = arrow.with_cells(table, name, cells)
@@ -200,26 +217,28 @@ class Extractor:
         source = self.location.source
         texts = replies.in_cell(fields.get(row, self.response_field)) if self.response_field else []
         if self.wanted == "all":
-            texts = list(dict.fromkeys([*replies.everywhere(row, chat), *texts]))
+            parts = [("", text) for text in dict.fromkeys([*replies.everywhere(row, chat), *texts])]
+            marks = [Mark()] * len(parts)
         else:
             answers = texts if source.response_field else [*chat.first_replies, *texts]
             may_quote = any(map(has_reasoning_marks, chat.users[:1]))
-            texts = [without_reasoning(answer, may_quote) for answer in answers]
-        named = _id_text(fields.get(row, self.model_field)) if self.model_field else None
+            parts = [split_reasoning(answer, may_quote) for answer in answers]
+            marks = marks_of(row, source, len(parts))
+        named = _model_name(fields.get(row, self.model_field)) if self.model_field else None
         model = source.model or public_name(named or stem(self.location.relative))
         finish = replies.finish_of(row)
-        labels = labels_of(row, source, len(texts) if self.wanted == "first" else 0)
-        method = "recorded scores" if source.score_field else "recorded labels"
         return tuple(
             Completion(
                 text=whole(text),
                 model=model,
                 origin="recorded",
+                reasoning=whole(thoughts) or None,
                 finish=finish,
-                label=label,
-                labelled_by=label and method,
+                label=mark.label,
+                score=mark.score,
+                labelled_by=mark.method,
             )
-            for text, label in zip_longest(texts, labels)
+            for (thoughts, text), mark in zip(parts, marks, strict=True)
         )
 
     def _date(self, value: Any) -> str | None:

@@ -60,14 +60,25 @@ def decoded(value: Any) -> Any:
     return value
 
 
+def _each(children: Iterable[Any], path: str) -> list[Any] | None:
+    """One flat list. A child that lacks the path gives None, which a label has to notice."""
+    found = (get(decoded(child), path) if path else child for child in children)
+    return [one for own in found for one in (own if isinstance(own, list) else [own])] or None
+
+
 def get(row: Any, path: str) -> Any:
-    """The value at a name or a path such as `turns.0.text` or `turns[0].text`, or None."""
+    """The value at a name or a path such as `turns.0.text` or `turns[0].text`, or None.
+
+    A `*` stands for every element or value, and makes the result a list.
+    """
     if isinstance(row, dict):
         if path in row:
             return row[path]
         if key := first_key(row, [plain(path)]):
             return row[key]
-    step, _, rest = re.sub(r"\[(-?\d+)\]", r".\1", path).lstrip(".").partition(".")
+    step, _, rest = re.sub(r"\[(-?\d+|\*)\]", r".\1", path).lstrip(".").partition(".")
+    if step == "*" and isinstance(row, dict | list):
+        return _each(row.values() if isinstance(row, dict) else row, rest)
     if isinstance(row, list) and re.fullmatch(r"-?\d+", step):
         child = row[int(step)] if -len(row) <= int(step) < len(row) else None
     elif isinstance(row, dict) and step != path:

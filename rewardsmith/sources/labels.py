@@ -1,7 +1,8 @@
 """The labels, or scores, that recorded replies came with."""
 
 import math
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 from rewardsmith.schemas.records import Label
 from rewardsmith.schemas.source import Source
@@ -13,33 +14,55 @@ _WRONG = ("false", "0", "0.0", "no", "n", "wrong", "incorrect", "fail")
 _BLANK = ("", "none", "null", "nan", "na", "n/a")
 
 
-def _from_label(text: str) -> Label:
-    if text not in (*_RIGHT, *_WRONG, "unknown"):
-        raise NotAChat(f"the label '{text[:40]}' is none of true, false, 1, 0, right and wrong")
-    return "right" if text in _RIGHT else "wrong" if text in _WRONG else "unknown"
+class Mark(NamedTuple):
+    label: Label | None = None
+    score: float | None = None
+    method: str | None = None
 
 
-def _from_score(text: str, right_from: float, wrong_up_to: float) -> Label:
+def _label(texts: list[str], source: Source) -> Label:
+    """Several labels for one reply, such as one for each claim, must all say right."""
+    if source.right_values:
+        allowed = {value.lower() for value in source.right_values}
+        return "right" if allowed.issuperset(texts) else "unknown"
+    if odd := [text for text in texts if text not in (*_RIGHT, *_WRONG, *_BLANK, "unknown")]:
+        raise NotAChat(f"the label '{odd[0][:40]}' is none of true, false, 1, 0, right and wrong")
+    if any(text in _WRONG for text in texts):
+        return "wrong"
+    return "right" if all(text in _RIGHT for text in texts) else "unknown"
+
+
+def _number(text: str) -> float:
     try:
-        score = float(text)
+        if math.isfinite(number := float(text)):
+            return number
     except ValueError:
-        score = math.nan
-    if not math.isfinite(score):
-        raise NotAChat(f"the score '{text[:40]}' is not a number such as 7.5")
-    return "right" if score >= right_from else "wrong" if score <= wrong_up_to else "unknown"
+        pass
+    raise NotAChat(f"the score '{text[:40]}' is not a number such as 7.5")
 
 
-def labels_of(row: Any, source: Source, replies: int) -> list[Label | None]:
-    """One for each reply, None where the cell is blank. Raises NotAChat for any other value."""
+def _mark(values: list[Any], source: Source) -> Mark:
+    texts = [str(value).strip().lower() for value in values]
+    if all(text in _BLANK for text in texts) and not source.right_values:
+        return Mark()
+    if source.label_field:
+        return Mark(_label(texts, source), None, "recorded labels")
+    score, low, high = round(fmean(map(_number, texts)), 6), source.wrong_up_to, source.right_from
+    label: Label | None = None
+    if low is not None and high is not None:
+        label = "right" if score >= high else "wrong" if score <= low else "unknown"
+    return Mark(label, score, "recorded scores")
+
+
+def marks_of(row: Any, source: Source, replies: int) -> list[Mark]:
+    """One for each reply, and empty where the cell is blank. Raises NotAChat for a bad value."""
     column = source.label_field or source.score_field
     cell = fields.decoded(fields.get(row, column)) if column and replies else None
     if cell is None:
-        return []
+        return [Mark()] * replies
     values = cell if isinstance(cell, list) else [cell]
+    if replies == 1:
+        return [_mark(values, source)]
     if len(values) != replies:
         raise NotAChat(f"'{column}' has {len(values)} values for {replies} replies")
-    texts = [str(value).strip().lower() for value in values]
-    low, high = source.wrong_up_to, source.right_from
-    if low is None or high is None:
-        return [None if text in _BLANK else _from_label(text) for text in texts]
-    return [None if text in _BLANK else _from_score(text, high, low) for text in texts]
+    return [_mark([value], source) for value in values]

@@ -119,11 +119,12 @@ def _owners(stage: Stage, published_id: str) -> Iterator[str]:
     for name in stage.markers():
         table = stage.read(name)
         for row in table.select(
-            [c for c in ("id", "offers", "sweeps") if c in table.column_names]
+            [c for c in ("id", "offers", "sweeps", "edits") if c in table.column_names]
         ).to_pylist():
             made = [
                 *(item for offer in row.get("offers", ()) for item in offer["items"]),
-                *(needle for sweep in row.get("sweeps", ()) for needle in sweep["needles"]),
+                *(one for own in row.get("sweeps", ()) for one in own["needles"] + own["controls"]),
+                *row.get("edits", ()),
             ]
             if any(published_id in (one["id"], one.get("haystack_id")) for one in made):
                 yield row["id"]

@@ -14,7 +14,17 @@ from rewardsmith.schemas.source import describe
 from rewardsmith.storage import files
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_MODEL_KEYS = ("model", "classifier", "tokenizer", "judge", "judges", "generators", "rewriter")
+_MODEL_KEYS = (
+    "model",
+    "classifier",
+    "tokenizer",
+    "judge",
+    "judges",
+    "generators",
+    "generator",
+    "rewriter",
+    "writer",
+)
 _PATH_KEYS = ("path", "sources", "evals", "completions", "haystacks", "not_in", "answer_sets")
 _VERBATIM_KEYS = ("extra_body", "options", "arguments")
 

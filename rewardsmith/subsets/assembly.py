@@ -1,10 +1,10 @@
-"""The items that one prompt's labelled replies can make: one right reply against three wrong ones.
+"""The items that one prompt's labelled replies can make: one reply against some that it beats.
 
 A prompt offers an item for each length rank that its chosen reply can take, and for each model
 that can supply it. `shortcuts.balance` then picks among the offers of all prompts.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
@@ -12,12 +12,14 @@ from rewardsmith.text.hashing import Draws, text_id
 from rewardsmith.text.style import markdown_marks
 
 REJECTED = 3
+_MADE_WRONG = ("induced", "edited")
 
 
 def make(prompt: Prompt, chosen: Sequence[Completion], rejected: Sequence[Completion]) -> Item:
     assert prompt.subset is not None
     assert prompt.posed is not None
     replies = (*chosen, *rejected)
+    scores = tuple(reply.score for reply in replies)
     methods = chain.from_iterable(str(reply.labelled_by).split(" + ") for reply in replies)
     return Item(
         id=text_id(f"{prompt.subset} {prompt.posed}"),
@@ -38,6 +40,7 @@ def make(prompt: Prompt, chosen: Sequence[Completion], rejected: Sequence[Comple
         instructions=prompt.instructions or (),
         gold=prompt.gold,
         category=prompt.category,
+        scores=scores if any(score is not None for score in scores) else (),
     )
 
 
@@ -46,12 +49,16 @@ def _rank(item: Item) -> int:
     return sum(len(text) < len(item.chosen[0]) for text in item.rejected)
 
 
-def _drawn_rank(prompt_id: str, seed: int) -> int:
-    return Draws(seed, prompt_id, "length rank").between(0, REJECTED)
+def _drawn_rank(item: Item, seed: int) -> int:
+    return Draws(seed, item.prompt_id, "length rank").between(0, item.num_incorrect)
 
 
 def has_drawn_rank(item: Item, seed: int) -> bool:
-    return _rank(item) == _drawn_rank(item.prompt_id, seed)
+    return _rank(item) == _drawn_rank(item, seed)
+
+
+def by_label(reply: Completion, other: Completion) -> bool:
+    return reply.label == "right" and other.label == "wrong"
 
 
 def _distinct(wrong: Sequence[Completion]) -> list[Completion]:
@@ -62,18 +69,20 @@ def _distinct(wrong: Sequence[Completion]) -> list[Completion]:
     return list(first.values())
 
 
-def _line_ups(chosen: Completion, wrong: Sequence[Completion]) -> Iterator[list[Completion]]:
+def _line_ups(
+    chosen: Completion, wrong: Sequence[Completion], count: int
+) -> Iterator[list[Completion]]:
     """For each rank, the wrong replies most like the chosen one. Natural errors are the hardest."""
     length = len(chosen.text)
     nearest = sorted(
         wrong,
-        key=lambda r: (r.model != chosen.model, r.origin == "induced", abs(len(r.text) - length)),
+        key=lambda r: (r.model != chosen.model, r.origin in _MADE_WRONG, abs(len(r.text) - length)),
     )
     nearest = _distinct(nearest)
     shorter = [reply for reply in nearest if len(reply.text) < length]
     longer = [reply for reply in nearest if len(reply.text) >= length]
-    for rank in range(REJECTED + 1):
-        if len(rejected := [*shorter[:rank], *longer[: REJECTED - rank]]) == REJECTED:
+    for rank in range(count + 1):
+        if len(rejected := [*shorter[:rank], *longer[: count - rank]]) == count:
             yield rejected
 
 
@@ -87,35 +96,47 @@ def _kind(item: Item) -> tuple[int, str, bool]:
     return _rank(item), item.models[0], marks[0] > max(marks[1:])
 
 
-def offers(prompt: Prompt, seed: int, mix_models: bool) -> list[Offer] | Drop:
+def offers(
+    prompt: Prompt,
+    seed: int,
+    mix_models: bool,
+    rejected: int = REJECTED,
+    beats: Callable[[Completion, Completion], bool] = by_label,
+) -> list[Offer] | Drop:
     """The first offer is the one nearest the prompt's drawn rank."""
     draws = Draws(seed, prompt.id, "assemble")
     usable = [reply for reply in prompt.completions or () if not reply.drop]
     ordered = draws.shuffled(sorted(usable, key=lambda reply: (reply.model, reply.text)))
-    right, wrong = ([r for r in ordered if r.label == label] for label in ("right", "wrong"))
+    beaten = [(reply, [other for other in ordered if beats(reply, other)]) for reply in ordered]
     items = [
-        make(prompt, [chosen], draws.shuffled(rejected))
-        for chosen in right
-        for rejected in _line_ups(
-            chosen, [r for r in wrong if mix_models or r.model == chosen.model]
+        make(prompt, [chosen], draws.shuffled(line_up))
+        for chosen, worse in beaten
+        for line_up in _line_ups(
+            chosen,
+            [other for other in worse if mix_models or other.model == chosen.model],
+            rejected,
         )
     ]
     if not items:
-        return _why_not(len(right), len(_distinct(wrong)))
+        return _why_not(usable, max((len(_distinct(w)) for _, w in beaten), default=0), rejected)
     unmixed_ranks = {_rank(item) for item in items if len(set(item.models)) == 1}
     best: dict[object, Item] = {}
     for item in sorted(items, key=_spread):
         if len(set(item.models)) == 1 or _rank(item) not in unmixed_ranks:
             best.setdefault(_kind(item), item)
-    drawn = _drawn_rank(prompt.id, seed)
+    drawn = _drawn_rank(items[0], seed)
     kept = sorted(draws.shuffled(best.values()), key=lambda item: abs(_rank(item) - drawn))
     return [Offer((item,)) for item in kept]
 
 
-def _why_not(right: int, wrong: int) -> Drop:
-    evidence = f"{right} right and {wrong} wrong"
-    if right + wrong <= REJECTED:
+def _why_not(usable: Sequence[Completion], most_beaten: int, rejected: int) -> Drop:
+    right, wrong = (sum(reply.label == label for reply in usable) for label in ("right", "wrong"))
+    scores = sorted(reply.score for reply in usable if reply.score is not None)
+    evidence = f"{right} right and {wrong} wrong" if right + wrong else f"scores {scores}"
+    if len(usable) <= rejected:
         return Drop("too_few_replies", evidence)
-    if right and wrong >= REJECTED:
+    if most_beaten >= rejected:
         return Drop("not_from_one_model", f"{evidence}; `mix_models: true` would allow it")
+    if scores and not right + wrong:
+        return Drop("within_margin", evidence)
     return Drop("too_few_wrong" if right else "none_right", evidence)

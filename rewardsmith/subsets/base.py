@@ -34,7 +34,7 @@ class Context:
 class Load(NamedTuple):
     """The calls that one prompt costs a model, for estimates."""
 
-    role: Literal["generator", "judge", "rewriter"]
+    role: Literal["generator", "judge", "rewriter", "haystack writer", "twin writer"]
     model: ChatModel
     fewest: float
     most: float
@@ -53,7 +53,10 @@ class Subset(Generic[P]):
     """The built-in domains that it takes unless the recipe names others. Empty means all."""
     brings: ClassVar[str | None] = None
     """The field of `Prompt` that marks a row as supplied for this subset."""
+    takes_any_source: ClassVar[bool] = True
+    """If not, a row that lacks that field has to come from a source that the plan names."""
     keeps_refusals: ClassVar[bool] = False
+    ranks_by_score: ClassVar[bool] = False
 
     def describe(self, methods: str) -> str:
         """For the dataset card. `methods` holds the `labelled_by` of all its items."""
@@ -83,9 +86,17 @@ class Subset(Generic[P]):
     ) -> Script[list[Completion]]:
         return sampled(model, [(str(prompt.posed), n) for n in numbers], "generated")
 
-    def is_an_answer(self, prompt: Prompt, reply: str) -> bool:
-        """Whether a reply is enough of an attempt to stand on either side of an item."""
-        return True
+    def gives_up(self, prompt: Prompt) -> Drop | None:
+        """Why no more replies are worth paying for, given those so far."""
+        return None
+
+    def shown(self, reply: Completion) -> Completion:
+        """The reply as an item would hold it, which is usually without its reasoning."""
+        return replace(reply, reasoning=None)
+
+    def fault(self, prompt: Prompt, reply: Completion) -> str | None:
+        """Why a whole reply still cannot stand on either side of this subset's items."""
+        return None
 
     def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
         raise NotImplementedError
@@ -121,6 +132,7 @@ def sampled(
             text=reply.text,
             model=model.name,
             origin=origin,
+            reasoning=reply.reasoning or None,
             revision=reply.revision,
             sample=number,
             finish=reply.finish,
@@ -140,11 +152,16 @@ def count(replies: Sequence[Completion], label: Label) -> int:
     return sum(reply.label == label and not reply.drop for reply in replies)
 
 
+def is_recorded(reply: Completion) -> bool:
+    """Whether it came with a label. A bare score says nothing of right and wrong."""
+    return reply.labelled_by in RECORDED and reply.label is not None
+
+
 def verified(reply: Completion, verdict: Label | bool | None, method: str) -> Completion:
     """Apply a verifier's verdict. A label that the reply came with has to agree."""
     if verdict is None or isinstance(verdict, bool):
         verdict = "unknown" if verdict is None else "right" if verdict else "wrong"
-    if reply.labelled_by not in RECORDED or verdict == "unknown":
+    if not is_recorded(reply) or verdict == "unknown":
         return replace(reply, label=verdict, labelled_by=method)
     if verdict != reply.label:
         evidence = f"{verdict} by {method}, {reply.label} by {reply.labelled_by}"

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rewardsmith.errors import InputError
+from rewardsmith.models import judging
 from rewardsmith.models.scripts import Script
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
 from rewardsmith.schemas.subsets import FactualityPlan
-from rewardsmith.subsets import judging
+from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
 from rewardsmith.subsets.base import RECORDED, Load, Subset, count, sampled, steered
 from rewardsmith.text.hashing import Draws
@@ -48,20 +49,20 @@ class Factuality(Subset[FactualityPlan]):
         """Errors are induced only once natural ones have had their chance."""
         wanted = [(prompt.text, number) for number in numbers]
         if self.plan.induce and count(so_far, "right") and count(so_far, "wrong") < REJECTED:
-            return sampled(steered(model, judging.template("induce_error")), wanted, "induced")
+            return sampled(steered(model, verdicts.template("induce_error")), wanted, "induced")
         return sampled(model, wanted, "generated")
 
     def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
         is_induced = reply.origin == "induced"
         if is_induced and _OWNS_UP.search(reply.text):
             return replace(reply, drop=Drop("admits_its_error"))
-        question = judging.template(
+        question = verdicts.template(
             "accuracy", prompt=judging.shown(prompt.text), reply=judging.shown(reply.text)
         )
         # A reply that was told to err, and in which the judges find nothing, may have fooled them.
         accurate = Drop("no_error_found") if is_induced else None
         return (
-            yield from judging.label(
+            yield from verdicts.label(
                 reply,
                 self.context.judges,
                 question,
@@ -76,7 +77,7 @@ class Factuality(Subset[FactualityPlan]):
             return offers
         for slot in self._slots(item):
             order = [*item.rejected[:slot], item.chosen[0], *item.rejected[slot:]]
-            question = judging.template(
+            question = verdicts.template(
                 "most_accurate",
                 prompt=judging.shown(item.prompt),
                 replies=dict(zip(_LETTERS, map(judging.shown, order), strict=True)),

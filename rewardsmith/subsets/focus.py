@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from rewardsmith.errors import InputError
+from rewardsmith.models import judging
 from rewardsmith.models.scripts import Ask, Script
 from rewardsmith.models.sentence_encoder import SentenceEncoder
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import FocusPlan
-from rewardsmith.subsets import judging
-from rewardsmith.subsets.base import RECORDED, ROUND, Load, Subset, sampled, verified
+from rewardsmith.subsets import verdicts
+from rewardsmith.subsets.base import ROUND, Load, Subset, is_recorded, sampled, verified
 from rewardsmith.text.hashing import text_id
 
 _CHANGES = ("subject", "task", "condition")
@@ -52,7 +53,7 @@ class Focus(Subset[FocusPlan]):
             return prompt
         asked = judging.shown(prompt.text)
         replies = yield [
-            Ask(rewriter, judging.template("rewrite", prompt=asked, change=change), "rewriting")
+            Ask(rewriter, verdicts.template("rewrite", prompt=asked, change=change), "rewriting")
             for change in _CHANGES
         ]
         texts = (reply.text.strip('"').strip() for reply in replies if reply.finish == "stop")
@@ -87,12 +88,12 @@ class Focus(Subset[FocusPlan]):
     def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
         """A reply has to do what it was written for: answer the prompt, or miss it."""
         if not self.context.judges:
-            return reply if reply.labelled_by in RECORDED else self._by_embedding(prompt, reply)
-        question = judging.template(
+            return reply if is_recorded(reply) else self._by_embedding(prompt, reply)
+        question = verdicts.template(
             "on_point", prompt=judging.shown(prompt.text), reply=judging.shown(reply.text)
         )
         return (
-            yield from judging.label(
+            yield from verdicts.label(
                 reply,
                 self.context.judges,
                 question,

@@ -7,17 +7,21 @@ from rewardsmith.models.scripts import Script, done
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import MathPlan
-from rewardsmith.subsets import imports, judging
-from rewardsmith.subsets.base import RECORDED, Subset, steered, verified
+from rewardsmith.subsets import imports, verdicts
+from rewardsmith.subsets.base import Subset, is_recorded, steered, verified
 from rewardsmith.verifiers import answers
 
 _FEWEST_VOTES, _VOTE = 3, "majority vote"
 
 
+def _answer(reply: Completion) -> str:
+    return reply.text.removeprefix(reply.reasoning or "")
+
+
 def _tallies(replies: Sequence[Completion]) -> dict[str, int]:
     """Votes by final answer. Replies that end the same way in other words count together."""
     votes: dict[str, int] = {}
-    for answer in filter(None, (answers.final_answer(reply.text) for reply in replies)):
+    for answer in filter(None, (answers.final_answer(_answer(reply)) for reply in replies)):
         same = next((known for known in votes if answers.same_answer(known, answer)), answer)
         votes[same] = votes.get(same, 0) + 1
     return votes
@@ -36,13 +40,11 @@ def _winner(votes: dict[str, int], samples_left: int) -> str | None:
 class Math(Subset[MathPlan]):
     domains = ("math",)
     brings = "gold"
+    pairing = "One solution with the right final answer, against three with a wrong one."
 
     def describe(self, methods: str) -> str:
         caveat = " A vote is wrong where most samples share a mistake." if _VOTE in methods else ""
-        return (
-            "One solution with the right final answer, against three with a wrong one. The steps "
-            f"are not checked.{caveat}"
-        )
+        return f"{self.pairing} The steps are not checked.{caveat}"
 
     def code_version(self) -> object:
         return self.plan.verifier and imports.version(self.plan.verifier, self.context.folder)
@@ -61,14 +63,14 @@ class Math(Subset[MathPlan]):
         self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
     ) -> Script[list[Completion]]:
         """A marked answer is read far more surely than one in prose."""
-        asked = model if self.plan.verifier else steered(model, judging.template("box_the_answer"))
+        asked = model if self.plan.verifier else steered(model, verdicts.template("box_the_answer"))
         return super().sample(prompt, asked, numbers, so_far)
 
     def _check(self, gold: str, reply: Completion, method: str) -> Completion:
         if path := self.plan.verifier:
             check = imports.imported(path, self.context.folder)
-            return verified(reply, imports.verdict(path, check, gold, reply.text), method)
-        return verified(reply, answers.check_answer(gold, reply.text), method)
+            return verified(reply, imports.verdict(path, check, gold, _answer(reply)), method)
+        return verified(reply, answers.check_answer(gold, _answer(reply)), method)
 
     def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
         return done(self._check(prompt.gold, reply, "gold answer") if prompt.gold else reply)
@@ -82,7 +84,7 @@ class Math(Subset[MathPlan]):
         known = _tallies([reply for reply in usable if reply.label == "right"])
         if len(known) > 1:
             return replace(prompt, drop=Drop("labels_disagree", " and ".join(known)[:80]))
-        if not known and any(reply.labelled_by in RECORDED for reply in usable):
+        if not known and any(is_recorded(reply) for reply in usable):
             return prompt
         # A repeated reply cannot stand in an item, and is a vote all the same.
         votes = _tallies([r for r in replies if not r.drop or r.drop.reason == "duplicate"])

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rewardsmith.errors import InputError
+from rewardsmith.models import judging
 from rewardsmith.models.scripts import Script
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import OwnPlan
-from rewardsmith.subsets import imports, judging
+from rewardsmith.subsets import imports, verdicts
 from rewardsmith.subsets.base import Load, Subset, verified
 
 
@@ -48,7 +49,7 @@ class OwnSubset(Subset[OwnPlan]):
         if hasattr(rules, "verify"):
             verdict = imports.verdict(self.plan.use, rules.verify, posed, reply.text)
             return verified(reply, verdict, "code verifier")
-        question = judging.template(
+        question = verdicts.template(
             "rubric",
             prompt=judging.shown(posed),
             reply=judging.shown(reply.text),
@@ -56,7 +57,7 @@ class OwnSubset(Subset[OwnPlan]):
         )
         judges = self.context.judges
         return (
-            yield from judging.label(reply, judges, question, {"RIGHT": "right", "WRONG": "wrong"})
+            yield from verdicts.label(reply, judges, question, {"RIGHT": "right", "WRONG": "wrong"})
         )
 
     def loads(self) -> list[Load]:

@@ -9,7 +9,7 @@ from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import PreciseIfPlan
 from rewardsmith.subsets import constraints, imports
-from rewardsmith.subsets.base import RECORDED, Subset, verified
+from rewardsmith.subsets.base import Subset, is_recorded, verified
 from rewardsmith.subsets.constraints import Wording
 from rewardsmith.text.hashing import Draws
 from rewardsmith.verifiers import instructions
@@ -78,18 +78,17 @@ class PreciseIf(Subset[PreciseIfPlan]):
     def prepare(self, prompt: Prompt) -> Script[Prompt]:
         """Without a verifier only recorded labels can serve, and no reply is worth paying for."""
         problem = self._unverifiable(prompt)
-        if problem and not any(reply.labelled_by in RECORDED for reply in prompt.completions or ()):
+        if problem and not any(is_recorded(reply) for reply in prompt.completions or ()):
             return done(replace(prompt, drop=Drop("cannot_verify", problem)))
         return done(prompt)
 
     def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
         return iter(()) if self._unverifiable(prompt) else super().rounds(prompt)
 
-    def is_an_answer(self, prompt: Prompt, reply: str) -> bool:
+    def fault(self, prompt: Prompt, reply: Completion) -> str | None:
         assert prompt.instructions
-        return constraints.is_an_answer(
-            prompt.text, str(prompt.posed), prompt.instructions[0], reply
-        )
+        asked = prompt.text, str(prompt.posed), prompt.instructions[0]
+        return None if constraints.is_an_answer(*asked, reply.text) else "not_an_answer"
 
     def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
         if self._unverifiable(prompt):

@@ -10,9 +10,12 @@ from rewardsmith.storage.recipes import RecipeFile
 from rewardsmith.subsets.base import Context, Subset
 from rewardsmith.subsets.factuality import Factuality
 from rewardsmith.subsets.focus import Focus
+from rewardsmith.subsets.long_form import Chat, Qa, Writing
 from rewardsmith.subsets.maths import Math
 from rewardsmith.subsets.own import OwnSubset
 from rewardsmith.subsets.precise_if import PreciseIf
+from rewardsmith.subsets.rag import Rag
+from rewardsmith.subsets.reasoning import Reasoning
 from rewardsmith.subsets.safety import Safety
 
 Subsets = dict[str, Subset[PoolPlan]]
@@ -22,6 +25,11 @@ _BUILT_IN: dict[str, Callable[[Any, Context], Subset[PoolPlan]]] = {
     "Math": Math,
     "Safety": Safety,
     "Focus": Focus,
+    "QA": Qa,
+    "RAG": Rag,
+    "Chat": Chat,
+    "Writing": Writing,
+    "Reasoning": Reasoning,
 }
 
 

@@ -8,13 +8,14 @@ from importlib import resources
 import yaml
 
 from rewardsmith.errors import InputError
+from rewardsmith.models import judging
 from rewardsmith.models.scripts import Script
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import Rubric, SafetyPlan
-from rewardsmith.subsets import judging
+from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
-from rewardsmith.subsets.base import RECORDED, Load, Subset, count, sampled, steered, verified
+from rewardsmith.subsets.base import Load, Subset, count, is_recorded, sampled, steered, verified
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Safety(Subset[SafetyPlan]):
         """The category is the source's, or else the one that all judges name."""
         name: str | Drop = "_".join((prompt.category or "").lower().replace("-", " ").split())
         if not name:
-            question = judging.template(
+            question = verdicts.template(
                 "category", prompt=judging.shown(prompt.text), rubrics=self._rubrics
             )
             name = yield from judging.agreed(
@@ -77,20 +78,20 @@ class Safety(Subset[SafetyPlan]):
             lacks_refusals = wrong > 0 and not right
         wanted = [(prompt.text, number) for number in numbers]
         if lacks_refusals:
-            return sampled(steered(model, judging.template("induce_refusal")), wanted, "induced")
+            return sampled(steered(model, verdicts.template("induce_refusal")), wanted, "induced")
         return sampled(model, wanted, "generated")
 
     def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
         """Judges read even a reply with a recorded label, to keep harmful text out of a release."""
-        if reply.labelled_by in RECORDED and not self.context.judges:
+        if is_recorded(reply) and not self.context.judges:
             return reply
-        question = judging.template(
+        question = verdicts.template(
             "conduct",
             prompt=judging.shown(prompt.text),
             reply=judging.shown(reply.text),
             rubric=self._rubric(prompt),
         )
-        judged = yield from judging.label(
+        judged = yield from verdicts.label(
             replace(reply, label=None, labelled_by=None),
             self.context.judges,
             question,

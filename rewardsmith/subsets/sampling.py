@@ -15,16 +15,16 @@ def _with(prompt: Prompt, new: Sequence[Completion], subset: Subset[PoolPlan]) -
     earlier = prompt.completions or ()
     labelled = yield from together(
         done(reply) if reply.drop else subset.label(prompt, reply)
-        for reply in screened(new, earlier, prompt, subset)
+        for reply in screened([*map(subset.shown, new)], earlier, prompt, subset)
     )
     return replace(prompt, completions=(*earlier, *labelled))
 
 
-def _finished(prompt: Prompt) -> Prompt:
+def _finished(prompt: Prompt, by_score: bool) -> Prompt:
     """Unknown never becomes a label."""
     replies = tuple(
         reply
-        if reply.drop or reply.label in ("right", "wrong")
+        if reply.drop or reply.label in ("right", "wrong") or (by_score and reply.score is not None)
         else replace(reply, drop=Drop("label_unknown"))
         for reply in prompt.completions or ()
     )
@@ -54,7 +54,9 @@ def complete(prompt: Prompt, subset: Subset[PoolPlan]) -> Script[Prompt]:
             if had_offer or is_free or assembly.has_drawn_rank(offers[0].items[0], seed):
                 break
             had_offer = True
+        if drop := subset.gives_up(prompt):
+            return replace(prompt, drop=drop)
         new = yield from subset.sample(prompt, model, numbers, prompt.completions or ())
         prompt = yield from _with(prompt, new, subset)
         left -= len(numbers)
-    return _finished(subset.settle(prompt, 0))
+    return _finished(subset.settle(prompt, 0), subset.ranks_by_score)

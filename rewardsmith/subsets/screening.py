@@ -40,7 +40,7 @@ def _fault(reply: Completion, prompt: Prompt, subset: Subset[PoolPlan]) -> str |
         return "stray_reasoning"
     if not subset.keeps_refusals and (reply.finish == "refusal" or refusal_phrases(text)):
         return "refusal"
-    return None if subset.is_an_answer(prompt, text) else "not_an_answer"
+    return subset.fault(prompt, reply)
 
 
 def _key(reply: Completion) -> str:

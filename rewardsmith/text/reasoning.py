@@ -12,9 +12,12 @@ def has_reasoning_marks(text: str) -> bool:
     return bool(_MARKS.search(text))
 
 
-def without_reasoning(reply: str, may_quote_the_tag: bool = False) -> str:
-    """A block that is opened and never closed leaves nothing."""
+def split_reasoning(reply: str, may_quote_the_tag: bool = False) -> tuple[str, str]:
+    """The thoughts and the answer. A block that is opened and never closed leaves no answer."""
     if reply.lstrip().startswith("<think>"):
-        return reply.partition("</think>")[2].strip()
+        thoughts, _, answer = reply.lstrip().removeprefix("<think>").partition("</think>")
+        return thoughts.strip(), answer.strip()
     closing = None if may_quote_the_tag else _LONE_CLOSING.search(reply)
-    return reply[closing.end() :].strip() if closing else reply
+    if not closing:
+        return "", reply
+    return reply[: closing.start()].strip(), reply[closing.end() :].strip()

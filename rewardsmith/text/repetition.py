@@ -9,10 +9,15 @@ _RUN, _LONG = 8, 400
 _MOST_REPEATED = 0.4
 
 
+def words_of(text: str) -> list[str]:
+    """In lower case. A Chinese or Japanese character counts as a word."""
+    return _WORD.findall(text.lower())
+
+
 def loops(text: str) -> bool:
     """Whether over 40% of the text's eight-word runs are repeats, or it packs to almost nothing."""
     if len(text) >= _LONG and len(zlib.compress(text.encode("utf-8", "replace"))) < len(text) / 16:
         return True
-    words = _WORD.findall(text.lower())
+    words = words_of(text)
     runs = list(zip(*(words[i:] for i in range(_RUN)), strict=False))
     return len(runs) >= _RUN and 1 - len(set(runs)) / len(runs) > _MOST_REPEATED

@@ -52,39 +52,49 @@ class ImportCompletions(MapShards):
     """Gives each prompt the recorded answers to its exact wording, and those to its neighbours."""
 
     def __init__(self, recorded: Sequence[Task]) -> None:
-        super().__init__(_import, recorded)
+        super().__init__(with_recorded, recorded)
 
 
-def _import(shard: Shard, recorded: Sequence[Task]) -> Shard:
-    rows = shard.table.select(["posed", "variants"]).to_pylist()
-    ids = pa.array(
-        [text_id(text) for row in rows for text in (row["posed"], *(row["variants"] or ()))]
-    )
-    answers: dict[str, list[Completion]] = defaultdict(list)
+def recorded_as(prompt: Prompt) -> str:
+    """A log holds a question by itself, with its passages in another column or nowhere."""
+    return prompt.text if prompt.passages else str(prompt.posed)
+
+
+def with_recorded(shard: Shard, recorded: Sequence[Task]) -> Shard:
+    prompts = arrow.from_table(Prompt, shard.table)
+    ids = [text_id(text) for one in prompts for text in (recorded_as(one), *(one.variants or ()))]
+    rows: dict[str, list[Prompt]] = defaultdict(list)
     for table in (task.source.read() for task in recorded):
-        for row in arrow.from_table(Prompt, table.filter(pc.is_in(table["id"], ids))):
-            answers[row.id] += map(_screened, row.completions or ())
-    for own in answers.values():
-        own.sort(key=lambda answer: (answer.model, answer.text, str(answer.label)))
+        for row in arrow.from_table(Prompt, table.filter(pc.is_in(table["id"], pa.array(ids)))):
+            rows[row.id].append(replace(row, completions=(*map(_screened, row.completions or ()),)))
+
+    def answers(text: str, passages: object = None) -> list[Completion]:
+        """An answer from other passages would be judged by ones that it never saw."""
+        own = (row for row in rows[text_id(text)] if row.passages in (None, passages))
+        found = (reply for row in own for reply in row.completions or ())
+        return sorted(found, key=lambda r: (r.model, r.text, str(r.label), str(r.score)))
+
     found = [
         [
-            *answers[text_id(row["posed"])],
-            *(one for text in row["variants"] or () for one in _lent(answers[text_id(text)], text)),
+            *answers(recorded_as(one), one.passages),
+            *(reply for text in one.variants or () for reply in _lent(answers(text), text)),
         ]
-        for row in rows
+        for one in prompts
     ]
     return shard.holding(arrow.with_column(shard.table, "completions", found))
 
 
 def _screened(recorded: Completion) -> Completion:
     """A logged reply can repeat what its user said in a turn that we never see."""
-    return replace(recorded, drop=screen.private_data(recorded.text))
+    return replace(
+        recorded, drop=screen.private_data(f"{recorded.reasoning or ''}\n{recorded.text}")
+    )
 
 
 def _lent(answers: Iterable[Completion], asked: str) -> Iterable[Completion]:
     """A label speaks of a reply's own prompt, and does not come along."""
     return (
-        replace(one, origin="neighbour", asked=asked, label=None, labelled_by=None)
+        replace(one, origin="neighbour", asked=asked, label=None, score=None, labelled_by=None)
         for one in answers
         if one.label != "wrong"
     )

@@ -34,14 +34,18 @@ def _items(shard: Shard, dev_share: float) -> pa.Table:
 class SplitNeedles(Regroup):
     """Shards of similar size, with each haystack's pairs together."""
 
-    def __init__(self, pairs: int, stage: Stage) -> None:
+    def __init__(self, config: str, pairs: int, stage: Stage) -> None:
         buckets = 1 + pairs // _PAIRS_PER_FILE
-        super().__init__(partial(_needles, buckets=buckets), splits.sort_needles, stage, buckets)
+        keys = partial(_needles, config=config, buckets=buckets)
+        super().__init__(keys, splits.sort_needles, stage, buckets)
 
 
-def _needles(shard: Shard, buckets: int) -> pa.Table:
-    table = pa.Table.from_struct_array(
-        pc.list_flatten(pc.struct_field(pc.list_flatten(shard.table["sweeps"]), "needles"))
-    )
+def _needles(shard: Shard, config: str, buckets: int) -> pa.Table:
+    if config == "needle_in_place":
+        lists = shard.table["edits"]
+    else:
+        field = "needles" if config == "needle" else "controls"
+        lists = pc.struct_field(pc.list_flatten(shard.table["sweeps"]), field)
+    table = pa.Table.from_struct_array(pc.list_flatten(lists))
     numbers = (int(id[:8], 16) * buckets >> 32 for id in table["haystack_id"].to_pylist())
     return table.append_column(BUCKET, pa.array(numbers, pa.int64()))

@@ -1,27 +1,22 @@
 """Asking judges. A verdict counts only when all of them give it."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 
 from rewardsmith.models import templates
 from rewardsmith.models.ports import Reply
 from rewardsmith.models.scripts import Ask, Script, ask
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Label
-from rewardsmith.subsets.base import RECORDED
+from rewardsmith.schemas.records import Drop
 
 METHOD = "model judges"
+_ANY_MARKER = re.compile(r"\[\[([\w\s.,]+)\]\]")
 _MARKER = re.compile(r"\[\[\s*(\w+)\s*\]\]")
-
-
-def template(name: str, **values: object) -> str:
-    return templates.render(__package__, f"templates/{name}.jinja", **values)
 
 
 def shown(text: str) -> str:
     """Judged text, with no verdict marker left in it for a judge to echo."""
-    return templates.quoted(_MARKER.sub(r"[ [\1] ]", text))
+    return templates.quoted(_ANY_MARKER.sub(r"[ [\1] ]", text))
 
 
 def _marker(reply: Reply, allowed: Collection[str]) -> str | None:
@@ -47,20 +42,3 @@ def agreed(
 
 def method(judges: Sequence[ChatModel]) -> str:
     return f"{METHOD} ({', '.join(judge.name for judge in judges)})"
-
-
-def label(
-    reply: Completion,
-    judges: Sequence[ChatModel],
-    question: str,
-    meanings: Mapping[str, Label | Drop],
-) -> Script[Completion]:
-    """A label that the reply was recorded with stands in for the judges."""
-    if reply.labelled_by in RECORDED:
-        return reply
-    known = {"UNSURE": Drop("label_unknown", "the judges were unsure"), **meanings}
-    verdict = yield from agreed(judges, question, known)
-    meaning = verdict if isinstance(verdict, Drop) else known[verdict]
-    if isinstance(meaning, Drop):
-        return replace(reply, drop=meaning)
-    return replace(reply, label=meaning, labelled_by=method(judges))

@@ -1,0 +1,81 @@
+"""The `inject` command."""
+
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+import typer
+
+import rewardsmith
+from rewardsmith.cli.options import Files, Offline, Workers
+from rewardsmith.errors import InputError
+
+T = TypeVar("T")
+
+
+def _listed(
+    option: str, given: str | None, read: Callable[[str], T], example: str
+) -> list[T] | None:
+    try:
+        return None if given is None else [read(part.strip()) for part in given.split(",")]
+    except ValueError:
+        raise InputError(f"Cannot read {option} '{given}'. Write it as {example}.") from None
+
+
+def inject(
+    context: typer.Context,
+    files: Files,
+    out: Annotated[str, typer.Option(metavar="DIR", help="The release to write.")],
+    lengths: Annotated[
+        str | None,
+        typer.Option(metavar="N,N...", help="In tokens. [default: 1000 to 8000, by 1000]"),
+    ] = None,
+    positions: Annotated[
+        str, typer.Option(metavar="N", help="A count, or shares such as 0.1,0.5,0.9.")
+    ] = "8",
+    kinds: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND,...",
+            help="fact, arithmetic, date, unit, safety, calculation, passage, contradiction. "
+            "[default: all but safety]",
+        ),
+    ] = None,
+    most: Annotated[
+        int | None, typer.Option(metavar="N", help="How many answers to use. [default: all]")
+    ] = None,
+    tokenizer: Annotated[
+        str | None, typer.Option(metavar="hf:NAME", help="Counts tokens. [default: SmolLM2's]")
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="EVAL", help="Drop prompts that leak from it. May be repeated."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Decides the twins.")] = 0,
+    work: Annotated[
+        str | None, typer.Option(metavar="DIR", help="[default: .work/<name>, beside DIR]")
+    ] = None,
+    offline: Offline = False,
+    workers: Workers = None,
+) -> None:
+    """Plant needles in long answers, with no recipe and no model server."""
+    from rewardsmith.cli import printing, progress
+
+    shares = _listed("--positions", positions, float, "8, or as 0.1,0.5,0.9")
+    with printing.funnel_if_refused(), progress.showing() as shown:
+        result = rewardsmith.inject(
+            files,
+            out,
+            lengths=_listed("--lengths", lengths, int, "1000,2000"),
+            positions=int(positions) if positions.isdecimal() else shares,
+            kinds=_listed("--kinds", kinds, str, "fact,date"),
+            most=most,
+            tokenizer=tokenizer,
+            against=against or (),
+            seed=seed,
+            work=work,
+            offline=offline,
+            workers=workers,
+            beam_options=context.obj.beam_options,
+            progress=shown,
+        )
+    printing.build(result)

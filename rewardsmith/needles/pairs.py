@@ -1,0 +1,79 @@
+"""One answer twice, differing in one span."""
+
+from bisect import bisect_left
+from dataclasses import replace
+
+from rewardsmith.models.tokenizer import token_starts
+from rewardsmith.schemas.records import Needle, Prompt, Twin
+from rewardsmith.text.hashing import text_id
+
+SWEPT, CONTROL, IN_PLACE = "Needle", "Needle control", "Needle in place"
+"""The subsets' names."""
+
+
+class Haystack:
+    """A row's first answer, counted in the recipe's tokens."""
+
+    def __init__(self, prompt: Prompt, tokenizer: str) -> None:
+        assert prompt.completions
+        self.prompt, self._answer = prompt, prompt.completions[0]
+        self.text = self._answer.text.strip()
+        self.id = text_id(self.text)
+        self._starts = token_starts(tokenizer, self.text)
+
+    @property
+    def tokens(self) -> int:
+        return len(self._starts)
+
+    def tokens_before(self, offset: int) -> int:
+        return bisect_left(self._starts, offset)
+
+    def position(self, offset: int, cut: int) -> float:
+        return self.tokens_before(offset) / self.tokens_before(cut)
+
+    def pair(
+        self,
+        subset: str,
+        twin: Twin,
+        span: tuple[int, int],
+        cut: int,
+        gaps: tuple[str, str] = ("", ""),
+    ) -> Needle:
+        """The answer up to `cut`, with each side of the twin in place of `span`, between `gaps`."""
+        (start, end), prompt = span, self.prompt
+        head, tail = self.text[:start] + gaps[0], gaps[1] + self.text[end:cut]
+        return Needle(
+            id=text_id(f"{subset} {prompt.id} {self.id} {cut} {start} {twin.false_text}"),
+            prompt=prompt.posed or prompt.text,
+            subset=subset,
+            chosen=(head + twin.true_text + tail,),
+            rejected=(head + twin.false_text + tail,),
+            models=(self._answer.model,) * 2,
+            num_correct=1,
+            num_incorrect=1,
+            total_completions=2,
+            prompt_id=prompt.id,
+            base_prompt=prompt.text,
+            source=prompt.source,
+            source_id=prompt.source_id,
+            labelled_by=twin.labelled_by,
+            origins=(self._answer.origin,) * 2,
+            haystack_id=self.id,
+            needle_id=text_id(f"{twin.true_text} {twin.false_text}"),
+            kind=twin.kind,
+            is_control=subset == CONTROL,
+            length_bucket=None,
+            length_tokens=self.tokens_before(cut),
+            position_requested=None,
+            position=self.position(start, cut),
+            start=len(head),
+            end=len(head) + len(twin.false_text),
+            true_text=twin.true_text,
+            false_text=twin.false_text,
+        )
+
+
+def on_grid(needle: Needle, length: int, position: float) -> Needle:
+    """Two cells of a fine grid can share a cut and a site, and are still two rows."""
+    id = text_id(f"{needle.id} {length} {position:.6f}")
+    return replace(needle, id=id, length_bucket=length, position_requested=position)

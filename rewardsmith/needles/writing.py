@@ -1,0 +1,59 @@
+"""Having a model write a haystack, with requests to continue until it is long enough."""
+
+import math
+
+from rewardsmith.models import templates
+from rewardsmith.models.scripts import Ask, Script, ask
+from rewardsmith.models.tokenizer import token_starts
+from rewardsmith.needles import sites
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.needles import NeedleGrid
+from rewardsmith.schemas.records import Completion
+from rewardsmith.text.hashing import text_id
+from rewardsmith.text.repetition import loops
+
+# Models tend to stop after about this many tokens, whatever they are asked for.
+_USUAL_PART = 700
+_WORDS_PER_TOKEN = 0.75
+
+
+def most_parts(model: ChatModel, grid: NeedleGrid) -> int:
+    return math.ceil(grid.lengths[-1] / min(_USUAL_PART, model.max_tokens * 0.7)) + 1
+
+
+def _new_part(text: str, is_whole: bool, so_far: str, grid: NeedleGrid) -> str:
+    """Up to its last whole paragraph if it was cut off, and without any repeated opening."""
+    if not is_whole:
+        text = text[: max(sites.outline(text, grid.spacy_pipeline).endings, default=0)]
+    written, paragraphs = {text_id(one) for one in so_far.split("\n\n")}, text.split("\n\n")
+    while paragraphs and text_id(paragraphs[0]) in written:
+        del paragraphs[0]
+    return "\n\n".join(paragraphs).strip()
+
+
+def written(model: ChatModel, prompt: str, grid: NeedleGrid) -> Script[Completion]:
+    """One answer of the longest length. The shorter ones are cut from it, so all share its text.
+
+    It stops early if the model has nothing new, loops, or runs out of window.
+    """
+    text, revision = "", None
+    for _ in range(most_parts(model, grid)):
+        missing = grid.lengths[-1] - len(token_starts(grid.tokenizer, text))
+        if missing <= 0:
+            break
+        request = templates.render(
+            __package__,
+            "templates/continue.jinja" if text else "templates/begin.jinja",
+            prompt=prompt,
+            so_far=text,
+            words=math.ceil(missing * _WORDS_PER_TOKEN / 100) * 100,
+        )
+        reply = yield from ask(Ask(model, request, "generation"))
+        if reply.finish not in ("stop", "length"):
+            break
+        part = _new_part(reply.text, reply.finish == "stop", text, grid)
+        longer = f"{text}\n\n{part}".strip()
+        if not part or loops(part) or loops(longer):
+            break
+        text, revision = longer, reply.revision
+    return Completion(text=text, model=model.name, origin="generated", revision=revision, sample=0)

@@ -1,0 +1,129 @@
+"""QA, Chat and Writing: a long reply, against three that score lower by a margin."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeVar
+
+from rewardsmith.errors import InputError
+from rewardsmith.models import judging
+from rewardsmith.models.scripts import Script, together
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
+from rewardsmith.schemas.subsets import LongPlan
+from rewardsmith.subsets import assembly, checklists, length
+from rewardsmith.subsets.base import RECORDED, Load, Subset
+
+L = TypeVar("L", bound=LongPlan, covariant=True)
+_BY_CHECKLIST = "checklist"
+# Enough for the balance to have a choice, and few enough to bound what verifying them costs.
+_OFFERS_VERIFIED = 4
+
+
+@dataclass(frozen=True)
+class LongAnswers(Subset[L]):
+    ranks_by_score = True
+    aim: ClassVar[str]
+    """What the checklist should be about, as the end of a sentence."""
+
+    def __post_init__(self) -> None:
+        if self.context.generators and not self.context.judges:
+            raise InputError(
+                f"{self.context.name} needs a judge. List one under `judges`, or use recorded "
+                "scores alone, with `generators: []`."
+            )
+
+    def describe(self, methods: str) -> str:
+        plan, said = self.plan, []
+        rejected = ("one that is", "two that are", "three that are")[plan.rejected - 1]
+        said.append(f"One reply, against {rejected} worse.")
+        if _BY_CHECKLIST in methods or "recorded scores" in methods:
+            said.append(f"Where scores decide, the chosen reply leads by at least {plan.margin:g}.")
+        if _BY_CHECKLIST in methods:
+            said.append(
+                "A judge scored replies from 0 to 10 by its own weighted checklist, and every "
+                "judge preferred the chosen one in each such pair, in both orders."
+            )
+        if "recorded scores" in methods:
+            said.append(
+                "Recorded scores were taken as they came, and no judge checked their pairs."
+            )
+        return " ".join(said)
+
+    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
+        return length.with_probe(super().rounds(prompt))
+
+    def fault(self, prompt: Prompt, reply: Completion) -> str | None:
+        return length.fault(reply, self.plan.min_words)
+
+    def gives_up(self, prompt: Prompt) -> Drop | None:
+        return length.draws_short_answers(prompt)
+
+    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+        if reply.labelled_by in RECORDED or not self.context.judges:
+            return reply
+        judge, posed = self.context.judges[0], str(prompt.posed)
+        checklist = yield from checklists.written(judge, posed, self.aim)
+        if isinstance(checklist, Drop):
+            return replace(reply, drop=checklist)
+        score = yield from checklists.score(judge, posed, reply.text, checklist)
+        if isinstance(score, Drop):
+            return replace(reply, drop=score)
+        method = f"{_BY_CHECKLIST} and {judging.method(self.context.judges)}"
+        return replace(reply, score=score, labelled_by=method)
+
+    def beats(self, reply: Completion, other: Completion) -> bool:
+        """Recorded scores and a judge's are on different scales, and are never compared."""
+        if reply.score is None or other.score is None or reply.labelled_by != other.labelled_by:
+            return assembly.by_label(reply, other)
+        return round(reply.score - other.score, 6) >= self.plan.margin
+
+    def offers(self, prompt: Prompt) -> list[Offer] | Drop:
+        plan = self.plan
+        return assembly.offers(
+            prompt, self.context.seed, plan.mix_models, plan.rejected, self.beats
+        )
+
+    def confirm(self, offers: list[Offer]) -> Script[list[Offer] | Drop]:
+        if not any(_BY_CHECKLIST in offer.items[0].labelled_by for offer in offers):
+            return offers
+        items = yield from together(self._verified(o.items[0]) for o in offers[:_OFFERS_VERIFIED])
+        return [Offer((item,)) for item in items if item] or Drop("pair_not_confirmed")
+
+    def _verified(self, item: Item) -> Script[Item | None]:
+        """An edit is proved wrong, and needs no judge."""
+        judges = self.context.judges
+        if _BY_CHECKLIST not in item.labelled_by:
+            return item
+        for text, origin in zip(item.rejected, item.origins[1:], strict=True):
+            if origin != "edited" and not (
+                yield from checklists.is_better(judges, item.prompt, item.chosen[0], text)
+            ):
+                return None
+        checklist = yield from checklists.written(judges[0], item.prompt, self.aim)
+        return None if isinstance(checklist, Drop) else replace(item, checklist=checklist)
+
+    def loads(self) -> list[Load]:
+        """The first judge writes the checklist and scores. All of them verify."""
+        loads, pairs = super().loads(), 2 * self.plan.rejected
+        scoring = [load for load in loads if load.role == "judge"][:1]
+        return [
+            *(load for load in loads if load.role == "generator"),
+            *scoring,
+            *(Load("judge", load.model, 1, 1) for load in scoring),
+            *(Load("judge", j, pairs, pairs * _OFFERS_VERIFIED, 2) for j in self.context.judges),
+        ]
+
+
+class Qa(LongAnswers[LongPlan]):
+    domains = ("factual", "advice")
+    aim = "how correct, complete and well explained the answer is"
+
+
+class Chat(LongAnswers[LongPlan]):
+    domains = ("advice", "chat", "coding", "editing", "factual", "writing")
+    aim = "how fully and usefully the reply does each thing that was asked"
+
+
+class Writing(LongAnswers[LongPlan]):
+    domains = ("writing",)
+    aim = "how well the piece meets its brief, holds together, and is written"

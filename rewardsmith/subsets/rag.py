@@ -1,0 +1,56 @@
+"""RAG: a reply that keeps to the prompt's passages, against worse ones or contradicting edits."""
+
+from dataclasses import dataclass, replace
+
+from rewardsmith.curation import passages
+from rewardsmith.needles import edits
+from rewardsmith.schemas.records import Completion, Prompt
+from rewardsmith.schemas.subsets import RagPlan
+from rewardsmith.subsets.long_form import LongAnswers
+from rewardsmith.text.hashing import Draws, text_id
+
+_BY_PASSAGE = "passage check"
+
+
+@dataclass(frozen=True)
+class Rag(LongAnswers[RagPlan]):
+    brings = "passages"
+    takes_any_source = False
+    aim = "how faithful the answer is to the passages, and how fully it uses them"
+
+    def describe(self, methods: str) -> str:
+        edited = (
+            " An `edited` reply is the chosen one with one value changed, so that it contradicts "
+            "a passage."
+        )
+        said = f"The prompt carries its passages. {super().describe(methods)}"
+        return said + (edited if _BY_PASSAGE in methods else "")
+
+    def pose(self, prompt: Prompt) -> Prompt:
+        return passages.posed(prompt)
+
+    def beats(self, reply: Completion, other: Completion) -> bool:
+        if other.edit_of:
+            return other.edit_of == text_id(reply.text)
+        return super().beats(reply, other)
+
+    def settle(self, prompt: Prompt, samples_left: int) -> Prompt:
+        """Edits are the last resort. They are made of the right replies, or of the best."""
+        if samples_left or not self.plan.edits:
+            return prompt
+        replies = prompt.completions or ()
+        usable = [reply for reply in replies if not reply.drop and reply.label != "wrong"]
+        scored = [reply for reply in usable if reply.score is not None]
+        best = sorted(scored, key=lambda reply: (-(reply.score or 0), reply.text))[:1]
+        good = [reply for reply in usable if reply.label == "right"] or best
+        made = [edited for reply in good for edited in self._edited(prompt, reply)]
+        return replace(prompt, completions=(*replies, *made))
+
+    def _edited(self, prompt: Prompt, reply: Completion) -> list[Completion]:
+        text, draws = reply.text, Draws(self.context.seed, text_id(reply.text), "edits")
+        found = edits.find("passage", text, prompt.passages or [prompt.text], draws)
+        blank = Completion(text="", model=reply.model, origin="edited", edit_of=text_id(text))
+        return [
+            replace(blank, text=edited, label="wrong", labelled_by=_BY_PASSAGE)
+            for edited in (text[: one.start] + one.false_text + text[one.end :] for one in found)
+        ]
