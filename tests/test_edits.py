@@ -114,6 +114,11 @@ def test_the_same_value_about_another_thing_is_left() -> None:
     assert changed("passage", FOUNDED.replace("Norvale", "Eastby"), FOUNDED) == []
 
 
+def test_a_hedged_claim_is_not_reversed_by_a_plain_one() -> None:
+    passage = "Higher tax rates reduce the incentive to work."
+    assert changed("passage", "Steep tax rates could reduce the incentive to work.", passage) == []
+
+
 def test_the_new_value_is_in_no_passage() -> None:
     taken = "Other years: 1940; 1943; 1945; 1946; 1958; 1959; 1961."
     for i in range(10):

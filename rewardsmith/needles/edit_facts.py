@@ -50,6 +50,8 @@ NEGATION = re.compile(
     r"\b(?:not|no|never|neither|nor|cannot|without|whether|unless)\b|n['’]t\b|[?？]|不是|没有|并非",
     re.IGNORECASE,
 )
+# If one amount can be reached, so can a smaller one.
+_REACHABLE = re.compile(r"\b(?:feasible|possible|achievable|attainable|within reach|enough)\b")
 _TAKES_AN = re.compile(r"[aeiouAEIOU8]|1[18](?:\d\d)?(?!\d)")
 _YEAR_BEFORE = re.compile(rf"\b(?:[Ii]n|of|[Tt]he|year|(?:{'|'.join(_MONTHS)})(?: \d+)?,?) \Z")
 _MAKER = re.compile(
@@ -145,6 +147,7 @@ def exact_fact(mention: Mention) -> Fact | None:
         or _BOUND_AFTER.match(after)
         or _RANGE_BEFORE.search(lead)
         or _RANGE_AFTER.match(after)
+        or (fact.form == "number" and _REACHABLE.search(mention.sentence.masked))
         or EXAMPLES.search(mention.before)
         or NEGATION.search(mention.before)
     ):

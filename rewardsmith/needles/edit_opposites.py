@@ -8,7 +8,7 @@ from rewardsmith.needles.edit_words import Mention
 _BOTH_WAYS = """
     increases/decreases increase/decrease increased/decreased increasing/decreasing
     higher/lower highest/lowest largest/smallest larger/smaller faster/slower stronger/weaker
-    longest/shortest earliest/latest before/after positively/negatively maximize/minimize
+    longest/shortest before/after positively/negatively maximize/minimize
     strengthens/weakens strengthen/weaken extrusive/intrusive abductor/adductor
     exothermic/endothermic aerobic/anaerobic soluble/insoluble reversible/irreversible
 """
@@ -33,6 +33,7 @@ _MISFIT = re.compile(
     r"|(?:(?<=sought )|(?<=named )|(?<=look ))after",
     re.IGNORECASE,
 )
+_HEDGE = re.compile(r"\b(?:may|might|could|possibl[ey]|perhaps|sometimes)\b")
 
 
 def is_plain(mention: Mention) -> bool:
@@ -50,9 +51,28 @@ def opposite(mention: Mention) -> str | None:
         return None
     if _MISFIT.match(mention.sentence.masked, mention.word.start):
         return None
+    # Before an active verb, the claim lies in the object, which the passage need not share.
+    if other == "rarely" and not re.match(r" \w+ed\b", mention.after):
+        return None
     if not text.islower():
         # Elsewhere than at the start, a capital marks a name or a title.
         if mention.at or not text.istitle() or mention.after[1:2].isupper():
             return None
         other = other.capitalize()
     return other if keeps_article(mention, other) else None
+
+
+def _lead(mention: Mention) -> set[str]:
+    return set([word.key for word in mention.words[: mention.at] if word.key][-2:])
+
+
+def is_settled_by(mention: Mention, source: Mention) -> bool:
+    """Whether the source makes the same claim, given that it has the word in a like context."""
+    if not is_plain(source) or source.neighbour(1) != mention.neighbour(1):
+        return False
+    # What may rise may also fall, and what one group often does another may do rarely.
+    hedges = set(_HEDGE.findall(mention.before[-50:]))
+    if hedges or _OPPOSITES[mention.word.text.lower()] == "rarely":
+        is_echoed = hedges <= set(_HEDGE.findall(source.before[-50:]))
+        return is_echoed and bool(_lead(mention) & _lead(source))
+    return True

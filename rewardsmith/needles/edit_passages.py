@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rewardsmith.needles.edit_facts import exact_fact
-from rewardsmith.needles.edit_opposites import is_plain, opposite
+from rewardsmith.needles.edit_opposites import is_settled_by, opposite
 from rewardsmith.needles.edit_sentences import Edit, Sentence, sentences, split
 from rewardsmith.needles.edit_words import Mention, key_of, mentions
 from rewardsmith.text.hashing import Draws
@@ -28,7 +28,7 @@ def _index(passages: Sequence[str]) -> _Index:
 
 
 def _same_subject(mention: Mention, source: Mention) -> bool:
-    shared = mention.context() & source.context()
+    shared = (mention.context() & source.context()) - set("%$€£¥")
     characters = sum("一" <= key <= "鿿" for key in shared)
     return len(shared) - characters >= _MIN_SHARED or characters >= _MIN_SHARED_CHARACTERS
 
@@ -73,7 +73,7 @@ def _opposite_edits(sentence: Sentence, index: _Index) -> Iterator[Edit]:
         if any(word.key == key_of(other) for word in mention.words):
             continue
         for source in index.get(mention.word.key, [])[:_MAX_COMPARED]:
-            if source.neighbour(1) == head and _same_subject(mention, source) and is_plain(source):
+            if _same_subject(mention, source) and is_settled_by(mention, source):
                 yield _edit(mention, mention.word.end, other, source)
                 break
 
