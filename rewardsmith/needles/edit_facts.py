@@ -53,7 +53,9 @@ NEGATION = re.compile(
 # If one amount can be reached, so can a smaller one.
 _REACHABLE = re.compile(r"\b(?:feasible|possible|achievable|attainable|within reach|enough)\b")
 _TAKES_AN = re.compile(r"[aeiouAEIOU8]|1[18](?:\d\d)?(?!\d)")
-_YEAR_BEFORE = re.compile(rf"\b(?:[Ii]n|of|[Tt]he|year|(?:{'|'.join(_MONTHS)})(?: \d+)?,?) \Z")
+_YEAR_BEFORE = re.compile(
+    rf"\b(?:[Ii]n|[A-Z]\w+ of|[Tt]he|year|(?:{'|'.join(_MONTHS)})(?: \d+)?,?) \Z"
+)
 _MAKER = re.compile(
     r"\b(founded|written|invented|discovered|coined|directed|composed|painted|developed|proposed"
     r"|created|designed) by \Z"

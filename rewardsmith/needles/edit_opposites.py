@@ -39,7 +39,7 @@ _HEDGE = re.compile(r"\b(?:may|might|could|possibl[ey]|perhaps|sometimes)\b")
 def is_plain(mention: Mention) -> bool:
     """Whether no negation or question in the clause can turn the word's sense around."""
     clause = re.split(r"[;:]|, (?:but|while|whereas)\b", mention.before[-100:])[-1]
-    return not NEGATION.search(clause) and not mention.after.rstrip().endswith("?")
+    return not NEGATION.search(clause) and "?" not in mention.after
 
 
 def opposite(mention: Mention) -> str | None:
