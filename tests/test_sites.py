@@ -51,6 +51,7 @@ BLOCKS = [
     "\\begin{{align*}}\n{}\n\n{}\n\\end{{align*}}",
     "<div>\n<div>\n</div>\n\n{}\n\n</div>",
     "<!--\n\n{}\n\n-->",
+    "<p>\n{}\n- {}",
     "## {}",
     "{}\n{}\n===",
     "> {}\n{}",
@@ -203,6 +204,11 @@ def test_a_fence_within_a_fence_is_code_on_either_reading():
     text = f"```markdown\n```python\nx = 1\n```\n\n{PROSE}\n\n```\n\n{PROSE}"
 
     assert outline(text) == ([Site(0, "", "\n\n")], [])
+
+
+@pytest.mark.parametrize("above", ["-\n\n    ", "<p>\n```\n\n```\n"])
+def test_code_that_only_a_renderer_sees_has_no_sites(above):
+    assert outline(above + CHINESE).endings == []
 
 
 def test_no_ending_parts_a_link_from_its_definition():

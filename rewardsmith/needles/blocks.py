@@ -22,6 +22,9 @@ _TABLE_RULE = re.compile(r"(?=.*-)(?=.*[|:])[-|: ]+\Z")
 _RUNS_ON = re.compile(
     r">|</?[A-Za-z][A-Za-z0-9-]*(?:[ />]|\Z)|<[?!]|\[[^\]]+\]:(?: *\S+(?: +[\"'(].*)?)?\Z"
 )
+# Up to a blank line, a renderer sees no Markdown after these, not even a fence.
+_HTML_BLOCK = re.compile(r"</?(?:p|div|details|summary|table|center|h[1-6]|[uo]l)(?:[ >]|\Z)")
+_LONE_TAG = re.compile(r"</?[A-Za-z][^<>]*>\Z")
 # Headings, notes and tables that a renderer would not accept, and code that has no fence.
 _NOT_PROSE = re.compile(r"#|//|/\*|-- |% |\[\^?\w+\]:|.*(?:[|│]|\s//\s|\s\s#\s|\w = \"|[{};]\Z)")
 _CONTAINERS = "pre|code|table|script|style|textarea|html|div|details|blockquote|svg|ul|ol"
@@ -58,12 +61,15 @@ class _Reader:
         self._items: list[int] = []  # the column at which each open list item's content starts
         self._fence = ""
         self._paragraph: list[Line] = []
-        self._runs_on = False
+        self._runs_on = self._in_html = self._item_is_empty = False
 
     def read(self, line: Line) -> None:
         row = line.text.expandtabs(4)
+        was_empty, self._item_is_empty = self._item_is_empty, False
         if not row:
-            self._paragraph, self._runs_on = [], False
+            if was_empty:
+                self._items.pop()
+            self._paragraph, self._runs_on, self._in_html = [], False, False
             line.is_enclosed = bool(self._fence)
             return
         body = row.lstrip(" ")
@@ -77,7 +83,11 @@ class _Reader:
                 self._fence = ""
             return
         self._fence = ""
-        if self._paragraph and is_aligned and not is_deep and _UNDERLINE.match(body):
+        opens_html = _HTML_BLOCK.match(body) or (not self._paragraph and _LONE_TAG.match(body))
+        self._in_html = (self._in_html and is_aligned) or bool(opens_html and not is_deep)
+        if self._in_html:
+            self._items, self._paragraph, line.kind = items, [], "other"
+        elif self._paragraph and is_aligned and not is_deep and _UNDERLINE.match(body):
             for above in (*self._paragraph, line):
                 above.kind = "other"
             self._paragraph = []
@@ -103,6 +113,7 @@ class _Reader:
         while item := _ITEM.match(body, at):
             if not 1 <= len(item[2]) <= 4:
                 self._items.append(column + item.end(1) + 1)
+                self._item_is_empty = not item[2]
                 return "other"
             at = item.end()
             self._items.append(column + at)

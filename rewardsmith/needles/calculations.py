@@ -12,7 +12,7 @@ _WEEKDAYS = {
     "en": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
     "zh": ("星期一", "星期二", "星期三", "星期四", "星期五", "星期六", "星期日"),
 }
-_WORDINGS = {
+_WORDINGS: dict[str, dict[str, tuple[str, ...]]] = {
     "sum": {
         "en": ("The sum of {a} and {b} is {{}}.", "Adding {b} to {a} gives {{}}."),
         "zh": ("{a}与{b}的和是{{}}。", "{a}加上{b}等于{{}}。"),
