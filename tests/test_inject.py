@@ -34,7 +34,7 @@ def test_a_leaking_prompt_is_left_out_when_an_eval_is_named(tmp_path):
 
 def test_real_chinese_answers_get_chinese_needles(data, tmp_path):
     path = data / "longform" / "hellobench_chat_zh_gpt4o_mini.jsonl"
-    options = {"lengths": [1000], "kinds": ["arithmetic"], "most": 10}
+    options = {"lengths": [2000], "kinds": ["arithmetic"], "most": 10}
 
     rewardsmith.inject(f"{path}#field=id,response_field=response_zh", tmp_path / "zh", **options)
 

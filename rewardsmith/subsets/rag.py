@@ -20,8 +20,8 @@ class Rag(LongAnswers[RagPlan]):
 
     def describe(self, methods: str) -> str:
         edited = (
-            " An `edited` reply is the chosen one with one value changed, so that it contradicts "
-            "a passage."
+            " An `edited` reply is the chosen one with one value or word changed, so that it "
+            "contradicts a passage. Some reversed words are plainly wrong even without it."
         )
         said = f"The prompt carries its passages. {super().describe(methods)}"
         return said + (edited if _BY_PASSAGE in methods else "")
@@ -48,7 +48,7 @@ class Rag(LongAnswers[RagPlan]):
 
     def _edited(self, prompt: Prompt, reply: Completion) -> list[Completion]:
         text, draws = reply.text, Draws(self.context.seed, text_id(reply.text), "edits")
-        found = edits.find("passage", text, prompt.passages or [prompt.text], draws)
+        found = edits.find("passage", text, prompt.passages or (), draws)
         blank = Completion(text="", model=reply.model, origin="edited", edit_of=text_id(text))
         return [
             replace(blank, text=edited, label="wrong", labelled_by=_BY_PASSAGE)
