@@ -3,7 +3,7 @@
 import pytest
 
 import rewardsmith
-from tests.support.files import SAMPLE, read_jsonl, read_parquet
+from tests.support.files import SAMPLE, read_jsonl, read_parquet, write_jsonl
 
 ANSWERS = SAMPLE / "long_answers.jsonl"
 GRID = ("--lengths", "300,550", "--positions", "0,0.5,1")
@@ -30,6 +30,26 @@ def test_a_leaking_prompt_is_left_out_when_an_eval_is_named(tmp_path):
     result = rewardsmith.inject(ANSWERS, tmp_path / "out", against=tmp_path / "eval.txt", **grid)
 
     assert result.rows["needle/test"] == 2 * 2
+
+
+def test_short_answers_are_edited_in_place_and_kept_apart_from_the_sweeps(tmp_path):
+    """There are enough of them to fill a shard that has no sweep."""
+    sums = [
+        {
+            "prompt": f"Weigh {n} crates.",
+            "response": f"The crates weigh {n} * 4 = {4 * n} kilograms.",
+        }
+        for n in range(11, 21)
+    ]
+    path = write_jsonl(tmp_path / "rows.jsonl", [*sums, *read_jsonl(ANSWERS)])
+    grid = {"lengths": [300], "positions": 2, "kinds": ["date", "calculation"]}
+
+    result = rewardsmith.inject(path, tmp_path / "out", **grid)
+
+    assert result.rows == {"needle/test": 6, "needle_control/test": 6, "needle_in_place/test": 10}
+    edit = read_parquet(*tmp_path.glob("out/needle_in_place/*"))[0]
+    assert edit["true_text"] in edit["evidence"]
+    assert (edit["position_requested"], 0.5 < edit["position"] < 1) == (None, True)
 
 
 def test_real_chinese_answers_get_chinese_needles(data, tmp_path):

@@ -46,6 +46,6 @@ def _needles(shard: Shard, config: str, buckets: int) -> pa.Table:
     else:
         field = "needles" if config == "needle" else "controls"
         lists = pc.struct_field(pc.list_flatten(shard.table["sweeps"]), field)
-    table = pa.Table.from_struct_array(pc.list_flatten(lists))
+    table = pa.Table.from_struct_array(pc.list_flatten(lists).combine_chunks())
     numbers = (int(id[:8], 16) * buckets >> 32 for id in table["haystack_id"].to_pylist())
     return table.append_column(BUCKET, pa.array(numbers, pa.int64()))
