@@ -23,9 +23,10 @@ def test_long_answers_become_a_release_that_admits_to_no_leak_check(tmp_path, cl
     assert str(SAMPLE) not in (out / "recipe.yaml").read_text()
 
 
-def test_a_leaking_prompt_is_left_out_when_an_eval_is_named(tmp_path):
-    (tmp_path / "eval.txt").write_text(read_jsonl(ANSWERS)[0]["prompt"])
-    grid = {"lengths": [300], "positions": 2, "kinds": ["date"]}
+@pytest.mark.parametrize("leak", [0, 1])
+def test_a_clean_answer_takes_the_place_of_one_whose_prompt_leaks(tmp_path, leak):
+    (tmp_path / "eval.txt").write_text(read_jsonl(ANSWERS)[leak]["prompt"])
+    grid = {"lengths": [300], "positions": 2, "kinds": ["date"], "most": 2}
 
     result = rewardsmith.inject(ANSWERS, tmp_path / "out", against=tmp_path / "eval.txt", **grid)
 
@@ -71,6 +72,11 @@ def test_real_chinese_answers_get_chinese_needles(data, tmp_path):
         ((ANSWERS, "--kinds", "topical"), 2, "`writer`"),
         ((ANSWERS, "--positions", "1"), 2, "at least 2"),
         ((SAMPLE / "prompts.jsonl",), 2, "response_field"),
+        (
+            (ANSWERS, "--lengths", "300", "--tolerance", "0", "--kinds", "date"),
+            1,
+            "wider tolerance",
+        ),
         ((ANSWERS, "--lengths", "5000"), 1, "answer_too_short"),
     ],
 )

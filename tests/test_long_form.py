@@ -80,11 +80,55 @@ def test_a_reply_cannot_hand_its_judge_the_marks(tmp_path, server):
     assert outcomes(done) == ["judge_gave_no_verdict"]
 
 
-def test_a_prompt_that_draws_short_answers_costs_two_calls(tmp_path, server):
+def test_a_prompt_that_draws_short_answers_costs_two_calls_a_model(tmp_path, server):
     server.script = lambda seen: f"Warm water moves {seen.at}."
 
     assert completed(qa(server, ["a", "b"]), tmp_path, ASKED)[1] == "draws_short_answers"
-    assert len(server.seen) == 2
+    assert len(server.seen) == 4
+
+
+def test_a_terse_model_is_passed_over_for_the_next(tmp_path, server):
+    playing(server, lambda seen: seen.body["model"] == "terse" and f"No {seen.at}.")
+
+    made = [completed(qa(server, ["terse", "b"]), tmp_path, f"{ASKED} {n}")[0] for n in range(4)]
+
+    assert max(outcomes(done).count("too_short") for done in made) == 2
+    assert {sum(not reply.drop for reply in done.completions) for done in made} == {4}
+
+
+def test_without_a_checklist_no_more_replies_are_bought(tmp_path, server):
+    playing(server, lambda seen: seen.prompt.startswith("Write a checklist") and "Be good.")
+
+    done, outcome = completed(qa(server, ["a", "b"]), tmp_path, ASKED)
+
+    assert (outcome, len(done.completions)) == ("no_checklist", 2)
+
+
+def test_a_checklist_may_be_numbered_or_a_table(tmp_path, server):
+    lines = "| No | Weight | Criterion |\n|---|---|---|\n| 1 | 5 | a |\n2. **3** | b\n- 2 | c"
+    playing(server, lambda seen: seen.prompt.startswith("Write a checklist") and lines)
+
+    _, item = completed(qa(server), tmp_path, ASKED, *GRADED)
+
+    assert [(one.weight, one.text) for one in item.checklist] == [(5, "a"), (3, "b"), (2, "c")]
+
+
+@pytest.mark.parametrize("labels", [("wrong", "wrong"), ("right", "right")])
+def test_a_margin_does_not_overrule_recorded_labels(tmp_path, labels):
+    replies = [replace(scored(GRADED[i], 9 - 5 * i), label=labels[i]) for i in range(2)]
+
+    assert completed(qa(rejected=1), tmp_path, ASKED, *replies)[1] in (
+        "none_right",
+        "too_few_wrong",
+    )
+
+
+def test_a_trace_too_short_for_an_item_still_votes(tmp_path):
+    reasoning = Reasoning(ReasoningPlan(prompts=1, min_words=10), context("Reasoning"))
+    long = [f"{prose(20, n)} So \\boxed{{{answer}}}" for n, answer in enumerate((7, 7, 7, 18))]
+    short = [f"Try {x}: \\boxed{{18}}" for x in "abcde"]
+
+    assert completed(reasoning, tmp_path, "How many?", *long, *short)[1].chosen == (long[3],)
 
 
 def test_recorded_scores_stand_in_for_the_judge_under_the_same_margin(tmp_path, server):

@@ -147,6 +147,7 @@ def test_a_fact_is_drawn_from_the_answers_topic_and_language(tmp_path):
         ("Decide whether", "[[TRUE]]"),
         ("Decide whether", "[[UNSURE]]"),
         ("Write two", "I would rather not."),
+        ("Write two", "TRUE: 一个星期一共有七天时间。\nFALSE: 一个星期一共有九天时间。"),
         ("Write two", f"TRUE: {long_world.TRUE}\nFALSE: The Moon is made of green cheese."),
         ("Write two", f"TRUE: {long_world.TRUE}\nFALSE: A week has **9** days in it."),
     ],
@@ -161,13 +162,16 @@ def test_a_written_twin_that_is_not_confirmed_is_not_used(tmp_path, server, open
     assert chosen_twin(tmp_path / "b", STORY, ["topical", "unit"], server).kind == "unit"
 
 
-def test_a_haystack_is_continued_from_whole_paragraphs_and_never_repeats(tmp_path, server):
+@pytest.mark.parametrize(
+    "last", [prose(250, 1), "I can't go on with this."], ids=["again", "refusal"]
+)
+def test_a_haystack_is_continued_from_whole_paragraphs_while_they_are_new(tmp_path, server, last):
     (model,), parts = context("", server, ["g"]).generators, [prose(250, n) for n in range(3)]
     last_paragraph = parts[0].rpartition("\n\n")[2]
     server.faults = [
         completion(f"{parts[0]}\n\nThe road of", "length"),
         completion(f"{last_paragraph}\n\n{parts[1]}"),
-        completion(parts[1]),
+        completion(last),
     ]
 
     answer = run(writing.written(model, "Write.", NeedleGrid(lengths=[3000])), tmp_path)

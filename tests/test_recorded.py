@@ -93,6 +93,16 @@ def test_a_star_gathers_a_replys_passages_scores_and_claims(tmp_path):
     assert (labelled.completions[0].model, labelled.completions[0].label) == ("model-a", "unknown")
 
 
+@pytest.mark.parametrize(
+    ("keys", "cell"),
+    [({"label_field": "x", "right_values": "OK"}, []), ({"score_field": "x"}, [1, None])],
+)
+def test_marks_that_are_missing_make_no_label_and_no_score(tmp_path, keys, cell):
+    (prompt,) = read(tmp_path, {"prompt": "q", "response": "a", "x": cell}, **keys)
+
+    assert [(reply.label, reply.score) for reply in prompt.completions] == [(None, None)]
+
+
 def test_a_recorded_answer_joins_only_the_passages_that_it_was_written_from(tmp_path):
     rows = [{"prompt": "q", "response": text, "passages": [text]} for text in ("One.", "Two.")]
     recorded = read(tmp_path, *rows, passages_field="passages")

@@ -32,6 +32,10 @@ def inject(
     positions: Annotated[
         str, typer.Option(metavar="N", help="A count, or shares such as 0.1,0.5,0.9.")
     ] = "8",
+    tolerance: Annotated[
+        float | None,
+        typer.Option(help="How far a needle may be from its position. [default: 0.03]"),
+    ] = None,
     kinds: Annotated[
         str | None,
         typer.Option(
@@ -41,7 +45,7 @@ def inject(
         ),
     ] = None,
     most: Annotated[
-        int | None, typer.Option(metavar="N", help="How many answers to use. [default: all]")
+        int | None, typer.Option(metavar="N", help="How many answers to sweep. [default: all]")
     ] = None,
     tokenizer: Annotated[
         str | None, typer.Option(metavar="hf:NAME", help="Counts tokens. [default: SmolLM2's]")
@@ -67,6 +71,7 @@ def inject(
             out,
             lengths=_listed("--lengths", lengths, int, "1000,2000"),
             positions=int(positions) if positions.isdecimal() else shares,
+            tolerance=tolerance,
             kinds=_listed("--kinds", kinds, str, "fact,date"),
             most=most,
             tokenizer=tokenizer,

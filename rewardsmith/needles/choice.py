@@ -90,11 +90,13 @@ class TwinChooser:
             reply = yield from ask(Ask(self.writer, request, "needle writing", sample))
             sides = dict(_WRITTEN.findall(reply.text)) if reply.finish == "stop" else {}
             twin = Twin("topical", sides.get("TRUE", ""), sides.get("FALSE", ""), method)
-            if self._is_well_formed(twin) and (yield from self._is_confirmed(twin)):
+            if self._is_well_formed(twin, answer) and (yield from self._is_confirmed(twin)):
                 return twin
         return None
 
-    def _is_well_formed(self, twin: Twin) -> bool:
+    def _is_well_formed(self, twin: Twin, answer: str) -> bool:
+        if twin.true_text.endswith("。") != (likely_language(answer) == "zh"):
+            return False
         is_plain = all(map(_PLAIN_SENTENCE.fullmatch, (twin.true_text, twin.false_text)))
         is_alike = SequenceMatcher(None, twin.true_text, twin.false_text).ratio() >= _ALIKE
         return is_plain and is_alike and self._tokens_apart(twin) <= _MOST_TOKENS_APART

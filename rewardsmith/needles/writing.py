@@ -11,9 +11,11 @@ from rewardsmith.schemas.needles import NeedleGrid
 from rewardsmith.schemas.records import Completion
 from rewardsmith.text.hashing import text_id
 from rewardsmith.text.repetition import loops
+from rewardsmith.text.style import refusal_phrases
 
 # Models tend to stop after about this many tokens, whatever they are asked for.
 _USUAL_PART = 700
+_REFUSAL_OPENING = 60  # characters
 _WORDS_PER_TOKEN = 0.75
 
 
@@ -34,7 +36,7 @@ def _new_part(text: str, is_whole: bool, so_far: str, grid: NeedleGrid) -> str:
 def written(model: ChatModel, prompt: str, grid: NeedleGrid) -> Script[Completion]:
     """One answer of the longest length. The shorter ones are cut from it, so all share its text.
 
-    It stops early if the model has nothing new, loops, or runs out of window.
+    It stops early if the model has nothing new, refuses, loops, or runs out of window.
     """
     text, revision = "", None
     for _ in range(most_parts(model, grid)):
@@ -53,7 +55,7 @@ def written(model: ChatModel, prompt: str, grid: NeedleGrid) -> Script[Completio
             break
         part = _new_part(reply.text, reply.finish == "stop", text, grid)
         longer = f"{text}\n\n{part}".strip()
-        if not part or loops(part) or loops(longer):
+        if not part or refusal_phrases(part[:_REFUSAL_OPENING]) or loops(part) or loops(longer):
             break
         text, revision = longer, reply.revision
     return Completion(text=text, model=model.name, origin="generated", revision=revision, sample=0)

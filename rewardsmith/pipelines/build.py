@@ -15,6 +15,7 @@ from rewardsmith.pipelines.preflight import preflight
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.pipelines.stages import Reached, Stages
+from rewardsmith.release import writer
 from rewardsmith.schemas.manifest import Count
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.sources.extract import UNREADABLE
@@ -91,6 +92,7 @@ def build_into(
 ) -> BuildResult:
     plan, work = loaded.recipe, runner.work
     with hub.offline(offline), nullcontext() if dry_run else work.held():
+        writer.check_place(url)
         ready = preflight(loaded, runner, limit)
         if dry_run:
             return BuildResult([], {}, work.url, dry_run=plan_ahead(plan, ready))
@@ -136,7 +138,7 @@ def _run(stages: Stages, enforce_quotas: bool) -> None:
         if needles := recipe.needles:
             sweeps = needle_stages.needles(stages, needles)
             if enforce_quotas:
-                quotas.require_needles(stages, sweeps, needles)
+                quotas.require_needles(stages, sweeps, needles.min_pairs)
     finally:
         _report_losses(stages)
 

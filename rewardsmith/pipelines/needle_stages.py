@@ -5,16 +5,25 @@ from rewardsmith.needles import writing
 from rewardsmith.needles.choice import WRITER_TRIES
 from rewardsmith.pipelines.stages import LONG_ANSWERS, Stages, kept
 from rewardsmith.release import splits
-from rewardsmith.schemas.needles import Needles
+from rewardsmith.schemas.needles import NeedleGrid, Needles
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Drop
 from rewardsmith.storage.shards import Output
 from rewardsmith.subsets.base import Load
 from rewardsmith.transforms import ingest, inject
 
-NAMES = ("ingest_long", "screen_long", "select_long", "recheck_long", "prepare_long", "inject")
+NAMES = (
+    "ingest_long",
+    "screen_long",
+    "shortlist_long",
+    "recheck_long",
+    "select_long",
+    "prepare_long",
+    "inject",
+)
 # Rows per task: enough to fill a server's slots, and few enough for their pairs to fit in memory.
 _PREPARED_ROWS, _HAYSTACK_ROWS = 500, 8
+_SPARES = 10  # with as many again as are wanted, to take the place of those that leak
 
 
 def loads(recipe: Recipe) -> list[Load]:
@@ -39,6 +48,13 @@ def _taken(stages: Stages) -> dict[str, Drop]:
     return taken
 
 
+def _choose(stages: Stages, name: str, answers: Output, grid: NeedleGrid, count: int) -> Output:
+    stage = stages.stage(f"draw_{name}", answers, count)
+    return stages.decide(
+        name, answers, inject.ChooseAnswers(grid, count, stages.recipe.seed, stage)
+    )
+
+
 def needles(stages: Stages, plan: Needles) -> Output:
     rules, grid, seed = stages.recipe.curation, plan.grid(), stages.recipe.seed
     answers = stages.enter(stages.ingest("ingest_long", stages.ready.haystacks), LONG_ANSWERS)
@@ -50,11 +66,10 @@ def needles(stages: Stages, plan: Needles) -> Output:
         ingest.KeepOut(taken),
         settings=[rules, grid, stages.ready.revisions, sorted(taken), seed, can_write],
     )
-    stage = stages.stage("draw_long", answers, plan.answers, seed)
-    answers = stages.decide(
-        "select_long", answers, inject.ChooseAnswers(grid, plan.answers, seed, stage)
-    )
-    answers = stages.decontaminate("recheck_long", answers, "exhaustive")
+    if stages.recipe.evals:
+        listed = _choose(stages, "shortlist_long", answers, grid, 2 * plan.answers + _SPARES)
+        answers = stages.decontaminate("recheck_long", listed, "exhaustive")
+    answers = _choose(stages, "select_long", answers, grid, plan.answers)
     access, cache = stages.ready.access, CallCache(stages.ready.access.cache_root)
     answers = stages.step(
         "prepare_long",

@@ -37,6 +37,7 @@ def inject(
     *,
     lengths: Sequence[int] | None = None,
     positions: int | Sequence[float] | None = None,
+    tolerance: float | None = None,
     kinds: Sequence[str] | None = None,
     most: int | None = None,
     tokenizer: str | None = None,
@@ -50,11 +51,17 @@ def inject(
 ) -> BuildResult:
     """Write a release of needle pairs at `out`, from files of prompts with long answers.
 
-    `most` caps the answers that are used. Without `against`, no prompt is checked for leaks.
+    `most` caps the answers that are swept. Without `against`, no prompt is checked for leaks.
     """
     url = files.absolute(out)
     name = re.sub(r"^\W+|[^\w.-]", "", files.basename(url))[:96] or "needles"
-    grid = {"lengths": lengths, "positions": positions, "kinds": kinds, "tokenizer": tokenizer}
+    grid = {
+        "lengths": lengths,
+        "positions": positions,
+        "tolerance": tolerance,
+        "kinds": kinds,
+        "tokenizer": tokenizer,
+    }
     haystacks = [Source.parse(given) for given in as_list(answers)]
     needles = validated(
         Needles, haystacks=haystacks, answers=_ALL if most is None else most, **grid

@@ -17,6 +17,7 @@ from rewardsmith.reviews import decisions
 from rewardsmith.reviews.decisions import Decision
 from rewardsmith.schemas.manifest import ModelRecord
 from rewardsmith.schemas.models import public_name
+from rewardsmith.schemas.needles import BANKED
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Prompt
 from rewardsmith.schemas.source import Source
@@ -109,7 +110,10 @@ def preflight(loaded: RecipeFile, runner: Runner, limit: int | None) -> Prefligh
     evals = references.load(recipe.evals, base) if recipe.evals else Evals([], [], [])
     encoders = detector.revisions()
     role = "decontamination" if recipe.evals else "choosing twins"
-    models = [ModelRecord(name=name, role=role, revision=at) for name, at in encoders.items()]
+    is_used = recipe.evals or (recipe.needles and set(BANKED) & set(recipe.needles.kinds))
+    models = [
+        ModelRecord(name=name, role=role, revision=at) for name, at in encoders.items() if is_used
+    ]
     models += annotate.models_of(recipe.curation, access.cache_root) if subsets else []
     if recipe.needles:
         name = recipe.needles.tokenizer

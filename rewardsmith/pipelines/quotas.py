@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 from rewardsmith.errors import CheckFailed
 from rewardsmith.pipelines.stages import LONG_ANSWERS, PROMPTS, QUESTIONS, Stages, kept
 from rewardsmith.schemas.manifest import Count
-from rewardsmith.schemas.needles import Needles
 from rewardsmith.storage.shards import Output, counted, drop_counts
 
 # A stage that drops these has done what the recipe asked, and is not why a quota was missed.
@@ -76,7 +75,7 @@ def require_items(stages: Stages, output: Output, remedy: str) -> None:
 def _require(stages: Stages, what: str, made: int, wanted: int, unit: str, remedy: str) -> None:
     if made < wanted:
         loss = _worst_loss([count for count in stages.funnel if count.unit == unit])
-        message = f"{what} has {made} of the {wanted} that the recipe requires. {loss} {remedy}"
+        message = f"{what} has {made} of the {wanted} required. {loss} {remedy}"
         raise BuildRefused(message, stages.funnel)
 
 
@@ -85,7 +84,9 @@ def require_ties(stages: Stages, output: Output, wanted: int) -> None:
     _require(stages, "Ties", 2 * output.kept, wanted, QUESTIONS, remedy)
 
 
-def require_needles(stages: Stages, output: Output, plan: Needles) -> None:
-    config = "needle" if plan.inserted else "needle_in_place"
-    pairs, remedy = sum(output.tally(config).values()), "Add longer answers, or change the grid."
-    _require(stages, f"The {config} config", pairs, plan.min_pairs, LONG_ANSWERS, remedy)
+def require_needles(stages: Stages, output: Output, wanted: int) -> None:
+    pairs = sum(sum(output.tally(config).values()) for config in ("needle", "needle_in_place"))
+    remedy = "Add longer answers, or ask for shorter lengths."
+    if output.tally("parts").get("no_site"):
+        remedy = "Sentence ends lie too far apart: ask for longer lengths, or a wider tolerance."
+    _require(stages, "The needle test", pairs, wanted, LONG_ANSWERS, remedy)

@@ -22,7 +22,7 @@ from rewardsmith.transforms.shards import MapShards, Regroup
 PROMPTS, RECORDED, LONG_ANSWERS = "prompts", "recorded answers", "long answers"
 QUESTIONS = "Ties questions"
 # Goes up when a stage would make other rows from the same input, so that old shards are not reused.
-_STAGES_VERSION = 4
+_STAGES_VERSION = 5
 ENCODER_ROWS = 1000
 """Per task: enough to fill an encoder's batches, few enough to show progress."""
 

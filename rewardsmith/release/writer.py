@@ -71,13 +71,19 @@ class Content:
         return names
 
 
-def _is_published(url: str, manifest: Manifest) -> bool:
-    """Whether this very content is there already. Other content is an error."""
-    if not files.exists(files.join(url, MANIFEST)):
-        if files.is_local(url) and files.names_in(url):
+def check_place(url: str) -> None:
+    if files.is_local(url) and os.path.exists(url):
+        names = files.names_in(url) if os.path.isdir(url) else [url]
+        if names and MANIFEST not in names:
             raise InputError(
                 f"{url} exists and is not a release. Move it away, or choose another --out."
             )
+
+
+def _is_published(url: str, manifest: Manifest) -> bool:
+    """Whether this very content is there already. Other content is an error."""
+    check_place(url)
+    if not files.exists(files.join(url, MANIFEST)):
         return False
     existing = files.read_json_or_none(files.join(url, MANIFEST)) or {}
     if existing.get("content_digest") != manifest.content_digest:

@@ -43,7 +43,8 @@ def _number(text: str) -> float:
 
 def _mark(values: list[Any], source: Source) -> Mark:
     texts = [str(value).strip().lower() for value in values]
-    if all(text in _BLANK for text in texts) and not source.right_values:
+    blanks = [text in _BLANK and not source.right_values for text in texts]
+    if all(blanks) or (source.score_field and any(blanks)):
         return Mark()
     if source.label_field:
         return Mark(_label(texts, source), None, "recorded labels")

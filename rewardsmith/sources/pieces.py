@@ -19,7 +19,7 @@ from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest
 
 # Goes up when the same file would be read differently, so that stored results are not reused.
-READER_VERSION = 4
+READER_VERSION = 5
 _BLOCK_BYTES = BATCH_BYTES // 4
 _BLANK = b" \t\r\n\x1a"
 

@@ -86,6 +86,10 @@ class Subset(Generic[P]):
     ) -> Script[list[Completion]]:
         return sampled(model, [(str(prompt.posed), n) for n in numbers], "generated")
 
+    def passes_over(self, prompt: Prompt, model: ChatModel) -> bool:
+        """Whether this one model's replies so far show that more would be wasted."""
+        return False
+
     def gives_up(self, prompt: Prompt) -> Drop | None:
         """Why no more replies are worth paying for, given those so far."""
         return None

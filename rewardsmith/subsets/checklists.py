@@ -9,8 +9,10 @@ from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Criterion, Drop
 from rewardsmith.subsets import verdicts
 
-_CRITERION = re.compile(r"^\W*(?:\d+[.)]\s+\W*)?([1-5])\W*\|\s*(\S.*?)[\s|]*$", re.MULTILINE)
+# A line may be numbered, or be a row of a table.
+_CRITERION = re.compile(r"^\W*(?:\d+\s*[.)|]\W*)?([1-5])\W*\|\s*(\S.*?)[\s|]*$", re.MULTILINE)
 _SCORES = re.compile(r"\[\[([\d\s.,]+)\]\]")
+MISSING = "no_checklist"
 _FEWEST, _MOST = 3, 8
 _TOP = 10
 
@@ -21,7 +23,7 @@ def written(judge: ChatModel, prompt: str, aim: str) -> Script[tuple[Criterion, 
     reply = yield from ask(Ask(judge, question, "judging"))
     lines = _CRITERION.findall(reply.text) if reply.finish == "stop" else []
     if not _FEWEST <= len(lines) <= _MOST:
-        return Drop("no_checklist", f"{judge.name} gave {len(lines)} criteria")
+        return Drop(MISSING, f"{judge.name} gave {len(lines)} criteria")
     return tuple(Criterion(text, int(weight)) for weight, text in lines)
 
 

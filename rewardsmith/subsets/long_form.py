@@ -50,13 +50,19 @@ class LongAnswers(Subset[L]):
         return " ".join(said)
 
     def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
-        return length.with_probe(super().rounds(prompt))
+        return length.with_probes(super().rounds(prompt))
 
     def fault(self, prompt: Prompt, reply: Completion) -> str | None:
         return length.fault(reply, self.plan.min_words)
 
+    def passes_over(self, prompt: Prompt, model: ChatModel) -> bool:
+        return length.is_terse(prompt, model)
+
     def gives_up(self, prompt: Prompt) -> Drop | None:
-        return length.draws_short_answers(prompt)
+        for reply in prompt.completions or ():
+            if reply.drop and reply.drop.reason == checklists.MISSING:
+                return reply.drop
+        return length.draws_short_answers(prompt, self.context.generators)
 
     def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
         if reply.labelled_by in RECORDED or not self.context.judges:
@@ -75,6 +81,8 @@ class LongAnswers(Subset[L]):
         """Recorded scores and a judge's are on different scales, and are never compared."""
         if reply.score is None or other.score is None or reply.labelled_by != other.labelled_by:
             return assembly.by_label(reply, other)
+        if (reply.label or other.label) and not assembly.by_label(reply, other):
+            return False
         return round(reply.score - other.score, 6) >= self.plan.margin
 
     def offers(self, prompt: Prompt) -> list[Offer] | Drop:

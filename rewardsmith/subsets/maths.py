@@ -7,11 +7,13 @@ from rewardsmith.models.scripts import Script, done
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import MathPlan
-from rewardsmith.subsets import imports, verdicts
+from rewardsmith.subsets import imports, length, verdicts
 from rewardsmith.subsets.base import Subset, is_recorded, steered, verified
 from rewardsmith.verifiers import answers
 
 _FEWEST_VOTES, _VOTE = 3, "majority vote"
+# Such replies cannot stand in an item, and their answers are as good as any.
+_STILL_VOTE = ("duplicate", length.TOO_SHORT)
 
 
 def _answer(reply: Completion) -> str:
@@ -78,16 +80,15 @@ class Math(Subset[MathPlan]):
     def settle(self, prompt: Prompt, samples_left: int) -> Prompt:
         """With no gold, the answer is that of the replies recorded as right, or else the vote's."""
         replies = prompt.completions or ()
-        usable = [reply for reply in replies if not reply.drop]
         if prompt.gold:
             return prompt
-        known = _tallies([reply for reply in usable if reply.label == "right"])
+        voters = [reply for reply in replies if not reply.drop or reply.drop.reason in _STILL_VOTE]
+        known = _tallies([reply for reply in voters if reply.label == "right"])
         if len(known) > 1:
             return replace(prompt, drop=Drop("labels_disagree", " and ".join(known)[:80]))
-        if not known and any(is_recorded(reply) for reply in usable):
+        if not known and any(is_recorded(reply) for reply in voters):
             return prompt
-        # A repeated reply cannot stand in an item, and is a vote all the same.
-        votes = _tallies([r for r in replies if not r.drop or r.drop.reason == "duplicate"])
+        votes = _tallies(voters)
         if (gold := next(iter(known), None) or _winner(votes, samples_left)) is None:
             counts = ", ".join(map(str, sorted(votes.values(), reverse=True))) or "none"
             return replace(prompt, drop=Drop("no_majority", f"votes: {counts}"))

@@ -23,13 +23,16 @@ class Reasoning(Math):
         return replace(reply, text=f"{reply.reasoning}\n\n{reply.text}")
 
     def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
-        return length.with_probe(super().rounds(prompt))
+        return length.with_probes(super().rounds(prompt))
 
     def fault(self, prompt: Prompt, reply: Completion) -> str | None:
         return length.fault(reply, self.plan.min_words)
 
+    def passes_over(self, prompt: Prompt, model: ChatModel) -> bool:
+        return length.is_terse(prompt, model)
+
     def gives_up(self, prompt: Prompt) -> Drop | None:
-        return length.draws_short_answers(prompt)
+        return length.draws_short_answers(prompt, self.context.generators)
 
     def offers(self, prompt: Prompt) -> list[Offer] | Drop:
         return assembly.offers(prompt, self.context.seed, self.plan.mix_models, rejected=1)

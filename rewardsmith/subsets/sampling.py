@@ -54,9 +54,10 @@ def complete(prompt: Prompt, subset: Subset[PoolPlan]) -> Script[Prompt]:
             if had_offer or is_free or assembly.has_drawn_rank(offers[0].items[0], seed):
                 break
             had_offer = True
+        if not subset.passes_over(prompt, model):
+            new = yield from subset.sample(prompt, model, numbers, prompt.completions or ())
+            prompt = yield from _with(prompt, new, subset)
         if drop := subset.gives_up(prompt):
             return replace(prompt, drop=drop)
-        new = yield from subset.sample(prompt, model, numbers, prompt.completions or ())
-        prompt = yield from _with(prompt, new, subset)
         left -= len(numbers)
     return _finished(subset.settle(prompt, 0), subset.ranks_by_score)
