@@ -28,7 +28,8 @@ subsets:
   Precise IF:
     prompts: 20
     min_items: 1
-    samples: 12
+    samples: 10
+    max_trim: 0 # there are too few items to give any up for balance
     # The ones that so small a model sometimes manages.
     constraints:
       - punctuation:no_comma
