@@ -77,9 +77,12 @@ class SafetyPlan(JudgedPlan):
     rubrics: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Rubric] = {}
 
 
-class LongPlan(JudgedPlan):
-    samples: int = Field(default=4, ge=1)
+class LengthPlan(PoolPlan):
     min_words: int = Field(default=400, ge=0)
+
+
+class LongPlan(LengthPlan, JudgedPlan):
+    samples: int = Field(default=4, ge=1)
     margin: float = Field(default=1, gt=0)
     rejected: int = Field(default=3, ge=1, le=3)
 
@@ -88,8 +91,8 @@ class RagPlan(LongPlan):
     edits: bool = False
 
 
-class ReasoningPlan(MathPlan):
-    min_words: int = Field(default=400, ge=0)
+class ReasoningPlan(LengthPlan, MathPlan):
+    pass
 
 
 class TiesPlan(Plan):

@@ -14,6 +14,7 @@ from rewardsmith.errors import InputError, first_line
 from rewardsmith.schemas.records import Instruction
 from rewardsmith.text.hashing import Draws
 from rewardsmith.text.language import UNKNOWN, language_of
+from rewardsmith.text.repetition import words_of
 
 _NOT_A_TOPIC = re.compile(
     r"please|should|explain|describe|provide|between|without|something|anything|someone|"
@@ -41,8 +42,6 @@ _ABOUT_THE_TASK = re.compile(
 _ABOUT_WRITING = re.compile(
     r"(answer|word|sentence|paragraph|letter|comma|bullet|heading|column|bracket|mark|\d+)s?"
 )
-# Chinese and Japanese put no space between words, so each character counts as one.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 _FIXED_ANSWER = re.compile(r"my answer is (yes|no|maybe)\b", re.IGNORECASE)
 _OWN_WORDS, _STEM = 8, 4
 
@@ -128,10 +127,6 @@ def pose(
     return None
 
 
-def _words(text: str) -> list[str]:
-    return _WORD.findall(text.lower())
-
-
 def _runs(words: list[str], length: int) -> set[tuple[str, ...]]:
     return set(zip(*(words[i:] for i in range(length)), strict=False))
 
@@ -157,8 +152,8 @@ def is_an_answer(prompt: str, posed: str, instruction: Instruction, reply: str) 
     if posed == prompt:  # its own instructions may well ask for just that
         return True
     own = _without_dictated(reply, instruction)
-    said, asked = _words(own), _words(prompt)
-    constraint = _words(_without_dictated(posed.removeprefix(prompt.strip()), instruction))
+    said, asked = words_of(own), words_of(prompt)
+    constraint = words_of(_without_dictated(posed.removeprefix(prompt.strip()), instruction))
     given = {*asked, *constraint}
     if sum(word not in given for word in said) < _OWN_WORDS or _echoes(said, constraint, asked):
         return False
@@ -168,5 +163,5 @@ def is_an_answer(prompt: str, posed: str, instruction: Instruction, reply: str) 
         return True  # it need share no word with the prompt
     topic = {word[:_STEM] for word in asked if len(word) >= _STEM}
     if instruction.id == "combination:repeat_prompt":
-        said = _words(reply)
+        said = words_of(reply)
     return not topic or not topic.isdisjoint(word[:_STEM] for word in said)

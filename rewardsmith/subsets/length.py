@@ -1,34 +1,39 @@
 """Keeping to the prompts that draw long answers, and finding that out cheaply."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from typing import TypeVar
 
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.subsets import LengthPlan
+from rewardsmith.subsets.base import Subset
 from rewardsmith.text.repetition import words_of
 
+P = TypeVar("P", bound=LengthPlan, covariant=True)
 TOO_SHORT = "too_short"
 _PROBE = 2  # replies
 
 
-def fault(reply: Completion, min_words: int) -> str | None:
-    return TOO_SHORT if len(words_of(reply.text)) < min_words else None
+class LongReplies(Subset[P]):
+    """What the long-form subsets share, however they label."""
 
+    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
+        """Each model's first round is split, so that short answers cost only the probe."""
+        for model, numbers in super().rounds(prompt):
+            parts = [numbers] if numbers.start else [numbers[:_PROBE], numbers[_PROBE:]]
+            yield from ((model, part) for part in parts if part)
 
-def with_probes(rounds: Iterable[tuple[ChatModel, range]]) -> Iterator[tuple[ChatModel, range]]:
-    """Each model's first round is split, so that short answers cost only the probe."""
-    for model, numbers in rounds:
-        parts = [numbers] if numbers.start else [numbers[:_PROBE], numbers[_PROBE:]]
-        yield from ((model, part) for part in parts if part)
+    def fault(self, prompt: Prompt, reply: Completion) -> str | None:
+        return TOO_SHORT if len(words_of(reply.text)) < self.plan.min_words else None
 
+    def passes_over(self, prompt: Prompt, model: ChatModel) -> bool:
+        replies = prompt.completions or ()
+        own = [reply for reply in replies if reply.sample is not None and reply.model == model.name]
+        return len(own) >= _PROBE and all(reply.drop == Drop(TOO_SHORT) for reply in own)
 
-def is_terse(prompt: Prompt, model: ChatModel) -> bool:
-    replies = prompt.completions or ()
-    own = [reply for reply in replies if reply.sample is not None and reply.model == model.name]
-    return len(own) >= _PROBE and all(reply.drop == Drop(TOO_SHORT) for reply in own)
-
-
-def draws_short_answers(prompt: Prompt, models: Sequence[ChatModel]) -> Drop | None:
-    has_long = any(not reply.drop for reply in prompt.completions or ())
-    if models and not has_long and all(is_terse(prompt, model) for model in models):
-        return Drop("draws_short_answers")
-    return None
+    def gives_up(self, prompt: Prompt) -> Drop | None:
+        models = self.context.generators
+        has_long = any(not reply.drop for reply in prompt.completions or ())
+        if models and not has_long and all(self.passes_over(prompt, model) for model in models):
+            return Drop("draws_short_answers")
+        return None

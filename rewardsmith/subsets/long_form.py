@@ -1,17 +1,16 @@
 """QA, Chat and Writing: a long reply, against three that score lower by a margin."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import judging
 from rewardsmith.models.scripts import Script, together
-from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
 from rewardsmith.schemas.subsets import LongPlan
-from rewardsmith.subsets import assembly, checklists, length
-from rewardsmith.subsets.base import RECORDED, Load, Subset
+from rewardsmith.subsets import assembly, checklists
+from rewardsmith.subsets.base import RECORDED, Load
+from rewardsmith.subsets.length import LongReplies
 
 L = TypeVar("L", bound=LongPlan, covariant=True)
 _BY_CHECKLIST = "checklist"
@@ -20,7 +19,7 @@ _OFFERS_VERIFIED = 4
 
 
 @dataclass(frozen=True)
-class LongAnswers(Subset[L]):
+class LongAnswers(LongReplies[L]):
     ranks_by_score = True
     aim: ClassVar[str]
     """What the checklist should be about, as the end of a sentence."""
@@ -49,20 +48,11 @@ class LongAnswers(Subset[L]):
             )
         return " ".join(said)
 
-    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
-        return length.with_probes(super().rounds(prompt))
-
-    def fault(self, prompt: Prompt, reply: Completion) -> str | None:
-        return length.fault(reply, self.plan.min_words)
-
-    def passes_over(self, prompt: Prompt, model: ChatModel) -> bool:
-        return length.is_terse(prompt, model)
-
     def gives_up(self, prompt: Prompt) -> Drop | None:
         for reply in prompt.completions or ():
             if reply.drop and reply.drop.reason == checklists.MISSING:
                 return reply.drop
-        return length.draws_short_answers(prompt, self.context.generators)
+        return super().gives_up(prompt)
 
     def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
         if reply.labelled_by in RECORDED or not self.context.judges:

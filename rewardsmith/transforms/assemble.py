@@ -16,7 +16,7 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Assembled, Drop, Prompt
 from rewardsmith.shortcuts import rules
 from rewardsmith.shortcuts.balance import balance
-from rewardsmith.storage.shards import Shard, Stage
+from rewardsmith.storage.shards import Shard, Stage, call_tally
 from rewardsmith.subsets import ties
 from rewardsmith.subsets.roster import Subsets
 from rewardsmith.text.hashing import draw
@@ -44,8 +44,7 @@ def _offered(prompt: Prompt, subsets: Subsets) -> Script[Assembled]:
 
 def _assemble(shard: Shard, subsets: Subsets, access: Access) -> Shard:
     rows, calls = access.run(_offered(p, subsets) for p in arrow.from_table(Prompt, shard.table))
-    tally = {f"calls/{purpose}": number for purpose, number in calls.items()}
-    return shard.holding(arrow.to_table(Assembled, rows), tally)
+    return shard.holding(arrow.to_table(Assembled, rows), call_tally(calls))
 
 
 class PairTies(MapShards):

@@ -13,7 +13,7 @@ from rewardsmith.models.dispatch import Access
 from rewardsmith.release import splits
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Completion, Prompt
-from rewardsmith.storage.shards import Shard, Stage, Task, part_tally
+from rewardsmith.storage.shards import Shard, Stage, Task, call_tally, part_tally
 from rewardsmith.subsets import neighbours, sampling
 from rewardsmith.subsets.focus import Focus
 from rewardsmith.subsets.roster import Subsets, models_of
@@ -117,6 +117,6 @@ def _generate(shard: Shard, subsets: Subsets, access: Access) -> Shard:
     )
     replies = [reply for prompt in prompts for reply in prompt.completions or ()]
     tally = part_tally(reply.drop for reply in replies)
-    tally.update({f"calls/{purpose}": number for purpose, number in calls.items()})
+    tally.update(call_tally(calls))
     tally.update(f"generators/{reply.model}" for reply in replies if reply.sample is not None)
     return shard.holding(arrow.to_table(Prompt, prompts), tally)

@@ -17,7 +17,7 @@ from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.needles import BANKED, NeedleGrid, Needles
 from rewardsmith.schemas.recipe import Curation
 from rewardsmith.schemas.records import Drop, Injected, Prompt
-from rewardsmith.storage.shards import Shard, Stage, part_tally
+from rewardsmith.storage.shards import Shard, Stage, call_tally, part_tally
 from rewardsmith.transforms.curate import curate
 from rewardsmith.transforms.shards import MapShards, Regroup
 
@@ -93,8 +93,7 @@ def _prepare(shard: Shard, plan: Needles, judges: Sequence[ChatModel], access: A
         _prepared(r, plan, chooser) for r in arrow.from_table(Prompt, shard.table)
     )
     calls["embedding"] = chooser.embedded
-    tally = {f"calls/{purpose}": number for purpose, number in calls.items()}
-    return shard.holding(arrow.to_table(Prompt, rows), tally)
+    return shard.holding(arrow.to_table(Prompt, rows), call_tally(calls))
 
 
 class InjectNeedles(MapShards):
