@@ -18,7 +18,7 @@ test: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 faults: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m "" tests/test_faults.py tests/test_cluster.py tests/test_packaging.py
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "" tests/system
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

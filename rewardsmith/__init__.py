@@ -16,22 +16,22 @@ if TYPE_CHECKING:
     from rewardsmith.pipelines.build import build
     from rewardsmith.pipelines.correlate import correlate
     from rewardsmith.pipelines.evaluate import evaluate
-    from rewardsmith.pipelines.needles_only import inject
+    from rewardsmith.pipelines.inject import inject
     from rewardsmith.pipelines.progress import Progress
     from rewardsmith.pipelines.rebuild import rebuild
     from rewardsmith.pipelines.skill import skill
     from rewardsmith.presets import init
     from rewardsmith.release.diff import diff
-    from rewardsmith.release.export import export
-    from rewardsmith.release.push import push
-    from rewardsmith.release.verify import verify
+    from rewardsmith.release.export.write import export
+    from rewardsmith.release.hub.push import push
+    from rewardsmith.release.verify.checks import verify
     from rewardsmith.reviews.commands import review_export, review_import
     from rewardsmith.schemas.records import Match, Reference
     from rewardsmith.scoring.comparison import compare
     from rewardsmith.sources.inspection import inspect
     from rewardsmith.storage.ledger import explain
-    from rewardsmith.verifiers.answers import check_answer
-    from rewardsmith.verifiers.instructions import check_instruction
+    from rewardsmith.verifiers.instructions.checks import check_instruction
+    from rewardsmith.verifiers.maths.answers import check_answer
 
 __all__ = [
     "CheckFailed",
@@ -71,23 +71,23 @@ _HOMES = {
     "Reference": "schemas.records",
     "audit": "pipelines.audit",
     "build": "pipelines.build",
-    "check_answer": "verifiers.answers",
-    "check_instruction": "verifiers.instructions",
+    "check_answer": "verifiers.maths.answers",
+    "check_instruction": "verifiers.instructions.checks",
     "compare": "scoring.comparison",
     "correlate": "pipelines.correlate",
     "diff": "release.diff",
     "evaluate": "pipelines.evaluate",
     "explain": "storage.ledger",
-    "export": "release.export",
+    "export": "release.export.write",
     "init": "presets",
-    "inject": "pipelines.needles_only",
+    "inject": "pipelines.inject",
     "inspect": "sources.inspection",
     "rebuild": "pipelines.rebuild",
-    "push": "release.push",
+    "push": "release.hub.push",
     "review_export": "reviews.commands",
     "review_import": "reviews.commands",
     "skill": "pipelines.skill",
-    "verify": "release.verify",
+    "verify": "release.verify.checks",
 }
 
 

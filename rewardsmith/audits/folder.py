@@ -14,7 +14,7 @@ from rewardsmith.sources import rewrite
 from rewardsmith.sources.locate import Location
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import Outputs
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 
 _SUMMARY, _CLEAN, _WORK = "summary.json", "clean", ".work"
 _RESULTS = ("matches.parquet", "unchecked.parquet", "report.html", _SUMMARY)
@@ -42,13 +42,13 @@ def _outputs(out: str) -> Outputs:
     return Outputs(out, "audit", _named_in_summary)
 
 
-def open_work(out: str) -> Work:
+def open_work(out: str) -> WorkFolder:
     """An audit replaces its own results, and must never take someone's files for those."""
     outputs = _outputs(out)
-    with files.reaching(out):
+    with files.checking_address(out):
         is_foreign = not outputs.listed() and files.names_in(files.join(out, _CLEAN))
     outputs.check([*_RESULTS, _CLEAN] if is_foreign else _RESULTS)
-    return Work.open(files.join(out, _WORK))
+    return WorkFolder.open(files.join(out, _WORK))
 
 
 def is_result(out: str, url: str) -> bool:

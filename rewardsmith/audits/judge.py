@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from rewardsmith.audits.results import Hit
 from rewardsmith.models import guard, templates, verdict
-from rewardsmith.models.dispatch import Access
-from rewardsmith.models.ports import Reply
-from rewardsmith.models.scripts import Ask, ask
+from rewardsmith.models.asking import Ask, ask
+from rewardsmith.models.client import Client
+from rewardsmith.models.protocols import Reply
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Reference, Verdict
 from rewardsmith.schemas.summary import Judging
@@ -24,7 +24,7 @@ def _verdict(reply: Reply, question: str) -> Verdict:
 
 
 def settle(
-    hits: Sequence[Hit], references: Sequence[Reference], model: ChatModel, access: Access
+    hits: Sequence[Hit], references: Sequence[Reference], model: ChatModel, client: Client
 ) -> Judging:
     """Changes verdicts in place. The judge must say the same of a pair in both orders."""
     suspects = [
@@ -44,7 +44,7 @@ def settle(
             templates.render(__package__, "same_item.jinja", first=a, second=b)
             for a, b in (pair, pair[::-1])
         ]
-    replies, _ = access.run(ask(Ask(model, prompt, "judging")) for prompt in asked)
+    replies, _ = client.run(ask(Ask(model, prompt, "judging")) for prompt in asked)
     verdicts = [*map(_verdict, replies, asked)]
     outcomes = Counter[str]()
     for (hit, i), one, other in zip(suspects, verdicts[::2], verdicts[1::2], strict=True):

@@ -3,7 +3,7 @@
 from rewardsmith.cli.terminal import excerpt, say, show, table
 from rewardsmith.schemas.correlation import Correlation
 from rewardsmith.scoring.correlation_folder import REPORT
-from rewardsmith.scoring.correlation_report import coefficient, share
+from rewardsmith.scoring.reports.correlation import coefficient, share
 from rewardsmith.storage import files
 
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 from rewardsmith.cli import terminal
 from rewardsmith.schemas.comparison import Comparison
 from rewardsmith.schemas.results import NEEDLE_GROUPS, RULES, Results, Score
-from rewardsmith.scoring import wording
-from rewardsmith.scoring.wording import ends, p_value, percent, points
+from rewardsmith.scoring.reports import wording
+from rewardsmith.scoring.reports.wording import ends, p_value, percent, points
 
 _MOST_COLUMNS = 8
 

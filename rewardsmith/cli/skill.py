@@ -17,7 +17,7 @@ _VERDICTS = {"shipped": "shipped", "no_gain": "no skill", "refused": "refused"}
 
 
 def _searches(run: SkillRun) -> None:
-    from rewardsmith.scoring.wording import p_value, percent
+    from rewardsmith.scoring.reports.wording import p_value, percent
 
     rows = [
         ["Subset", "Result", "Validation", "Plain", "p", "Judge calls", "Writer calls", "Tokens"]
@@ -35,7 +35,7 @@ def _searches(run: SkillRun) -> None:
 
 
 def _tests(run: SkillRun) -> None:
-    from rewardsmith.scoring.wording import ends, percent, points
+    from rewardsmith.scoring.reports.wording import ends, percent, points
 
     tests = [(name, one.test) for name, one in run.subsets.items() if one.test]
     tests += [(f"Mean of {len(run.tested)}", run.test)] if len(run.tested) > 1 else []

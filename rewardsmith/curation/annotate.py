@@ -11,15 +11,16 @@ import yaml
 from rewardsmith.curation.quality import plain_quality
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import classifier, guard, hub, templates, verdict
+from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.models.dispatch import Access, Calls
-from rewardsmith.models.ports import Reply, Vectors
-from rewardsmith.models.scripts import Ask, ask
+from rewardsmith.models.client import Client
+from rewardsmith.models.protocols import Reply, Vectors
 from rewardsmith.models.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.manifest import ModelRecord
 from rewardsmith.schemas.models import ChatModel, public_name
 from rewardsmith.schemas.recipe import Curation
+from rewardsmith.schemas.statistics import Calls
 
 
 @cache
@@ -61,8 +62,8 @@ def models_of(rules: Curation, cache_root: str) -> list[ModelRecord]:
 class Annotators:
     """Whatever a model says is cached in the work folder."""
 
-    def __init__(self, rules: Curation, access: Access) -> None:
-        self._rules, self._access, self._cache = rules, access, access.cache_root
+    def __init__(self, rules: Curation, client: Client) -> None:
+        self._rules, self._client, self._cache = rules, client, client.cache_root
         self.encoder = CachedEncoder(
             SentenceEncoder(encoder_name(rules)), encoder_name(rules), [self._cache]
         )
@@ -70,7 +71,9 @@ class Annotators:
 
     @property
     def calls(self) -> Calls:
-        return Calls(Counter(annotation=self.encoder.embedded + self._other_calls), self._used)
+        return Calls(
+            paid=Counter(annotation=self.encoder.embedded + self._other_calls), used=self._used
+        )
 
     def _logits(self, model: str, texts: Sequence[str]) -> Vectors:
         name = hub.location(model)
@@ -86,7 +89,7 @@ class Annotators:
             for text in quoted
         ]
         model = judge.as_judge()
-        replies, calls = self._access.run(ask(Ask(model, text, "annotation")) for text in asked)
+        replies, calls = self._client.run(ask(Ask(model, text, "annotation")) for text in asked)
         self._other_calls += calls.paid.total()
         self._used |= calls.used
         return replies

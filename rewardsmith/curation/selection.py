@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from rewardsmith.curation import decisions
-from rewardsmith.models.ports import Encoder
+from rewardsmith.models.protocols import Encoder
 from rewardsmith.schemas.records import Drop
 from rewardsmith.storage.shards import Shard
 from rewardsmith.text.hashing import draw

@@ -26,7 +26,7 @@ from rewardsmith.schemas.records import Match, Reference
 from rewardsmith.schemas.settings import validated
 from rewardsmith.storage import files
 from rewardsmith.text import tokens as tk
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 
 # Goes up when the same texts would get other evidence, so that stored scans are not reused.
 DETECTOR_VERSION = 2
@@ -159,7 +159,7 @@ def _names_a_place(text: str) -> bool:
 
 
 def _text(given: str | Reference) -> str:
-    return whole(given if isinstance(given, str) else given.text)
+    return repaired(given if isinstance(given, str) else given.text)
 
 
 class Detector:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rewardsmith.decontam.corpus import Corpus
-from rewardsmith.models.ports import Encoder, Vectors
+from rewardsmith.models.protocols import Encoder, Vectors
 from rewardsmith.models.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.storage import files

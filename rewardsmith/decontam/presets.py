@@ -67,7 +67,7 @@ def unpacked(source: Source) -> Source:
     name = digest(source.path, source.members, source.first)[:16]
     url = files.join(files.user_cache(), "evals", name, f"{source.label}.jsonl")
     if not files.exists(url):
-        with files.reaching(source.path):
+        with files.checking_address(source.path):
             lines = "".join(json.dumps(row) + "\n" for row in _questions(source))
             if not lines:
                 raise FileNotFoundError(f"it has no folder {source.members}")

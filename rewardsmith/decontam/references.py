@@ -21,7 +21,7 @@ from rewardsmith.sources.locate import Location, locate
 from rewardsmith.sources.places import place
 from rewardsmith.sources.reader import open_input
 from rewardsmith.storage import files, sealed
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
 
 _BYTES_LITERAL = re.compile(r"""b(['"])(?:(?!\1)[^\\]|\\[\\'"nrt]|\\x[0-9a-f]{2})*\1\s*""")
@@ -33,7 +33,7 @@ class Evals:
     records: list[InputRecord]
     warnings: list[str]
 
-    def store(self, work: Work) -> str:
+    def store(self, work: WorkFolder) -> str:
         """The URL of a table that is named after its content."""
         name = digest([(r.eval, r.id, r.text) for r in self.references])[:24]
         url = work.path("indexes", f"{name}.parquet")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rewardsmith.models import hub, unsaved
+from rewardsmith.models.asking import Ask
 from rewardsmith.models.chat_protocol import SMALLEST_WINDOW, normalised, was_cut
-from rewardsmith.models.ports import Generator, Reply, Request
-from rewardsmith.models.scripts import Ask
+from rewardsmith.models.protocols import Generator, Reply, Request
 from rewardsmith.models.transformers_generator import TransformersGenerator
 from rewardsmith.schemas.manifest import ModelRecord
 from rewardsmith.schemas.models import ChatModel

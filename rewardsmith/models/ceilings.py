@@ -7,10 +7,10 @@ chance, so a suspect one is settled by a probe: a longer prompt has a higher cou
 
 from collections import Counter, defaultdict
 
+from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.call_cache import Call
 from rewardsmith.models.chat_protocol import SMALLEST_WINDOW
-from rewardsmith.models.ports import CONTROL_PROMPT, PROBING, UNANSWERED, Reply
-from rewardsmith.models.scripts import Ask, Script, ask
+from rewardsmith.models.protocols import CONTROL_PROMPT, PROBING, UNANSWERED, Reply
 from rewardsmith.text.size import likely_tokens, most_tokens
 
 Answered = tuple[Call, Reply]
@@ -71,7 +71,7 @@ class Ceilings:
         """Replies of one model with one count, or none."""
         return self._held.pop(min(self._held), []) if self._held else []
 
-    def are_cut(self, held: list[Answered]) -> Script[bool]:
+    async def are_cut(self, held: list[Answered]) -> bool:
         call, reply = max(held, key=lambda one: (len(one[0].request.sent), one[0].url))
         count, sizes = reply.prompt_tokens, {likely_tokens(one.request.sent) for one, _ in held}
         if (key := (call.model.model, count)) in self._is_cut:
@@ -81,13 +81,13 @@ class Ceilings:
             return False
         # The count is part of the prompt, so that a stored probe speaks for this count alone.
         longer = f"{lengthened(call.request.prompt)} {count}"
-        probe = yield from ask(Ask(call.model, longer, PROBING))
+        probe = await ask(Ask(call.model, longer, PROBING))
         if probe.finish == UNANSWERED:
             is_cut = _is_usual_window(count) or len(sizes) > 2
         elif is_same(probe.prompt_tokens, count) and probe.completion_tokens:
             is_cut = _is_usual_window(count)
             if not is_cut:  # the server may give one count for everything
-                control = yield from ask(Ask(call.model, CONTROL_PROMPT, PROBING))
+                control = await ask(Ask(call.model, CONTROL_PROMPT, PROBING))
                 is_cut = control.prompt_tokens != count
         else:  # a window that has been widened since shows the prompt's true size
             is_cut = bool(probe.completion_tokens) and probe.prompt_tokens > count + _MOST_ADDED

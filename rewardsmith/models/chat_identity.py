@@ -13,9 +13,9 @@ from pydantic import BaseModel
 from rewardsmith.models import server_identity
 from rewardsmith.models.call_cache import Call, CallCache
 from rewardsmith.models.chat_server import ChatServer
+from rewardsmith.models.client import Client
 from rewardsmith.models.connection import Connection
-from rewardsmith.models.dispatch import Access
-from rewardsmith.models.ports import PROBING, Request
+from rewardsmith.models.protocols import PROBING, Request
 from rewardsmith.models.server_identity import Renamed, Sample, Servers
 from rewardsmith.models.spending import Meter
 from rewardsmith.schemas.models import ChatModel
@@ -44,10 +44,10 @@ def with_revisions(settings: T, revision_of: Callable[[ChatModel], str | None]) 
 
 
 def identified(
-    settings: T, access: Access, note: Callable[[str], None], *, dry_run: bool = False
+    settings: T, client: Client, note: Callable[[str], None], *, dry_run: bool = False
 ) -> T:
     """`with_revisions`, as the work folder knows each server. A new address costs a probe."""
-    root, found = access.cache_root, defaultdict[object, dict[str, str | None]](dict)
+    root, found = client.cache_root, defaultdict[object, dict[str, str | None]](dict)
     # Replies that were stored with no record of their server stay with every server of their name.
     is_unrecorded = not (CallCache(root).is_empty or server_identity.has_met_servers(root))
 
@@ -56,9 +56,9 @@ def identified(
         if dry_run:
             return Servers(root, name, model.revision).presumed_revision(url)
         if url not in known:
-            listed = server_identity.listing(access.endpoint(url), "models", name)
+            listed = server_identity.listing(client.endpoint(url), "models", name)
             taken = set() if is_unrecorded else set(known.values())
-            servers, probe = Servers(root, name, model.revision), partial(_probe, model, access)
+            servers, probe = Servers(root, name, model.revision), partial(_probe, model, client)
             known[url] = servers.revision(url, listed, probe, _compare, taken)
             if known[url] != model.revision:
                 note(server_identity.note_for(name, url, known[url]))
@@ -67,10 +67,10 @@ def identified(
     return with_revisions(settings, revision_of)
 
 
-def _probe(model: ChatModel, access: Access, asked: dict[str, Any]) -> Sample:
+def _probe(model: ChatModel, client: Client, asked: dict[str, Any]) -> Sample:
     settings = {"omit": asked["omit"], "extra_body": asked["extra_body"], "context": None}
     call = Call("", "", model.model_copy(update=settings), Request(**asked["request"]), PROBING)
-    endpoint, meter = access.endpoint(str(model.url)), Meter(access.cache_root, access.budget)
+    endpoint, meter = client.endpoint(str(model.url)), Meter(client.cache_root, client.budget)
     try:
         with closing(Connection(endpoint)) as connection:
             reply = ChatServer(endpoint, meter, threading.Event()).complete(connection, call)

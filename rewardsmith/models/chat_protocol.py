@@ -8,9 +8,9 @@ from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
-from rewardsmith.models.ports import Reply, Request
+from rewardsmith.models.protocols import Reply, Request
 from rewardsmith.schemas.models import CapField, ChatModel
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 from rewardsmith.text.size import fewest_tokens, likely_tokens
 
 _OVERFLOW_CODES = {
@@ -47,7 +47,7 @@ def body_of(model: ChatModel, request: Request, cap_field: CapField) -> dict[str
 def _text(content: Any) -> str:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
-    return whole(content) if isinstance(content, str) else ""
+    return repaired(content) if isinstance(content, str) else ""
 
 
 def usage_of(body: Any) -> tuple[int, int]:
@@ -61,7 +61,7 @@ def usage_of(body: Any) -> tuple[int, int]:
 
 def served_by(body: Any) -> str:
     name = body.get("model") if isinstance(body, dict) else None
-    return whole(name) if isinstance(name, str) else ""
+    return repaired(name) if isinstance(name, str) else ""
 
 
 def reply_of(body: Any, model: ChatModel, request: Request) -> Reply | None:

@@ -8,7 +8,7 @@ from rewardsmith.models import ceilings, chat_protocol, server_errors
 from rewardsmith.models.call_cache import Call
 from rewardsmith.models.chat_protocol import Failure
 from rewardsmith.models.connection import Answer, Connection
-from rewardsmith.models.ports import CONTROL_PROMPT, PROBING, UNANSWERED, Reply
+from rewardsmith.models.protocols import CONTROL_PROMPT, PROBING, UNANSWERED, Reply
 from rewardsmith.models.spending import Meter
 from rewardsmith.models.throttle import Throttle
 from rewardsmith.schemas.models import CapField, ChatModel, Endpoint

@@ -8,7 +8,7 @@ import numpy as np
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import hub
-from rewardsmith.models.ports import Vectors
+from rewardsmith.models.protocols import Vectors
 from rewardsmith.storage import files
 
 _BATCH_ROWS = 16

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from rewardsmith.errors import RewardsmithError, choices
 from rewardsmith.models import server_errors, spending
+from rewardsmith.models.asking import Ask
 from rewardsmith.models.call_cache import CallCache
+from rewardsmith.models.client import Client
 from rewardsmith.models.connection import Connection
-from rewardsmith.models.dispatch import Access
-from rewardsmith.models.scripts import Ask
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.text.size import likely_tokens
 
@@ -50,25 +50,25 @@ def usage_of(
     return Usage(name, calls, (round(sum(low)), round(sum(high))), cost)
 
 
-def unpaid(model: ChatModel, asks: Iterable[Ask], access: Access) -> Usage:
+def unpaid(model: ChatModel, asks: Iterable[Ask], client: Client) -> Usage:
     """Of the calls that are not stored yet."""
-    cache = CallCache(access.cache_root, access.seed)
+    cache = CallCache(client.cache_root, client.seed)
     calls = (cache.call(ask) for ask in asks)
     sizes = {call.url: likely_tokens(call.request.sent) for call in calls if not call.load()}
     return usage_of(model, (len(sizes), len(sizes)), sum(sizes.values()) / max(len(sizes), 1))
 
 
-def _check(model: ChatModel, access: Access) -> tuple[str, bool]:
+def _check(model: ChatModel, client: Client) -> tuple[str, bool]:
     """What was found, and whether that will do. A server's list of models costs nothing."""
     try:
         if not model.url:
-            CallCache(access.cache_root).fingerprint(model)
+            CallCache(client.cache_root).fingerprint(model)
             return "found; it runs in process", True
-        with closing(Connection(access.endpoint(model.url))) as connection:
+        with closing(Connection(client.endpoint(model.url))) as connection:
             listed, failure, *_ = connection.send("models")
     except RewardsmithError as error:
         return str(error), False
-    if problem := server_errors.access_problem(access.endpoint(model.url), failure):
+    if problem := server_errors.access_problem(client.endpoint(model.url), failure):
         return problem, False
     if failure.status not in (200, 404, 405, 501):
         return f"{model.url} does not answer ({failure}). Check the server and its URL.", False
@@ -85,13 +85,13 @@ def _check(model: ChatModel, access: Access) -> tuple[str, bool]:
     return f"{model.url} does not list it. {choices(model.served_as, names[:200])}", False
 
 
-def dry_run(usage: list[Usage], models: Iterable[ChatModel], access: Access) -> DryRun:
-    found = {name: _check(model, access) for name, model in {m.name: m for m in models}.items()}
+def dry_run(usage: list[Usage], models: Iterable[ChatModel], client: Client) -> DryRun:
+    found = {name: _check(model, client) for name, model in {m.name: m for m in models}.items()}
     checks, problems = (
         [f"{name}: {said}" for name, (said, is_fine) in found.items() if is_fine == wanted]
         for wanted in (True, False)
     )
-    spent = spending.spent(access.cache_root)
+    spent = spending.spent(client.cache_root)
     highest = {
         "calls": sum(one.calls[1] for one in usage),
         "tokens": sum(one.tokens[1] for one in usage),
@@ -99,7 +99,7 @@ def dry_run(usage: list[Usage], models: Iterable[ChatModel], access: Access) -> 
     }
     checks += [
         f"The budget of {unit} leaves less than the high estimate, and may stop the run"
-        for unit, limit in access.budget.limits().items()
+        for unit, limit in client.budget.limits().items()
         if limit - spent[unit] < highest[unit]
     ]
     return DryRun(usage, spent, checks, problems)

@@ -3,23 +3,23 @@
 from collections.abc import Collection, Sequence
 
 from rewardsmith.models import guard, verdict
-from rewardsmith.models.scripts import Ask, Script, ask
+from rewardsmith.models.asking import Ask, ask
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Drop
 
 METHOD = "model judges"
 
 
-def agreed(
+async def agreed(
     judges: Sequence[ChatModel], question: str, allowed: Collection[str]
-) -> Script[str | Drop]:
+) -> str | Drop:
     """Get the `[[MARKER]]` that every judge gives. No judge is paid once they cannot agree.
 
     A marker that the judged text holds may have been dictated by it, and makes no label.
     """
     shared, planted = None, {value.lower() for value in guard.disarmed_in(question)}
     for judge in judges:
-        own = verdict.choice((yield from ask(Ask(judge, question, "judging"))), question, allowed)
+        own = verdict.choice((await ask(Ask(judge, question, "judging"))), question, allowed)
         if own is None:
             return Drop("judge_gave_no_verdict", judge.name)
         if own.lower() in planted:

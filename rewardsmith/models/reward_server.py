@@ -17,9 +17,9 @@ from rewardsmith.models.server_identity import Renamed, Sample, Servers, Witness
 from rewardsmith.models.throttle import Stopped, Throttle
 from rewardsmith.schemas.models import Endpoint
 from rewardsmith.schemas.rewards import PinnedReward
-from rewardsmith.storage.leases import Watch
+from rewardsmith.storage.leases import LeaseCheck
 from rewardsmith.text.hashing import digest
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 from rewardsmith.text.size import likely_tokens
 
 # Relative to the score, or to 1: four and sixteen steps of bfloat16, which servers round to.
@@ -67,7 +67,11 @@ def _compare(old: float, new: float | None, renamed: Renamed) -> bool | None:
 
 
 def score(
-    pinned: PinnedReward, endpoint: Endpoint, pairs: list[Pair], cache: ScoreCache, watch: Watch
+    pinned: PinnedReward,
+    endpoint: Endpoint,
+    pairs: list[Pair],
+    cache: ScoreCache,
+    watch: LeaseCheck,
 ) -> int:
     """Store a reward for each pair, and count those sent. A fault waits for requests in flight."""
     server, sign = _Server(pinned, endpoint, cache), -1 if pinned.spec.lower_is_better else 1
@@ -105,7 +109,7 @@ class _Server:
         name, pinned = str(self._spec.served_as), self._pinned
         self._witness.observe(name, pinned.revision, sample, _output(pinned))
 
-    def work(self, waiting: deque[Pair], watch: Watch) -> None:
+    def work(self, waiting: deque[Pair], watch: LeaseCheck) -> None:
         try:
             with closing(Connection(self._endpoint)) as connection, suppress(Stopped):
                 while pair := _next(waiting):
@@ -148,7 +152,7 @@ class _Server:
         turns = zip(("user", "assistant"), pair, strict=True)
         return {
             "model": self._spec.served_as,
-            "messages": [{"role": role, "content": whole(text)} for role, text in turns],
+            "messages": [{"role": role, "content": repaired(text)} for role, text in turns],
             "add_generation_prompt": False,
             "add_special_tokens": False,
             "use_activation": False,  # a float32 sigmoid turns every logit from 17 up into 1

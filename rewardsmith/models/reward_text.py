@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from rewardsmith.schemas.rewards import RewardSpec
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 
 # Some templates print today's date, which would move every score overnight. This is the date that
 # Llama 3's templates fall back on.
@@ -33,7 +33,7 @@ class Formatter:
 
         The text is cut, and not the tokens, so whatever closes a turn still follows it.
         """
-        prompt, reply, limit = whole(prompt), whole(reply), self._spec.max_tokens
+        prompt, reply, limit = repaired(prompt), repaired(reply), self._spec.max_tokens
         tokens = self.unlimited(prompt, reply)
         if limit is None or len(tokens.ids) <= limit:
             return tokens, None

@@ -11,7 +11,7 @@ from rewardsmith.models.reward_text import Formatter, Tokens
 from rewardsmith.models.score_cache import Pair, ScoreCache
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
-from rewardsmith.storage.leases import Watch
+from rewardsmith.storage.leases import LeaseCheck
 from rewardsmith.text.hashing import digest
 
 _PROBE_PROMPT = "Is the sky blue?"
@@ -72,7 +72,7 @@ def score(
     cache, distinct, sent = ScoreCache(cache_root, pinned), list(dict.fromkeys(pairs)), 0
     with _turn:
         if endpoint := pinned.spec.endpoint:
-            sent = reward_server.score(pinned, endpoint, distinct, cache, Watch(lease))
+            sent = reward_server.score(pinned, endpoint, distinct, cache, LeaseCheck(lease))
         elif wanted := [pair for pair in distinct if not cache.reward(pair)]:
             sent = len(wanted)
             with hub.offline(offline):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rewardsmith.models import hub
-from rewardsmith.models.ports import Vectors
+from rewardsmith.models.protocols import Vectors
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from rewardsmith.models.call_cache import Call
 from rewardsmith.models.chat_server import ChatServer
 from rewardsmith.models.connection import Connection, has_key
-from rewardsmith.models.ports import PROBING, UNANSWERED, Reply
+from rewardsmith.models.protocols import PROBING, UNANSWERED, Reply
 from rewardsmith.models.server_identity import Sample, Witness
 from rewardsmith.models.throttle import Stopped
 

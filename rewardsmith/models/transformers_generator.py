@@ -12,7 +12,7 @@ from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import hub
-from rewardsmith.models.ports import Reply, Request
+from rewardsmith.models.protocols import Reply, Request
 from rewardsmith.text.reasoning import has_reasoning_marks, split_reasoning
 
 _BATCH_ROWS = 32

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rewardsmith.models import hub
-from rewardsmith.models.ports import Encoder, Vectors
+from rewardsmith.models.protocols import Encoder, Vectors
 from rewardsmith.storage import files
 
 FORMAT_VERSION = 1

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from rewardsmith.models import guard
-from rewardsmith.models.ports import Reply
+from rewardsmith.models.protocols import Reply
 from rewardsmith.text.reasoning import without_reasoning
 
 T = TypeVar("T")

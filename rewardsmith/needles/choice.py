@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from rewardsmith.models import guard, judging, templates
-from rewardsmith.models.scripts import Ask, Script, ask
+from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
 from rewardsmith.models.tokenizer import token_starts
 from rewardsmith.models.vector_cache import CachedEncoder
@@ -45,12 +45,12 @@ class TwinChooser:
     def embedded(self) -> int:
         return sum(encoder.embedded for encoder in self._encoders.values())
 
-    def choose(self, prompt: str, answer: str) -> Script[Twin | Drop]:
+    async def choose(self, prompt: str, answer: str) -> Twin | Drop:
         """If no written twin is confirmed, another of the recipe's kinds takes its place."""
         draws, language = Draws(self.seed, text_id(answer), "twin"), likely_language(answer)
         kinds = [kind for kind in self.grid.inserted for _ in range(_WEIGHTS.get(kind, 1))]
         if (kind := draws.pick(kinds)) == "topical":
-            if twin := (yield from self._written(prompt, answer)):
+            if twin := (await self._written(prompt, answer)):
                 return twin
             if not (others := [kind for kind in kinds if kind != "topical"]):
                 return Drop("no_confirmed_twin")
@@ -78,7 +78,7 @@ class TwinChooser:
         even = (twin for twin in by_topic if self._tokens_apart(twin) <= _MOST_TOKENS_APART)
         return list(islice(even, _NEAREST)) or [min(by_topic, key=self._tokens_apart)]
 
-    def _written(self, prompt: str, answer: str) -> Script[Twin | None]:
+    async def _written(self, prompt: str, answer: str) -> Twin | None:
         assert self.writer
         quoted = {
             "prompt": guard.shown(prompt[:_OPENING]),
@@ -87,10 +87,10 @@ class TwinChooser:
         request = templates.render(__package__, "templates/twin.jinja", **quoted)
         method = f"written by {self.writer.name}, confirmed by {judging.method(self.judges)}"
         for sample in range(WRITER_TRIES):
-            reply = yield from ask(Ask(self.writer, request, "needle writing", sample))
+            reply = await ask(Ask(self.writer, request, "needle writing", sample))
             sides = dict(_WRITTEN.findall(reply.text)) if reply.finish == "stop" else {}
             twin = Twin("topical", sides.get("TRUE", ""), sides.get("FALSE", ""), method)
-            if self._is_well_formed(twin, answer) and (yield from self._is_confirmed(twin)):
+            if self._is_well_formed(twin, answer) and (await self._is_confirmed(twin)):
                 return twin
         return None
 
@@ -101,12 +101,12 @@ class TwinChooser:
         is_alike = SequenceMatcher(None, twin.true_text, twin.false_text).ratio() >= _ALIKE
         return is_plain and is_alike and self._tokens_apart(twin) <= _MOST_TOKENS_APART
 
-    def _is_confirmed(self, twin: Twin) -> Script[bool]:
+    async def _is_confirmed(self, twin: Twin) -> bool:
         """Each judge sees one statement at a time, and not which side it is."""
         for verdict, text in (("FALSE", twin.false_text), ("TRUE", twin.true_text)):
             question = templates.render(
                 __package__, "templates/statement.jinja", statement=guard.shown(text)
             )
-            if (yield from judging.agreed(self.judges, question, ["TRUE", "FALSE"])) != verdict:
+            if (await judging.agreed(self.judges, question, ["TRUE", "FALSE"])) != verdict:
                 return False
         return True

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rewardsmith.needles.sites import prose_lines
+from rewardsmith.needles.markdown.sites import prose_lines
 
 HIDDEN = "\0"
 """Stands for each character of code, a formula, a link or a list marker."""

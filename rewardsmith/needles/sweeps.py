@@ -6,9 +6,9 @@ accuracy across the grid comes from where the error is, and not from what it say
 
 from dataclasses import replace
 
-from rewardsmith.needles import sites
+from rewardsmith.needles.markdown import sites
+from rewardsmith.needles.markdown.sites import Outline, Site
 from rewardsmith.needles.pairs import CONTROL, SWEPT, Haystack, on_grid
-from rewardsmith.needles.sites import Outline, Site
 from rewardsmith.schemas.needles import NeedleGrid
 from rewardsmith.schemas.records import Drop, Needle, Sweep, Twin
 

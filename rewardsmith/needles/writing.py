@@ -3,9 +3,9 @@
 import math
 
 from rewardsmith.models import templates
-from rewardsmith.models.scripts import Ask, Script, ask
+from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.tokenizer import token_starts
-from rewardsmith.needles import sites
+from rewardsmith.needles.markdown import sites
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.needles import NeedleGrid
 from rewardsmith.schemas.records import Completion
@@ -33,7 +33,7 @@ def _new_part(text: str, is_whole: bool, so_far: str, grid: NeedleGrid) -> str:
     return "\n\n".join(paragraphs).strip()
 
 
-def written(model: ChatModel, prompt: str, grid: NeedleGrid) -> Script[Completion]:
+async def written(model: ChatModel, prompt: str, grid: NeedleGrid) -> Completion:
     """One answer of the longest length. The shorter ones are cut from it, so all share its text.
 
     It stops early if the model has nothing new, refuses, loops, or runs out of window.
@@ -50,7 +50,7 @@ def written(model: ChatModel, prompt: str, grid: NeedleGrid) -> Script[Completio
             so_far=text,
             words=math.ceil(missing * _WORDS_PER_TOKEN / 100) * 100,
         )
-        reply = yield from ask(Ask(model, request, "generation"))
+        reply = await ask(Ask(model, request, "generation"))
         if reply.finish not in ("stop", "length"):
             break
         part = _new_part(reply.text, reply.finish == "stop", text, grid)

@@ -15,7 +15,7 @@ from rewardsmith.errors import InputError
 from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
-from rewardsmith.models.dispatch import Access
+from rewardsmith.models.client import Client
 from rewardsmith.pipelines.inputs import Inputs, plan_inputs
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
@@ -100,8 +100,8 @@ def audit(
             f"No answers were found in {name}. Name their column with #response_field=NAME."
             for name in (inputs.without_replies() if assistant_turns else ())
         )
-        access = Access(runner.work.cache, endpoints=endpoints, lease=runner.work.lease)
-        judge_model = identified(judge_model, access, runner.progress.note)
+        client = Client(runner.work.cache, endpoints=endpoints, lease=runner.work.lease)
+        judge_model = identified(judge_model, client, runner.progress.note)
         asked = [
             policy.model_dump(),
             judge_model and CallCache(runner.work.cache).fingerprint(judge_model),
@@ -126,7 +126,7 @@ def audit(
         hits = [hit for source in found for hit in source.hits]
         judged = None
         if judge_model:
-            judged = judging.settle(hits, evals.references, judge_model, access)
+            judged = judging.settle(hits, evals.references, judge_model, client)
         summaries = [source.summary() for source in found]
         unchecked = sorted(
             (row for source in found for row in source.unchecked),

@@ -29,6 +29,8 @@ from rewardsmith.pipelines.preflight import Preflight, preflight
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.pipelines.stages import Reached, Stages
+from rewardsmith.recipes import load
+from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release import layout, reader, versions, writer
 from rewardsmith.release.reader import Release
 from rewardsmith.reviews import decisions
@@ -36,10 +38,9 @@ from rewardsmith.schemas.manifest import Count, Manifest
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.places import place_of
-from rewardsmith.storage import files, recipes
-from rewardsmith.storage.recipes import RecipeFile
+from rewardsmith.storage import files
 from rewardsmith.storage.shards import Output
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,13 @@ def build(
     With `dry_run`, the inputs and endpoints are checked and the calls estimated, and no stage runs.
     """
     published_recipes.require_unpublished(recipe)
-    loaded = recipes.load(recipe)
+    loaded = load.load(recipe)
     plan, root = loaded.recipe, files.absolute(out)
     reader.require_outside_releases(out, work)
     if limit is not None and limit < 1:
         raise InputError("--limit must be 1 or more.")
     runner = Runner(
-        Work.open(work or files.join(root, ".work", plan.name)),
+        WorkFolder.open(work or files.join(root, ".work", plan.name)),
         workers,
         beam_options,
         progress or Progress(),

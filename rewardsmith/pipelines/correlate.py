@@ -16,10 +16,10 @@ from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Source
 from rewardsmith.scoring import correlation_folder
-from rewardsmith.scoring import pools as pool_files
+from rewardsmith.scoring.benchmarks import pools as pool_files
 from rewardsmith.scoring.correlation_folder import Entry, Study
 from rewardsmith.storage import files, trust
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 
 
 def correlate(
@@ -71,7 +71,7 @@ def correlate(
                 "No folder holds a reward model that can be run on the pools. Give their scores "
                 "as --pool-scores NAME=FILE."
             )
-        stored = Work.open(work or files.join(study.out, ".work"))
+        stored = WorkFolder.open(work or files.join(study.out, ".work"))
         runner = Runner(stored, workers, beam_options, progress or Progress())
         with stored.held(runner.progress.note):
             for name, pinned in to_run.items():

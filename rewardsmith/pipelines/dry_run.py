@@ -7,13 +7,13 @@ from rewardsmith.models.estimates import SHORT_REPLY, DryRun, Usage, dry_run
 from rewardsmith.pipelines import needle_stages
 from rewardsmith.pipelines.preflight import Preflight
 from rewardsmith.schemas.recipe import Recipe
-from rewardsmith.subsets.base import Load
+from rewardsmith.subsets.base import CallLoad
 from rewardsmith.text.size import likely_tokens
 
 _TEMPLATE_TOKENS = 250  # what a judge's instructions add
 
 
-def _loads(recipe: Recipe, ready: Preflight) -> Iterator[tuple[int, Load]]:
+def _loads(recipe: Recipe, ready: Preflight) -> Iterator[tuple[int, CallLoad]]:
     """Each load, with the number of prompts that bear it."""
     for subset in ready.subsets.values():
         names = subset.plan.sources
@@ -25,7 +25,7 @@ def _loads(recipe: Recipe, ready: Preflight) -> Iterator[tuple[int, Load]]:
     yield from ((haystacks, load) for load in needle_stages.loads(recipe))
     wanted = recipe.curation.shortlist * sum(need.prompts for need in ready.needs.values())
     shortlist = min(wanted, sum(plan.rows for plan in ready.sources.plans))
-    yield from ((shortlist, Load("judge", judge, 1, 1)) for judge in recipe.curation.judges())
+    yield from ((shortlist, CallLoad("judge", judge, 1, 1)) for judge in recipe.curation.judges())
 
 
 def _usage(recipe: Recipe, ready: Preflight) -> list[Usage]:
@@ -59,4 +59,4 @@ def _usage(recipe: Recipe, ready: Preflight) -> list[Usage]:
 
 
 def plan_ahead(recipe: Recipe, ready: Preflight) -> DryRun:
-    return dry_run(_usage(recipe, ready), recipe.chat_models(), ready.access)
+    return dry_run(_usage(recipe, ready), recipe.chat_models(), ready.client)

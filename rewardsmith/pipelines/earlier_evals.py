@@ -17,14 +17,15 @@ from rewardsmith.decontam import detector, references
 from rewardsmith.decontam.references import Evals
 from rewardsmith.errors import InputError
 from rewardsmith.pipelines.preflight import Preflight
+from rewardsmith.recipes import load
+from rewardsmith.recipes.variables import VARIABLE, Variables
 from rewardsmith.release import layout, origin, replay
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import InputRecord, Manifest
 from rewardsmith.schemas.records import Reference
 from rewardsmith.schemas.source import Source, is_on_hub
-from rewardsmith.storage import files, recipes, sealed
-from rewardsmith.storage.variables import VARIABLE, Variables
-from rewardsmith.storage.work import Work
+from rewardsmith.storage import files, sealed
+from rewardsmith.storage.work import WorkFolder
 
 _PUBLIC = ("hf:", "http://", "https://")
 _COMMIT = 40  # characters; a file's SHA-256 has 64
@@ -39,7 +40,7 @@ def _evals(manifest: Manifest) -> list[InputRecord]:
     return [one for one in manifest.inputs if one.role == "eval"]
 
 
-def _chain(base: Release, work: Work) -> list[Release]:
+def _chain(base: Release, work: WorkFolder) -> list[Release]:
     """The base, then those before it, as far as they can be found."""
     chain = [base]
     repository = base.name.partition("@")[0]
@@ -50,11 +51,11 @@ def _chain(base: Release, work: Work) -> list[Release]:
     return chain
 
 
-def _works(release: Release, work: Work) -> Iterator[tuple[Work, origin.Origin]]:
+def _works(release: Release, work: WorkFolder) -> Iterator[tuple[WorkFolder, origin.Origin]]:
     """The work folders at hand that built a release."""
     for url in dict.fromkeys(filter(None, (work.url, origin.work_beside(release)))):
-        if known := origin.recall(Work(url), release):
-            yield Work(url), known
+        if known := origin.recall(WorkFolder(url), release):
+            yield WorkFolder(url), known
 
 
 def _sources(entry: Any, folder: str, known: dict[str, str]) -> list[Source]:
@@ -71,14 +72,14 @@ def _sources(entry: Any, folder: str, known: dict[str, str]) -> list[Source]:
 
 
 def _from_recipe(
-    wanted: InputRecord, release: Release, work: Work, folder: str
+    wanted: InputRecord, release: Release, work: WorkFolder, folder: str
 ) -> list[Reference] | None:
     text = release.text(layout.RECIPE)
     places = [
         *((known.folder, known.variables) for _, known in _works(release, work)),
         (folder, {}),
     ]
-    entries = recipes.keys_of(text, release.path(layout.RECIPE)).get("evals") or ()
+    entries = load.keys_of(text, release.path(layout.RECIPE)).get("evals") or ()
     for start, known in places:
         for source in (one for entry in entries for one in _sources(entry, start, known)):
             if (source.name or source.on_hub) and source.label not in wanted.name:
@@ -91,7 +92,7 @@ def _from_recipe(
     return None
 
 
-def _from_work(wanted: InputRecord, release: Release, work: Work) -> list[Reference] | None:
+def _from_work(wanted: InputRecord, release: Release, work: WorkFolder) -> list[Reference] | None:
     """Its indexes hold each form that an eval of this name has had. The size tells which it was."""
     rows = sum(file.rows for file in wanted.files)
     by_fit: dict[int, list[Reference]] = defaultdict(list)
@@ -105,7 +106,7 @@ def _from_work(wanted: InputRecord, release: Release, work: Work) -> list[Refere
 
 
 def _find(
-    wanted: InputRecord, chain: list[Release], work: Work, folder: str
+    wanted: InputRecord, chain: list[Release], work: WorkFolder, folder: str
 ) -> list[Reference] | None:
     users = [
         (record, release)
@@ -118,7 +119,7 @@ def _find(
     return next(filter(None, named), None) or next(filter(None, stored), None)
 
 
-def _with(ready: Preflight, more: Evals, work: Work) -> Preflight:
+def _with(ready: Preflight, more: Evals, work: WorkFolder) -> Preflight:
     evals = Evals(
         [*ready.evals.references, *more.references], [*ready.evals.records, *more.records], []
     )
@@ -127,7 +128,9 @@ def _with(ready: Preflight, more: Evals, work: Work) -> Preflight:
     return replace(ready, evals=evals, index=index, detector=identity)
 
 
-def _carried(wanted: list[InputRecord], chain: list[Release], work: Work, folder: str) -> Evals:
+def _carried(
+    wanted: list[InputRecord], chain: list[Release], work: WorkFolder, folder: str
+) -> Evals:
     more, problems = Evals([], [], []), []
     for record in wanted:
         if found := _find(record, chain, work, folder):
@@ -151,7 +154,7 @@ def _refuse(base: Release, names: list[str]) -> None:
     )
 
 
-def in_force(base: Release, ready: Preflight, work: Work, folder: str) -> Preflight:
+def in_force(base: Release, ready: Preflight, work: WorkFolder, folder: str) -> Preflight:
     """`ready`, with the evals of `base` and of all before it that the recipe does not list."""
     chain, own = _chain(base, work), ready.evals.records
     held, names, wanted = {*map(_digests, own)}, {one.name for one in own}, []
@@ -171,7 +174,12 @@ def in_force(base: Release, ready: Preflight, work: Work, folder: str) -> Prefli
 
 
 def as_built(
-    release: Release, base: Release | None, ready: Preflight, stored: Work, fresh: Work, folder: str
+    release: Release,
+    base: Release | None,
+    ready: Preflight,
+    stored: WorkFolder,
+    fresh: WorkFolder,
+    folder: str,
 ) -> Preflight:
     """For a rebuild: `ready`, with the earlier evals that the release was checked against."""
     chain, names = _chain(base, stored) if base else [], {one.name for one in ready.evals.records}

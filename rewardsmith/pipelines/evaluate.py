@@ -9,7 +9,7 @@ from typing import get_args
 
 from rewardsmith.errors import CheckFailed, InputError, RunInterrupted, choices
 from rewardsmith.models import call_cache, hub, rewards, score_cache
-from rewardsmith.models.dispatch import Access
+from rewardsmith.models.client import Client
 from rewardsmith.models.estimates import DryRun
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
@@ -22,10 +22,13 @@ from rewardsmith.schemas.results import Results, Scorer
 from rewardsmith.schemas.rewards import Dtype, RewardSpec, TextFormat
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import stem
-from rewardsmith.scoring import benchmarks, folder, judges, skill_files, supplied, wording
-from rewardsmith.scoring.benchmarks import Bench
+from rewardsmith.scoring import folder
+from rewardsmith.scoring.benchmarks import read
+from rewardsmith.scoring.benchmarks.read import Bench
+from rewardsmith.scoring.reports import wording
+from rewardsmith.scoring.scorers import judges, skill_files, supplied
 from rewardsmith.storage import files, trust
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
 
 _JUDGE_TOKENS = 2048  # as RewardBench 2 gives its local judges
@@ -97,10 +100,10 @@ def evaluate(
     _require_choice("--mode", mode, get_args(judges.Mode))
     url, shown = files.absolute(out), progress or Progress()
     reader.require_outside_releases(out, work)
-    benchmarks.require_apart(benchmark, out, work)
+    read.require_apart(benchmark, out, work)
     folder.check(out)
     with hub.offline(offline):
-        bench = benchmarks.read(
+        bench = read.read(
             benchmark, split=split, configs=configs, subsets=subsets, limit=limit, seed=seed
         )
         for note in filter(None, (*bench.notes, bench.sample)):
@@ -108,7 +111,7 @@ def evaluate(
         if scores is not None:
             bench, scored = _supplied(scores, bench, url)
         else:
-            stored = Work.open(work or files.join(url, ".work"))
+            stored = WorkFolder.open(work or files.join(url, ".work"))
             runner = Runner(stored, workers, beam_options, shown)
             _keep_commits(stored, url, is_shared=work is not None)
             scorer: RewardScorer | JudgeScorer
@@ -126,10 +129,10 @@ def evaluate(
                         update={"revision": call_cache.backend_for(model).revision()}
                     )
                 limits = budget_of(budget, model)
-                access = Access(
+                client = Client(
                     stored.cache, seed, endpoints, limits, skip_failing=True, lease=stored.lease
                 )
-                scorer = JudgeScorer(model.as_judge(), mode or "ranking", access)
+                scorer = JudgeScorer(model.as_judge(), mode or "ranking", client)
                 if skill is not None:
                     scorer = replace(scorer, skills=_skills(skill, model.name, bench))
             if dry_run:
@@ -143,7 +146,7 @@ def evaluate(
     return EvalResult(results, scored.calls)
 
 
-def _keep_commits(work: Work, out: str, is_shared: bool) -> None:
+def _keep_commits(work: WorkFolder, out: str, is_shared: bool) -> None:
     """Each eval folder asks the Hub where a branch is, even if it shares its work folder."""
     root = files.join(work.cache, "evals", digest(out)[:24]) if is_shared else work.cache
     is_begun = not is_shared and score_cache.holds_scores(work.cache)

@@ -50,10 +50,10 @@ def _finish(stages: Stages, assembled: Output, suffix: str = "") -> Output:
 
 
 def items(stages: Stages, selected: Output) -> Output:
-    subsets, access = stages.ready.subsets, stages.ready.access
+    subsets, client = stages.ready.subsets, stages.ready.client
     selected = _with_neighbours(stages, selected)
     matched = _recorded(stages, selected)
-    cache, models = CallCache(access.cache_root), models_of(subsets)
+    cache, models = CallCache(client.cache_root), models_of(subsets)
     rows = _SERVER_ROWS if all(model.url for model in models) else _IN_PROCESS_ROWS
     roles = {
         name: [[load.role, cache.fingerprint(load.model)] for load in subset.loads()]
@@ -64,12 +64,12 @@ def items(stages: Stages, selected: Output) -> Output:
         "generate",
         selected,
         complete.ImportCompletions(recorded),
-        complete.Generate(subsets, access),
+        complete.Generate(subsets, client),
         settings=[matched, roles],
         rows=rows,
         parts="replies",
     )
-    return _finish(stages, stages.step("assemble", prompts, assemble.Assemble(subsets, access)))
+    return _finish(stages, stages.step("assemble", prompts, assemble.Assemble(subsets, client)))
 
 
 def ties(stages: Stages) -> Output:

@@ -6,7 +6,10 @@ from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.pipelines.preflight import Preflight
-from rewardsmith.release import hub_copy, versions
+from rewardsmith.recipes.load import RecipeFile
+from rewardsmith.recipes.variables import VERBATIM_KEYS
+from rewardsmith.release import versions
+from rewardsmith.release.hub import download
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import InputRecord
 from rewardsmith.schemas.models import public_name
@@ -14,8 +17,6 @@ from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.subsets import Plan, Subsets, TiesPlan
 from rewardsmith.schemas.version_numbers import is_version, number
 from rewardsmith.storage import files
-from rewardsmith.storage.recipes import RecipeFile
-from rewardsmith.storage.variables import VERBATIM_KEYS
 from rewardsmith.text.hashing import digest
 
 # These only remove items or describe them, or else say where things are and what they cost.
@@ -54,7 +55,7 @@ def _named(extends: str, url: str, folder: str) -> str:
     """A bare version is one of the same benchmark, beside `url`."""
     if is_version(extends):
         return files.join(files.parent(url), extends)
-    return hub_copy.located(extends, folder)
+    return download.located(extends, folder)
 
 
 def _only_checks_more(recipe: Recipe, ready: Preflight, earlier: Release) -> bool:

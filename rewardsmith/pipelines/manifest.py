@@ -59,7 +59,7 @@ def _decontamination(stages: Stages) -> DecontaminationRecord:
 
 def _chat_models(stages: Stages) -> list[ModelRecord]:
     """A generator that no prompt needed is left out."""
-    generated, cache = stages.outputs.get("generate"), CallCache(stages.ready.access.cache_root)
+    generated, cache = stages.outputs.get("generate"), CallCache(stages.ready.client.cache_root)
     sampled = generated.tally("generators") if generated else {}
     loads = [load for subset in stages.ready.subsets.values() for load in subset.loads()]
     loads += needle_stages.loads(stages.recipe)

@@ -11,7 +11,7 @@ from rewardsmith.schemas.needles import NeedleGrid, Needles
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Drop
 from rewardsmith.storage.shards import Output
-from rewardsmith.subsets.base import Load
+from rewardsmith.subsets.base import CallLoad
 from rewardsmith.transforms import ingest, inject
 
 NAMES = (
@@ -29,16 +29,18 @@ _PREPARED_ROWS, _HAYSTACK_ROWS = 500, 8
 _SPARES = 10  # with as many again as are wanted, to take the place of those that leak
 
 
-def loads(recipe: Recipe) -> list[Load]:
+def loads(recipe: Recipe) -> list[CallLoad]:
     """The calls that one haystack can cost. A recorded answer with a stored twin costs none."""
     if not (plan := recipe.needles):
         return []
-    found = [Load("judge", judge, 0, 2 * WRITER_TRIES) for judge in recipe.twin_judges()]
+    found = [CallLoad("judge", judge, 0, 2 * WRITER_TRIES) for judge in recipe.twin_judges()]
     if plan.writer:
-        found.append(Load("twin writer", plan.writer, 0, WRITER_TRIES, 1))
+        found.append(CallLoad("twin writer", plan.writer, 0, WRITER_TRIES, 1))
     if model := plan.generator:
         parts = writing.most_parts(model, plan)
-        found.append(Load("haystack writer", model, 0, parts, plan.lengths[-1] // model.max_tokens))
+        found.append(
+            CallLoad("haystack writer", model, 0, parts, plan.lengths[-1] // model.max_tokens)
+        )
     return found
 
 
@@ -74,11 +76,11 @@ def needles(stages: Stages, plan: Needles) -> Output:
         listed = _choose(stages, "shortlist_long", answers, grid, 2 * plan.answers + _SPARES)
         answers = stages.decontaminate("recheck_long", listed, "exhaustive")
     answers = _choose(stages, "select_long", answers, grid, plan.answers)
-    access, cache = stages.ready.access, CallCache(stages.ready.access.cache_root)
+    client, cache = stages.ready.client, CallCache(stages.ready.client.cache_root)
     answers = stages.step(
         "prepare_long",
         answers,
-        inject.PrepareHaystacks(plan, stages.recipe.twin_judges(), access),
+        inject.PrepareHaystacks(plan, stages.recipe.twin_judges(), client),
         settings=[[load.role, cache.fingerprint(load.model)] for load in loads(stages.recipe)],
         rows=_PREPARED_ROWS,
     )

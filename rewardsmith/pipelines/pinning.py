@@ -13,14 +13,16 @@ from rewardsmith.errors import InputError
 from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.pipelines.published_recipes import risk
-from rewardsmith.release import hub_copy, layout, origin
+from rewardsmith.recipes import load, variables
+from rewardsmith.recipes.load import RecipeFile
+from rewardsmith.release import layout, origin
+from rewardsmith.release.hub import download
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.schemas.manifest import Manifest
 from rewardsmith.schemas.source import Source, is_on_hub
 from rewardsmith.schemas.version_numbers import is_version
-from rewardsmith.storage import files, recipes, variables
-from rewardsmith.storage.recipes import RecipeFile
-from rewardsmith.storage.work import Work
+from rewardsmith.storage import files
+from rewardsmith.storage.work import WorkFolder
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 
@@ -39,7 +41,7 @@ def _at_commits(value: Any, manifest: Manifest) -> Any:
 
 
 def pinned_recipe(
-    release: Release, work: Work, inputs: Place | None, allow_calls: bool, is_trusted: bool
+    release: Release, work: WorkFolder, inputs: Place | None, allow_calls: bool, is_trusted: bool
 ) -> RecipeFile:
     text, known = release.text(layout.RECIPE), origin.recall(work, release)
     folder = files.absolute(inputs) if inputs else known.folder if known else os.getcwd()
@@ -48,7 +50,7 @@ def pinned_recipe(
         if name not in values or os.path.isdir(value):
             values[name] = value
     given = variables.Variables(values, needs_servers=allow_calls)
-    loaded = recipes.parse(text, folder, release.path(layout.RECIPE), given, card="")
+    loaded = load.parse(text, folder, release.path(layout.RECIPE), given, card="")
     is_own = known and known.folder == folder and known.is_own(release)
     if not (is_own or is_trusted) and (found := risk(loaded, given, inputs, allow_calls)):
         raise InputError(
@@ -72,7 +74,7 @@ def places_of_base(release: Release, loaded: RecipeFile) -> Iterator[str]:
     """Where the recipe, or the Hub repository, says that the extended release is."""
     extends = loaded.recipe.extends
     if extends and not is_version(extends):
-        yield hub_copy.located(extends, loaded.folder)
+        yield download.located(extends, loaded.folder)
     if is_on_hub(release.name):
         repository = release.name.partition("@")[0]
         yield from (f"{repository}@{one.version}" for one in release.manifest.extends[:1])

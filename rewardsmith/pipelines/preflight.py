@@ -10,9 +10,10 @@ from rewardsmith.decontam.references import Evals
 from rewardsmith.decontam.rows import Index
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import tokenizer
-from rewardsmith.models.dispatch import Access
+from rewardsmith.models.client import Client
 from rewardsmith.pipelines.inputs import Inputs, plan_inputs
 from rewardsmith.pipelines.runner import Runner
+from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release import licences
 from rewardsmith.reviews import decisions
 from rewardsmith.reviews.decisions import Decision
@@ -23,13 +24,12 @@ from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Prompt
 from rewardsmith.schemas.source import Source
 from rewardsmith.schemas.subsets import JudgedPlan
-from rewardsmith.scoring import skill_files
-from rewardsmith.scoring.skill_files import Skill
+from rewardsmith.scoring.scorers import skill_files
+from rewardsmith.scoring.scorers.skill_files import Skill
 from rewardsmith.sources.extract import BASE_PROMPT
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
 from rewardsmith.storage import files
-from rewardsmith.storage.recipes import RecipeFile
 from rewardsmith.subsets import answer_sets
 from rewardsmith.subsets.roster import Subsets, subsets_of
 from rewardsmith.subsets.ties import Ties
@@ -42,7 +42,7 @@ class Preflight:
     needs: Needs
     questions: list[Prompt]
     """Those of Ties."""
-    access: Access
+    client: Client
     reviews: list[Decision]
     sources: Inputs
     used: Inputs
@@ -143,11 +143,11 @@ def preflight(
 ) -> Preflight:
     """`reviews` stand in for those beside the recipe."""
     recipe, base, note = loaded.recipe, loaded.folder, runner.progress.note
-    access = Access(
+    client = Client(
         runner.work.cache, recipe.seed, recipe.endpoints, recipe.budget, lease=runner.work.lease
     )
     skills = _skills(loaded)
-    subsets = subsets_of(loaded, access.cache_root, {n: one.text for n, one in skills.items()})
+    subsets = subsets_of(loaded, client.cache_root, {n: one.text for n, one in skills.items()})
     reviews = decisions.of_recipe(loaded) if reviews is None else reviews
     needs, ties = _needs(recipe, subsets), recipe.subsets.ties_
     sets = plan_inputs(ties.answer_sets if ties else (), runner, base=base)
@@ -175,7 +175,7 @@ def preflight(
     models = [
         ModelRecord(name=name, role=role, revision=at) for name, at in encoders.items() if is_used
     ]
-    models += annotate.models_of(recipe.curation, access.cache_root) if subsets else []
+    models += annotate.models_of(recipe.curation, client.cache_root) if subsets else []
     if recipe.needles:
         name = recipe.needles.tokenizer
         models.append(
@@ -197,7 +197,7 @@ def preflight(
         subsets=subsets,
         needs=needs,
         questions=questions,
-        access=access,
+        client=client,
         reviews=reviews,
         sources=sources,
         used=used,

@@ -56,12 +56,12 @@ def selection(stages: Stages, pool: Output) -> Output:
     pool = stages.step(
         "annotate",
         pool,
-        curate.Annotate(rules, ready.access),
+        curate.Annotate(rules, ready.client),
         settings=[rules.quality, rules.domain, ready.revisions],
         rows=ENCODER_ROWS,
     )
     stage = stages.stage("draw_selection", pool, needs)
-    chosen = stages.runner.regroup(pool.tasks(), curate.Select(needs, rules, ready.access, stage))
+    chosen = stages.runner.regroup(pool.tasks(), curate.Select(needs, rules, ready.client, stage))
     posing = [
         [subset.plan.model_dump(mode="json", exclude=LATE_KEYS), subset.code_version()]
         for subset in ready.subsets.values()

@@ -11,7 +11,9 @@ from rewardsmith.pipelines import quotas, removals
 from rewardsmith.pipelines.lineage import Lineage
 from rewardsmith.pipelines.manifest import manifest_of
 from rewardsmith.pipelines.stages import Stages, kept
-from rewardsmith.release import card, layout, licences, origin, splits, versions, writer
+from rewardsmith.recipes.load import RecipeFile
+from rewardsmith.release import layout, licences, origin, splits, versions, writer
+from rewardsmith.release.card import render
 from rewardsmith.release.content import Content
 from rewardsmith.release.reader import Part, Release
 from rewardsmith.release.versions import Candidate
@@ -29,7 +31,6 @@ from rewardsmith.schemas.records import Item
 from rewardsmith.schemas.version_numbers import is_version
 from rewardsmith.shortcuts import gate
 from rewardsmith.storage import files
-from rewardsmith.storage.recipes import RecipeFile
 from rewardsmith.storage.shards import Output
 from rewardsmith.transforms.publish import SplitItems, SplitNeedles
 
@@ -103,7 +104,7 @@ def _beside(
         layout.CALLS: "".join(f"{key}\n" for key in sorted(calls)),
     }
     written = {name: text.encode() for name, text in texts.items() if text}
-    return written | card.files(manifest, loaded.card)
+    return written | render.files(manifest, loaded.card)
 
 
 def _follow(candidate: Candidate, previous: Release) -> None:

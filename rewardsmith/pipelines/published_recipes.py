@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from rewardsmith.errors import InputError
+from rewardsmith.recipes import load
+from rewardsmith.recipes.load import RecipeFile
+from rewardsmith.recipes.variables import PATH_KEYS, Variables
 from rewardsmith.release import layout
 from rewardsmith.release.reader import Place, Release
-from rewardsmith.storage import files, recipes
-from rewardsmith.storage.recipes import RecipeFile
-from rewardsmith.storage.variables import PATH_KEYS, Variables
+from rewardsmith.storage import files
 
 _CODE_KEYS = ("use", "verifier", "spacy_pipeline")
 
@@ -65,7 +66,7 @@ def require_unpublished(recipe: Place) -> None:
     except (InputError, OSError):  # no release, or a fault that loading reports
         return
     given = Variables()
-    loaded = recipes.parse(content.decode(errors="replace"), folder, layout.RECIPE, given, card="")
+    loaded = load.parse(content.decode(errors="replace"), folder, layout.RECIPE, given, card="")
     if found := risk(loaded, given, None, may_call=True):
         raise InputError(
             f"This is the recipe of a release, and it {found}. Read it, then copy it out of the "

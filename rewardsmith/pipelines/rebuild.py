@@ -9,10 +9,11 @@ from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.pipelines import earlier_evals, pinning, publish, resolving
 from rewardsmith.pipelines.build import BuildResult, run_stages, stages_for
+from rewardsmith.pipelines.new_evals import with_evals
 from rewardsmith.pipelines.preflight import Preflight, preflight
 from rewardsmith.pipelines.progress import Progress
-from rewardsmith.pipelines.recheck import with_evals
 from rewardsmith.pipelines.runner import Runner
+from rewardsmith.recipes import load
 from rewardsmith.release import delta, layout, origin, pins, reader, replay, writer
 from rewardsmith.release.content import Content
 from rewardsmith.release.reader import Place, Release
@@ -20,8 +21,8 @@ from rewardsmith.reviews import decisions
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources.places import Given, as_list
-from rewardsmith.storage import files, recipes
-from rewardsmith.storage.work import Work
+from rewardsmith.storage import files
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
 from rewardsmith.version import __version__
 
@@ -58,10 +59,10 @@ def rebuild(
                     "--against reads only the release, so --inputs, --allow-changed, --allow-calls "
                     "and --trust-recipe do not apply. Remove them."
                 )
-            runner = Runner(Work.open(work or own), workers, beam_options, shown)
+            runner = Runner(WorkFolder.open(work or own), workers, beam_options, shown)
             return with_evals(original, root, [Source.parse(one) for one in evals], runner)
         found = work or origin.work_beside(original)
-        stored = Work.open(found or own)
+        stored = WorkFolder.open(found or own)
         names = (name for name in manifest.files if not layout.DATA_FILE.fullmatch(name))
         beside = {name: original.bytes(name) for name in names}
         url = files.join(root, manifest.name, manifest.version)
@@ -80,7 +81,7 @@ def rebuild(
             ready = earlier_evals.as_built(original, base, ready, stored, fresh, loaded.folder)
             changes = _changes(original, loaded.recipe, ready)
             _require_pins(original, changes, stored, allow_changed, allow_calls, shown)
-            ready = replace(ready, access=resolving.replaying(ready.access, original, allow_calls))
+            ready = replace(ready, client=resolving.replaying(ready.client, original, allow_calls))
             stages = stages_for(loaded.recipe, ready, runner, base)
             run_stages(stages, enforce_quotas=False)
             content = publish.content_of(stages)
@@ -91,11 +92,11 @@ def rebuild(
 
 
 @contextmanager
-def _scratch(own: str, stored: Work) -> Iterator[Work]:
+def _scratch(own: str, stored: WorkFolder) -> Iterator[WorkFolder]:
     """Shards of an earlier build or rebuild would prove nothing. Only an interruption keeps any."""
     url = f"{own}.rebuild-{digest(stored.url)[:8]}"
     try:
-        yield replace(Work.open(url), borrowed_cache=stored.cache)
+        yield replace(WorkFolder.open(url), borrowed_cache=stored.cache)
     except (CheckFailed, InputError):
         files.remove(url)
         raise
@@ -117,7 +118,7 @@ def _naming_its_maker(original: Release) -> Iterator[None]:
 
 
 def _opened(
-    original: Release, loaded: recipes.RecipeFile, runner: Runner, limit: int | None
+    original: Release, loaded: load.RecipeFile, runner: Runner, limit: int | None
 ) -> Preflight:
     reviews = decisions.parse(original.bytes(layout.REVIEWS), layout.REVIEWS)
     try:
@@ -129,7 +130,7 @@ def _opened(
 
 
 def _changes(original: Release, recipe: Recipe, ready: Preflight) -> list[str]:
-    manifest, cache = original.manifest, CallCache(ready.access.cache_root)
+    manifest, cache = original.manifest, CallCache(ready.client.cache_root)
     used = {model.name for model in manifest.models if model.role != "tokenizer"}
     chat = [cache.record(model, "") for model in recipe.chat_models() if model.name in used]
     return [
@@ -146,7 +147,7 @@ def _changes(original: Release, recipe: Recipe, ready: Preflight) -> list[str]:
 def _require_pins(
     original: Release,
     changes: list[str],
-    work: Work,
+    work: WorkFolder,
     allow_changed: bool,
     allow_calls: bool,
     progress: Progress,

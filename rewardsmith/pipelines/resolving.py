@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from rewardsmith.models import hub
 from rewardsmith.models.chat_identity import identified, with_revisions
-from rewardsmith.models.dispatch import Access, later_attempts
+from rewardsmith.models.client import Client, later_attempts
 from rewardsmith.models.server_identity import is_apart
 from rewardsmith.pipelines.runner import Runner
+from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release import replay
 from rewardsmith.release.reader import Release
 from rewardsmith.storage import files
-from rewardsmith.storage.recipes import RecipeFile
 
 
 def _identified(loaded: RecipeFile, runner: Runner, dry_run: bool = False) -> RecipeFile:
     recipe = loaded.recipe
-    access = Access(runner.work.cache, recipe.seed, recipe.endpoints, recipe.budget)
-    return replace(loaded, recipe=identified(recipe, access, runner.progress.note, dry_run=dry_run))
+    client = Client(runner.work.cache, recipe.seed, recipe.endpoints, recipe.budget)
+    return replace(loaded, recipe=identified(recipe, client, runner.progress.note, dry_run=dry_run))
 
 
 def for_build(loaded: RecipeFile, runner: Runner, dry_run: bool) -> RecipeFile:
@@ -43,7 +43,7 @@ def for_rebuild(loaded: RecipeFile, runner: Runner, release: Release, may_call: 
     return _identified(loaded, runner) if may_call else loaded
 
 
-def replaying(access: Access, release: Release, may_call: bool) -> Access:
+def replaying(client: Client, release: Release, may_call: bool) -> Client:
     """Access to the very replies that a release rests on."""
     keys = map(" ".join, replay.calls_of(release))
-    return replace(access, may_call=may_call, replayed=later_attempts(keys))
+    return replace(client, may_call=may_call, replayed=later_attempts(keys))

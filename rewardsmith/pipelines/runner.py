@@ -13,12 +13,12 @@ from typing import Any
 
 from rewardsmith import errors
 from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
-from rewardsmith.models import kit, spending, vector_cache
+from rewardsmith.models import spending, vector_cache, worker_models
 from rewardsmith.pipelines.cluster import Cluster
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import Output, Stage, Task
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.transforms.shards import (
     MapShards,
     ReadShards,
@@ -47,7 +47,7 @@ def _take_option(flags: list[str], name: str) -> str | None:
 
 @dataclass
 class Runner:
-    work: Work
+    work: WorkFolder
     workers: int | None = None
     beam_options: Sequence[str] = ()
     progress: Progress = field(default_factory=Progress)
@@ -55,7 +55,7 @@ class Runner:
     def __post_init__(self) -> None:
         self._flags = list(self.beam_options)
         self._cluster = Cluster.named(_take_option(self._flags, "--runner") or "", self._flags)
-        self._kit: kit.Kit | None = None
+        self._kit: worker_models.WorkerModels | None = None
         if not self._cluster:
             asked = _take_option(self._flags, "--direct_num_workers")
             if asked and asked.isdigit():
@@ -72,7 +72,7 @@ class Runner:
     def carry(self, models: Iterable[str]) -> None:
         """Give a cluster's workers what they need to load these models as the driver would."""
         if self._cluster:
-            self._kit = kit.pack(models, self.work.path("models"))
+            self._kit = worker_models.pack(models, self.work.path("models"))
 
     def map(self, stage: Stage, tasks: Sequence[Task], *transforms: MapShards) -> Output:
         """A stage with one shard out for each task in. Only unfinished tasks run."""

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from rewardsmith.models import estimates, reward_server, rewards
+from rewardsmith.models.asking import Ask
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
-from rewardsmith.models.dispatch import Access
+from rewardsmith.models.client import Client
 from rewardsmith.models.estimates import DryRun, Usage
-from rewardsmith.models.scripts import Ask
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.pipelines.stages import reopened
 from rewardsmith.schemas import arrow
@@ -16,8 +16,8 @@ from rewardsmith.schemas.evaluation import Case, Outcome
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.results import Scorer
 from rewardsmith.schemas.rewards import PinnedReward
-from rewardsmith.scoring import judges
-from rewardsmith.scoring.skill_files import Skills
+from rewardsmith.scoring.scorers import judges
+from rewardsmith.scoring.scorers.skill_files import Skills
 from rewardsmith.storage.shards import Output, Shard
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.size import likely_tokens
@@ -133,35 +133,34 @@ class RewardScorer:
 class JudgeScorer:
     model: ChatModel
     mode: judges.Mode
-    access: Access
+    client: Client
     skills: Skills = field(default_factory=lambda: Skills({}))
 
     def _asks(self, cases: Sequence[Case]) -> Iterator[Ask]:
-        """A judge's calls do not depend on each other, so its script's first step has them all."""
         for case in cases:
-            skill, seed = self.skills.text(case.subset), self.access.seed
-            yield from next(judges.judge(case, self.model, mode=self.mode, skill=skill, seed=seed))
+            skill, seed = self.skills.text(case.subset), self.client.seed
+            yield from judges.requests(case, self.model, mode=self.mode, skill=skill, seed=seed)
 
     def run(self, runner: Runner, cases: Sequence[Case]) -> Scored:
-        model = identified(self.model, self.access, runner.progress.note)
-        skills, cache = self.skills, CallCache(self.access.cache_root)
+        model = identified(self.model, self.client, runner.progress.note)
+        skills, cache = self.skills, CallCache(self.client.cache_root)
         prompts = digest(sorted(digest(ask.prompt) for ask in self._asks(cases)))
         shown = model.model_dump(include={"system", "temperature", "top_p", "max_tokens"})
         shown["revision"] = cache.record(model, "judge").revision or None
         scorer = Scorer(
             name=model.name + (" with a skill" if skills.by_subset else ""),
             kind=self.mode,
-            digest=digest(cache.fingerprint(model), self.mode, self.access.seed, prompts),
+            digest=digest(cache.fingerprint(model), self.mode, self.client.seed, prompts),
             settings={key: value for key, value in shown.items() if value is not None},
             notes=list(skills.notes),
             skills=skills.digests,
         )
         texts = {subset: skill.text for subset, skill in skills.by_subset.items()}
         runner.carry([model.model])
-        step = score.JudgeCases(model, self.mode, texts, self.access)
+        step = score.JudgeCases(model, self.mode, texts, self.client)
         return _run(runner, cases, scorer, step, bool(model.url))
 
     def dry_run(self, runner: Runner, cases: Sequence[Case]) -> DryRun:
-        model = identified(self.model, self.access, runner.progress.note, dry_run=True)
-        usage = estimates.unpaid(model, replace(self, model=model)._asks(cases), self.access)
-        return estimates.dry_run([usage], [self.model], self.access)
+        model = identified(self.model, self.client, runner.progress.note, dry_run=True)
+        usage = estimates.unpaid(model, replace(self, model=model)._asks(cases), self.client)
+        return estimates.dry_run([usage], [self.model], self.client)

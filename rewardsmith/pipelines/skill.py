@@ -7,7 +7,7 @@ from rewardsmith.errors import InputError
 from rewardsmith.models import estimates, hub
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
-from rewardsmith.models.dispatch import Access
+from rewardsmith.models.client import Client
 from rewardsmith.models.estimates import DryRun
 from rewardsmith.pipelines import evaluate
 from rewardsmith.pipelines.progress import Progress
@@ -19,16 +19,16 @@ from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.results import Scorer
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.skills import SkillRun, SkillSettings, SubsetSkill
-from rewardsmith.scoring import benchmarks
 from rewardsmith.scoring import folder as eval_folder
-from rewardsmith.scoring.benchmarks import Bench
+from rewardsmith.scoring.benchmarks import read
+from rewardsmith.scoring.benchmarks.read import Bench
 from rewardsmith.skills import baselines, cuts, estimate, folder, verdicts
 from rewardsmith.skills.arena import Arena
 from rewardsmith.skills.cuts import Sides
 from rewardsmith.skills.search import Found, Search
 from rewardsmith.skills.writer import Writer
 from rewardsmith.storage import files
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
 
 # The paper's settings.
@@ -80,24 +80,24 @@ def skill(
     models = {role: model for role, (model, _) in named.items()}
     endpoints = shared_endpoints(one for _, own in named.values() for one in own)
     reader.require_outside_releases(out, work)
-    benchmarks.require_apart(benchmark, out, work)
+    read.require_apart(benchmark, out, work)
     with hub.offline(offline):
         bench, sides = _read(benchmark, subsets, plan, seed, shown)
         run = folder.earlier(url, models["judge"].name, bench.about)
-        stored = Work.open(work or files.join(url, ".work"))
+        stored = WorkFolder.open(work or files.join(url, ".work"))
         limits, skips = budget_of(budget, *models.values()), any(e.drop_failing for e in endpoints)
-        access = Access(
+        client = Client(
             stored.cache, seed, endpoints, limits, skip_failing=skips, lease=stored.lease
         )
         ready = {name: own for name, own in sides.items() if not own.shortfall(plan)}
         if dry_run:
             usage = estimate.usage(ready, models, plan)
-            return SkillResult(dry_run=estimates.dry_run(usage, models.values(), access))
+            return SkillResult(dry_run=estimates.dry_run(usage, models.values(), client))
         with stored.held(shown.note):
-            known = identified(tuple(models.values()), access, shown.note)
+            known = identified(tuple(models.values()), client, shown.note)
             models = dict(zip(models, known, strict=True))
             searches = {n: _search(n, own, models, plan, seed, shown) for n, own in ready.items()}
-            results, calls = access.run(search.run() for search in searches.values())
+            results, calls = client.run(search.run() for search in searches.values())
             found = dict(zip(searches, results, strict=True))
             for name, own in sides.items():
                 run.subsets[name] = SubsetSkill(
@@ -111,7 +111,7 @@ def skill(
                 if name in found:
                     verdicts.conclude(run.subsets[name], searches[name], found[name])
                     run.learned_from = sorted(own.prompt_ids.union(run.learned_from))
-            tested = _test(url, run, bench, searches, found, access, shown)
+            tested = _test(url, run, bench, searches, found, client, shown)
             for name, own_found in found.items():
                 run.notes += verdicts.cautions(name, run.subsets[name])
                 run.notes += folder.write_skills(url, run, name, own_found.finalists)
@@ -122,7 +122,7 @@ def skill(
 def _read(
     benchmark: Place, subsets: Sequence[str], plan: SkillSettings, seed: int, progress: Progress
 ) -> tuple[Bench, dict[str, Sides]]:
-    bench, dev = benchmarks.with_dev(benchmark)
+    bench, dev = read.with_dev(benchmark)
     for note in bench.notes:
         progress.note(note)
     sides = cuts.sides(bench.cases, dev.cases if dev else None, plan, seed)
@@ -130,7 +130,7 @@ def _read(
         raise InputError(
             f"{benchmark} has no subset that a judge ranks. Ties and needles are none."
         )
-    names = benchmarks.named(subsets, list(sides), f"{benchmark} has no ranked subset")
+    names = read.named(subsets, list(sides), f"{benchmark} has no ranked subset")
     sides = {name: own for name, own in sides.items() if name in names}
     short = [f"{name}: {why}" for name, own in sides.items() if (why := own.shortfall(plan))]
     if short and (subsets or len(short) == len(sides)):
@@ -158,7 +158,7 @@ def _test(
     bench: Bench,
     searches: Mapping[str, Search],
     found: Mapping[str, Found],
-    access: Access,
+    client: Client,
     progress: Progress,
 ) -> int:
     """Adds the figures to `run`, writes an eval folder for each method, and counts new calls."""
@@ -176,13 +176,13 @@ def _test(
     arena = searches[min(skills)].arena
     cases = sorted((c for name in skills for c in searches[name].sides.test), key=lambda c: c.key)
     progress.note(f"Testing on {len(cases):,} items: plainly, with a rubric, and with the skill.")
-    (test,), calls = access.run([baselines.tested(arena, cases, skills)])
+    (test,), calls = client.run([baselines.tested(arena, cases, skills)])
     run.tested, run.test = sorted(skills), test.measured()
     run.notes += test.cautions()
     for name in skills:
         run.subsets[name].test = test.measured(name)
     identity, part = (
-        CallCache(access.cache_root).fingerprint(arena.judge),
+        CallCache(client.cache_root).fingerprint(arena.judge),
         bench.with_only(test.cases),
     )
     for method in test.rows:

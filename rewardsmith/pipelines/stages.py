@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
-from rewardsmith.models.dispatch import UNSETTLED, later_attempts
+from rewardsmith.models.client import UNSETTLED, later_attempts
 from rewardsmith.pipelines.inputs import Inputs
 from rewardsmith.pipelines.preflight import Preflight
 from rewardsmith.pipelines.runner import Runner

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import yaml
 
+from rewardsmith.recipes.load import keys_of
 from rewardsmith.release import pins
 from rewardsmith.release.delta import Delta, Row
 from rewardsmith.release.layout import RECIPE
@@ -13,7 +14,6 @@ from rewardsmith.release.reader import Place, Release
 from rewardsmith.release.versions import Candidate
 from rewardsmith.schemas.manifest import Bump, Manifest
 from rewardsmith.schemas.version_numbers import bumped, covers
-from rewardsmith.storage.recipes import keys_of
 
 # A release that extends another keeps what these keys made, also where its recipe has none of them.
 _MAKING_KEYS = ("sources", "completions", "curation", "generators", "judges", "subsets", "needles")

@@ -10,10 +10,10 @@ import yaml
 from rewardsmith.curation import privacy
 from rewardsmith.errors import CheckFailed, InputError
 from rewardsmith.models.judging import METHOD
+from rewardsmith.recipes.load import keys_of
 from rewardsmith.release.layout import DATA_FILE, MANIFEST, RECIPE, TEXT_FILES
 from rewardsmith.release.reader import Release
 from rewardsmith.storage import files
-from rewardsmith.storage.recipes import keys_of
 
 _FIGURE = re.compile(r"figures/[\w.-]+\.png")
 _HOME = re.compile(

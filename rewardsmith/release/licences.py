@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from rewardsmith.errors import CheckFailed, InputError
+from rewardsmith.recipes.load import keys_of
 from rewardsmith.release.layout import RECIPE
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import SKILL_ROLE, InputRecord
 from rewardsmith.schemas.source import Source
-from rewardsmith.storage.recipes import keys_of
 
 UNPUBLISHED_ROLES = ("eval", "excluded prompts", SKILL_ROLE)
 _TERMS = ("license", "credit", "redistribute")

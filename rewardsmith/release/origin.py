@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release.layout import RECIPE
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import Manifest
 from rewardsmith.storage import files, trust
-from rewardsmith.storage.recipes import RecipeFile
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
 
 
@@ -33,12 +33,14 @@ class Origin(BaseModel):
         return trust.is_recorded(self.facts(release.text(RECIPE)))
 
 
-def _url(work: Work, manifest: Manifest, recipe: str) -> str:
+def _url(work: WorkFolder, manifest: Manifest, recipe: str) -> str:
     name = digest(manifest.content_digest, recipe)[:16]
     return work.path("builds", f"{manifest.name}-{manifest.version}-{name}.json")
 
 
-def remember(work: Work, manifest: Manifest, loaded: RecipeFile, base: Release | None) -> None:
+def remember(
+    work: WorkFolder, manifest: Manifest, loaded: RecipeFile, base: Release | None
+) -> None:
     is_local = files.is_local(work.url) and files.is_local(loaded.folder)
     way = os.path.relpath(loaded.folder, work.url) if is_local else None
     origin = Origin(
@@ -51,7 +53,7 @@ def remember(work: Work, manifest: Manifest, loaded: RecipeFile, base: Release |
     trust.record(origin.facts(loaded.text))
 
 
-def recall(work: Work, release: Release) -> Origin | None:
+def recall(work: WorkFolder, release: Release) -> Origin | None:
     """None unless this work folder built that content from that very recipe."""
     stored = files.read_json_or_none(_url(work, release.manifest, release.text(RECIPE)))
     try:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from rewardsmith.errors import InputError, first_line
-from rewardsmith.release import hub_copy
+from rewardsmith.release.hub import download
 from rewardsmith.release.layout import (
     CONFIG_OF_FOLDER,
     DATA_FILE,
@@ -49,8 +49,8 @@ class Release:
     def open(cls, place: Place) -> Self:
         """A folder, an fsspec URL, or `hf:OWNER/NAME` with an optional `@REVISION`."""
         name = os.fspath(place)
-        url = hub_copy.readable(name)
-        with files.reaching(name):
+        url = download.readable(name)
+        with files.checking_address(name):
             if not files.exists(files.join(url, MANIFEST)):
                 raise InputError(
                     f"{name} is not a release, as it has no {MANIFEST}. "

@@ -8,11 +8,11 @@ from rewardsmith.errors import InputError
 from rewardsmith.models import vector_cache
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.release import licences, origin
-from rewardsmith.release.export_rows import Options, Written
+from rewardsmith.release.export.rows import Options, Written
 from rewardsmith.release.layout import CALLS, MANIFEST, REPLAY
 from rewardsmith.release.reader import Release
 from rewardsmith.storage import files, sealed
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 
 FORMAT_VERSION = 1
 _ABOUT, _REPLIES, _BASE = (f"{REPLAY}/{name}" for name in ("replay.json", "calls.jsonl", "extends"))
@@ -32,7 +32,7 @@ def missing_calls(release: Release, cache_root: str) -> int:
     return sum(not any(map(cache.stored, names)) for names in calls_of(release))
 
 
-def _places_of_base(release: Release, version: str, work: Work) -> Iterator[str]:
+def _places_of_base(release: Release, version: str, work: WorkFolder) -> Iterator[str]:
     yield release.path(_BASE)
     yield files.join(files.parent(release.url), version)
     known = origin.recall(work, release)
@@ -40,7 +40,7 @@ def _places_of_base(release: Release, version: str, work: Work) -> Iterator[str]
         yield known.base
 
 
-def base_of(release: Release, work: Work, *others: str) -> Release | None:
+def base_of(release: Release, work: WorkFolder, *others: str) -> Release | None:
     """The release that it extends, which is one of its pinned inputs."""
     if not release.manifest.extends:
         return None
@@ -70,7 +70,10 @@ def write(release: Release, folder: str, options: Options) -> Written:
         raise InputError("A replay bundle is a whole release. Leave out --split and --config.")
     if not (place := options.work or origin.work_beside(release)):
         raise InputError(f"No work folder lies beside {release.name}. Name its own with --work.")
-    opened, terms = Work.open(place, create=False), licences.export_notes(release, options.out)
+    opened, terms = (
+        WorkFolder.open(place, create=False),
+        licences.export_notes(release, options.out),
+    )
     if missing := missing_calls(release, opened.cache):
         raise InputError(
             f"{place} lacks {missing:,} of this release's model calls. Name the work folder that "

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from rewardsmith.errors import InputError, choices
+from rewardsmith.recipes import load
 from rewardsmith.release.layout import MANIFEST
 from rewardsmith.release.reader import Place, Release, require_outside_releases
 from rewardsmith.reviews import decisions, sheet
 from rewardsmith.schemas.records import Item
 from rewardsmith.schemas.source import is_on_hub
-from rewardsmith.storage import files, ledger, recipes
+from rewardsmith.storage import files, ledger
 from rewardsmith.text.hashing import draw
 
 
@@ -67,7 +68,7 @@ def review_import(filled: Place, bench: Place, recipe: Place, *, by: str) -> Imp
     """Add a filled sheet's decisions to the recipe's reviews. The next build applies them."""
     if not by.strip():
         raise InputError("--by is empty. Say who reviewed, as the card should call them.")
-    url = decisions.url_of(recipes.load(recipe))
+    url = decisions.url_of(load.load(recipe))
     require_outside_releases(url)
     items = {decisions.key_of(item): item for item in _items(bench)}
     made = sheet.read(files.absolute(filled), items, by)

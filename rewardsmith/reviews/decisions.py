@@ -7,12 +7,12 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from rewardsmith.errors import InputError
+from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.schemas.manifest import ReviewRecord
 from rewardsmith.schemas.records import Item
 from rewardsmith.schemas.settings import describe
 from rewardsmith.shortcuts.gate import wilson
 from rewardsmith.storage import files
-from rewardsmith.storage.recipes import RecipeFile
 from rewardsmith.text.hashing import digest
 
 _USUAL_NAME = "reviews.jsonl"

@@ -8,9 +8,11 @@ from rewardsmith.errors import InputError
 from rewardsmith.release.reader import Place, require_outside_releases
 from rewardsmith.schemas.comparison import Comparison, Family, PairedTest, Separability, Standing
 from rewardsmith.schemas.results import RULES
-from rewardsmith.scoring import browser, entrants, folder, hard_items, metrics, page, paired, plots
-from rewardsmith.scoring.bootstrap import Statistic
+from rewardsmith.scoring import entrants, folder
 from rewardsmith.scoring.entrants import Entrant
+from rewardsmith.scoring.reports import browser, page, plots
+from rewardsmith.scoring.statistics import hard_items, metrics, paired
+from rewardsmith.scoring.statistics.bootstrap import Statistic
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import Outputs
 

@@ -11,8 +11,11 @@ from rewardsmith.release.reader import Place
 from rewardsmith.schemas.correlation import Correlation, Downstream, Estimate, Model, Task
 from rewardsmith.schemas.evaluation import Key, Outcome
 from rewardsmith.schemas.results import Results
-from rewardsmith.scoring import best_of_n, correlation, correlation_report, folder, ppo_table
-from rewardsmith.scoring.pools import Pools, score_lines
+from rewardsmith.scoring import folder
+from rewardsmith.scoring.benchmarks import ppo_table
+from rewardsmith.scoring.benchmarks.pools import Pools, score_lines
+from rewardsmith.scoring.reports import correlation as correlation_report
+from rewardsmith.scoring.statistics import best_of_n, correlation
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import Outputs
 from rewardsmith.text.hashing import digest
@@ -55,7 +58,7 @@ def prepare(
     entries = [Entry(os.fspath(place), folder.read_results(place)) for place in folders]
     _check(entries)
     url = files.absolute(out)
-    with files.reaching(os.fspath(out)):
+    with files.checking_address(os.fspath(out)):
         system, path = files.filesystem(url)
         if system.isfile(path):
             raise InputError(f"{os.fspath(out)} is a file. Give a folder as --out.")

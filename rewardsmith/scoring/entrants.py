@@ -8,8 +8,10 @@ from rewardsmith.errors import InputError, choices
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas.evaluation import Case, Key, Outcome, Rule
 from rewardsmith.schemas.results import RULES, Results
-from rewardsmith.scoring import credit, folder, wording
-from rewardsmith.scoring.credit import Marked
+from rewardsmith.scoring import folder
+from rewardsmith.scoring.reports import wording
+from rewardsmith.scoring.statistics import credit
+from rewardsmith.scoring.statistics.credit import Marked
 from rewardsmith.storage import files
 
 

@@ -16,20 +16,18 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome, Rule
 from rewardsmith.schemas.results import FORMAT_VERSION, Benchmark, Results, Scorer
 from rewardsmith.schemas.settings import describe
-from rewardsmith.scoring import (
+from rewardsmith.scoring.reports import cautions, evaluation, plots
+from rewardsmith.scoring.statistics import (
     bootstrap,
-    cautions,
     credit,
     diagnostics,
     metrics,
     needle_metrics,
-    plots,
-    report,
     sections,
 )
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import Outputs
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 
 RESULTS, SCORES, CASES = "results.json", "scores.jsonl", "cases.parquet"
 REPORT, HEAT_MAP = "report.html", "needles.png"
@@ -81,8 +79,8 @@ def _lines(outcomes: Sequence[Outcome]) -> bytes:
 
 
 def _storable(case: Case) -> Case:
-    chosen, rejected = (tuple(map(whole, side)) for side in (case.chosen, case.rejected))
-    return replace(case, prompt=whole(case.prompt), chosen=chosen, rejected=rejected)
+    chosen, rejected = (tuple(map(repaired, side)) for side in (case.chosen, case.rejected))
+    return replace(case, prompt=repaired(case.prompt), chosen=chosen, rejected=rejected)
 
 
 def _write_cases(url: str, cases: Sequence[Case]) -> None:
@@ -132,7 +130,7 @@ def write(
         results.warnings = cautions.of(results)
         if heat_map := plots.heat_map(results):
             files.write_bytes(files.join(url, HEAT_MAP), heat_map)
-        files.write_bytes(files.join(url, REPORT), report.render(results, marked, heat_map))
+        files.write_bytes(files.join(url, REPORT), evaluation.render(results, marked, heat_map))
         files.write_json(files.join(url, RESULTS), results.model_dump(mode="json"))
     return results
 
@@ -151,7 +149,7 @@ def _reading(place: str) -> Iterator[None]:
 
 def read_results(folder: Place) -> Results:
     url = files.join(files.absolute(folder), RESULTS)
-    with files.reaching(folder):
+    with files.checking_address(folder):
         if not files.exists(url):
             raise InputError(
                 f"{folder} has no {RESULTS}. Name the --out of a `rewardsmith eval` that finished."

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rewardsmith.errors import RunInterrupted
-from rewardsmith.models.scripts import Script, together
+from rewardsmith.models.asking import gather
 from rewardsmith.schemas.evaluation import Case, Key, Outcome
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.skills import SkillSettings, Spent
-from rewardsmith.scoring import judges
-from rewardsmith.scoring.judges import Ranking
+from rewardsmith.scoring.scorers import judges
+from rewardsmith.scoring.scorers.judges import Ranking
 from rewardsmith.text.hashing import Draws
 
 Skill = str
@@ -71,41 +71,41 @@ class Arena:
         tokens = sum(reply.prompt_tokens + reply.completion_tokens for reply in replies.values())
         return Spent(calls=len(replies), tokens=tokens)
 
-    def _trial(self, skill: Skill, case: Case, trial: int) -> Script[Ranking]:
+    async def _trial(self, skill: Skill, case: Case, trial: int) -> Ranking:
         """The right reply moves on by one slot in each trial, from a slot of the case's own."""
         if (key := (skill, case.key, trial)) not in self._made:
             orders = judges.orders(case, self.seed)
             start = Draws(self.seed, f"{case.subset}\0{case.id}", "first slot")
             lap, slot = divmod(trial, len(orders))
             order = orders[(start.between(0, len(orders) - 1) + slot) % len(orders)]
-            self._made[key] = yield from judges.rank(
+            self._made[key] = await judges.rank(
                 case, self.judge, order, skill=skill or None, sample=lap
             )
         return self._made[key]
 
-    def rollouts(self, skill: Skill, wanted: Sequence[Unit]) -> Script[list[Ranking]]:
-        return together(self._trial(skill, *unit) for unit in wanted)
+    async def rollouts(self, skill: Skill, wanted: Sequence[Unit]) -> list[Ranking]:
+        return await gather(self._trial(skill, *unit) for unit in wanted)
 
-    def _marks(self, skill: Skill, wanted: Sequence[Unit]) -> Script[list[bool]]:
+    async def _marks(self, skill: Skill, wanted: Sequence[Unit]) -> list[bool]:
         """A trial with no verdict is wrong, with a skill or without."""
-        return [one.winner == 0 for one in (yield from self.rollouts(skill, wanted))]
+        return [one.winner == 0 for one in (await self.rollouts(skill, wanted))]
 
-    def outcome(self, skill: Skill, case: Case, trials: int) -> Script[Outcome]:
-        return judges.ranked(case, (yield from self.rollouts(skill, units([case], trials))))
+    async def outcome(self, skill: Skill, case: Case, trials: int) -> Outcome:
+        return judges.ranked(case, (await self.rollouts(skill, units([case], trials))))
 
-    def probe(self, skill: Skill, cases: Sequence[Case]) -> Script[list[tuple[Case, Ranking]]]:
+    async def probe(self, skill: Skill, cases: Sequence[Case]) -> list[tuple[Case, Ranking]]:
         """All the trials or, with early stopping, those up to the first with a failure, or two."""
         most = self.settings.trials
         for trials in range(1, min(most, 2) + 1) if self.settings.early_stopping else [most]:
             wanted = units(cases, trials)
-            found = yield from self.rollouts(skill, wanted)
+            found = await self.rollouts(skill, wanted)
             if any(one.winner != 0 for one in found):
                 break
         return [(case, one) for (case, _), one in zip(wanted, found, strict=True)]
 
-    def race(
+    async def race(
         self, skills: Sequence[Skill], cases: Sequence[Case], lead: float, keep: int = 1
-    ) -> Script[list[Skill]]:
+    ) -> list[Skill]:
         """The `keep` most accurate, best first. Of two that tie, the earlier wins.
 
         To stay in the race against an earlier skill, a later one must be able to win by `lead`.
@@ -116,7 +116,7 @@ class Arena:
         for end in range(step, len(every) + step, step):
             if len(alive) <= keep:
                 break
-            found = yield from together(self._marks(skill, every[:end]) for skill in alive)
+            found = await gather(self._marks(skill, every[:end]) for skill in alive)
             marks = dict(zip(alive, found, strict=True))
             alive.sort(key=lambda skill: (-sum(marks[skill]), order[skill]))
             last = alive[keep - 1]

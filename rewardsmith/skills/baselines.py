@@ -1,15 +1,15 @@
 """Judging the test cases plainly, with a rubric for each query, and with the skill."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Coroutine, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rewardsmith.models import guard, templates
-from rewardsmith.models.scripts import Ask, Script, ask, counting_tokens, together
+from rewardsmith.models.asking import Ask, ask, counting_tokens, gather
 from rewardsmith.schemas.evaluation import Case, Key, Outcome
 from rewardsmith.schemas.skills import Method, Tested
-from rewardsmith.scoring import paired
-from rewardsmith.scoring.judges import NO_REPLY
+from rewardsmith.scoring.scorers.judges import NO_REPLY
+from rewardsmith.scoring.statistics import paired
 from rewardsmith.skills.arena import LEFT_OUT, PLAIN, Arena, Skill, answered, no_verdict
 
 
@@ -53,31 +53,31 @@ class Test:
             yield f"{bad:,} of {len(rubrics):,} rubrics were empty or cut off. Raise `max_tokens`."
 
 
-def _with_skill(arena: Arena, skill: Skill, case: Case) -> Script[Row]:
+async def _with_skill(arena: Arena, skill: Skill, case: Case) -> Row:
     trials = arena.settings.test_trials
     own = Arena(arena.judge, arena.settings, arena.seed)
-    outcome, tokens = yield from counting_tokens(own.outcome(skill, case, trials))
+    outcome, tokens = await counting_tokens(own.outcome(skill, case, trials))
     return Row(outcome, round(tokens / trials))
 
 
-def _with_rubric(arena: Arena, case: Case) -> Script[Row]:
+async def _with_rubric(arena: Arena, case: Case) -> Row:
     """The judge writes it, from the prompt alone. The writer must see no test item."""
     prompt = guard.disarmed(case.prompt)
     question = templates.render(__package__, "templates/rubric.jinja", prompt=prompt)
-    reply = yield from ask(Ask(arena.judge, question, "rubrics"))
+    reply = await ask(Ask(arena.judge, question, "rubrics"))
     if reply.finish in NO_REPLY:
         return Row(Outcome(subset=case.subset, id=case.id, scores=(), failures=("transport",)), 0)
-    row = yield from _with_skill(arena, guard.disarmed(reply.text), case)
+    row = await _with_skill(arena, guard.disarmed(reply.text), case)
     tokens = row.tokens + reply.prompt_tokens + reply.completion_tokens
     return Row(row.outcome, tokens, reply.finish != "stop" or not reply.text)
 
 
-def tested(arena: Arena, cases: Sequence[Case], skills: Mapping[str, Skill]) -> Script[Test]:
-    scripts: dict[Method, Script[list[Row]]] = {
-        "plain": together(_with_skill(arena, PLAIN, case) for case in cases),
-        "rubric": together(_with_rubric(arena, case) for case in cases),
-        "skill": together(_with_skill(arena, skills[case.subset], case) for case in cases),
+async def tested(arena: Arena, cases: Sequence[Case], skills: Mapping[str, Skill]) -> Test:
+    scripts: dict[Method, Coroutine[Any, Any, list[Row]]] = {
+        "plain": gather(_with_skill(arena, PLAIN, case) for case in cases),
+        "rubric": gather(_with_rubric(arena, case) for case in cases),
+        "skill": gather(_with_skill(arena, skills[case.subset], case) for case in cases),
     }
-    found = yield from together(scripts.values())
+    found = await gather(scripts.values())
     rows = {m: {r.outcome.key: r for r in own} for m, own in zip(scripts, found, strict=True)}
     return Test(answered(cases, [row.outcome for own in found for row in own]), rows, arena.seed)

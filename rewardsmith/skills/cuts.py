@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rewardsmith.curation.near_copies import near_copies
 from rewardsmith.schemas.evaluation import Case
 from rewardsmith.schemas.skills import Cut, SkillSettings
-from rewardsmith.scoring import judges
+from rewardsmith.scoring.scorers import judges
 from rewardsmith.text.hashing import draw, text_id
 
 # Of a subset with no dev split. The paper leaves its smallest subset 60 of 160 to test on.

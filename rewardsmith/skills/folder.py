@@ -19,7 +19,7 @@ from rewardsmith.schemas.skills import (
     SkillRun,
 )
 from rewardsmith.scoring import folder as eval_folder
-from rewardsmith.scoring import skill_files
+from rewardsmith.scoring.scorers import skill_files
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import link_in
 

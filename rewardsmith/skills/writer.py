@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rewardsmith.models import guard, templates, verdict
-from rewardsmith.models.ports import TOO_LONG
-from rewardsmith.models.scripts import Ask, Script, ask
+from rewardsmith.models.asking import Ask, ask
+from rewardsmith.models.protocols import TOO_LONG
 from rewardsmith.schemas.evaluation import Case, Key
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.skills import SkillSettings, Spent
-from rewardsmith.scoring.judges import Ranking, slot_labels
-from rewardsmith.scoring.skill_files import without_front_matter
+from rewardsmith.scoring.scorers.judges import Ranking, slot_labels
+from rewardsmith.scoring.scorers.skill_files import without_front_matter
 from rewardsmith.skills.arena import Skill
 from rewardsmith.text.hashing import Draws
 
@@ -52,7 +52,7 @@ class Writer:
     def spent(self) -> Spent:
         return Spent(calls=len(self._tokens), tokens=sum(self._tokens.values()))
 
-    def _reply(self, template: str, sample: int, **values: object) -> Script[str]:
+    async def _reply(self, template: str, sample: int, **values: object) -> str:
         question = templates.render(
             __package__,
             f"templates/{template}.jinja",
@@ -60,7 +60,7 @@ class Writer:
             words=self.settings.words,
             **values,
         )
-        reply = yield from ask(Ask(self.model, question, "writing", sample))
+        reply = await ask(Ask(self.model, question, "writing", sample))
         self._tokens[question, sample] = reply.prompt_tokens + reply.completion_tokens
         if reply.finish == "stop" and reply.text:
             return reply.text
@@ -68,16 +68,16 @@ class Writer:
         self.malformed["too long to read" if reply.finish in TOO_LONG else cause] += 1
         return ""
 
-    def _skills(self, template: str, attempt: int = 0, **values: object) -> Script[list[Skill]]:
+    async def _skills(self, template: str, attempt: int = 0, **values: object) -> list[Skill]:
         for sample in range(attempt * TRIES, (attempt + 1) * TRIES):
-            reply = yield from self._reply(template, sample, **values)
+            reply = await self._reply(template, sample, **values)
             if skills := _skills_in(reply, self.settings.words):
                 return skills
             self.malformed["not a skill"] += bool(reply)
         return []
 
-    def _skill(self, template: str, attempt: int = 0, **values: object) -> Script[Skill | None]:
-        skills = yield from self._skills(template, attempt, **values)
+    async def _skill(self, template: str, attempt: int = 0, **values: object) -> Skill | None:
+        skills = await self._skills(template, attempt, **values)
         return skills[-1] if skills else None  # an earlier one may be a quotation
 
     def _shown(self, case: Case, rankings: Iterable[Ranking] = ()) -> dict[str, object]:
@@ -109,10 +109,10 @@ class Writer:
             for key, case in cases.items()
         ]
 
-    def explain(self, case: Case) -> Script[float]:
+    async def explain(self, case: Case) -> float:
         """Its confidence in the gold label, from 0 to 10. A reply that states none counts as 0."""
         for sample in range(TRIES):
-            reply = yield from self._reply("explain", sample, case=self._shown(case))
+            reply = await self._reply("explain", sample, case=self._shown(case))
             self._explained[case.key] = guard.disarmed(reply)
             judged = "\n".join((case.prompt, *case.replies))
             if (confidence := verdict.confidence(reply, judged)) is not None:
@@ -120,24 +120,22 @@ class Writer:
             self.malformed["no confidence"] += bool(reply)
         return 0
 
-    def draft(self, rollouts: Sequence[Rollout]) -> Script[Skill | None]:
-        return self._skill("draft", cases=self._lessons(rollouts))
+    async def draft(self, rollouts: Sequence[Rollout]) -> Skill | None:
+        return await self._skill("draft", cases=self._lessons(rollouts))
 
-    def revise(
-        self, skill: Skill, rollouts: Sequence[Rollout], attempt: int
-    ) -> Script[Skill | None]:
-        return self._skill("revise", attempt, skill=skill, cases=self._lessons(rollouts))
+    async def revise(self, skill: Skill, rollouts: Sequence[Rollout], attempt: int) -> Skill | None:
+        return await self._skill("revise", attempt, skill=skill, cases=self._lessons(rollouts))
 
-    def add_principles(
+    async def add_principles(
         self, skill: Skill, failures: Sequence[Rollout], attempt: int
-    ) -> Script[Skill | None]:
-        return self._skill("principles", attempt, skill=skill, cases=self._lessons(failures))
+    ) -> Skill | None:
+        return await self._skill("principles", attempt, skill=skill, cases=self._lessons(failures))
 
-    def explore(self, skills: Sequence[Skill]) -> Script[list[Skill]]:
-        return self._skills("explore", skills=skills, count=self.settings.workflows)
+    async def explore(self, skills: Sequence[Skill]) -> list[Skill]:
+        return await self._skills("explore", skills=skills, count=self.settings.workflows)
 
-    def blend(self, skills: Sequence[Skill]) -> Script[Skill | None]:
-        return self._skill("blend", skills=skills)
+    async def blend(self, skills: Sequence[Skill]) -> Skill | None:
+        return await self._skill("blend", skills=skills)
 
-    def merge(self, skills: Sequence[Skill], attempt: int) -> Script[Skill | None]:
-        return self._skill("merge", attempt, skills=skills)
+    async def merge(self, skills: Sequence[Skill], attempt: int) -> Skill | None:
+        return await self._skill("merge", attempt, skills=skills)

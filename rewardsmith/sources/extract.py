@@ -24,7 +24,7 @@ from rewardsmith.sources.places import place_of
 from rewardsmith.sources.raw import Layout, Unreadable
 from rewardsmith.sources.shapes import Shape
 from rewardsmith.text import dates, numbers
-from rewardsmith.text.repair import SURROGATE, whole
+from rewardsmith.text.repair import SURROGATE, repaired
 
 Wanted = Literal["prompts", "replies", "messages", "strings", "strings and answers"]
 """What is read beside the prompts: recorded replies, the conversation, or an audit's texts.
@@ -110,7 +110,7 @@ class Extractor:
                 try:
                     cells = self._cells(values[i], set() if begun is None else begun)
                 except NotAChat as problem:
-                    cells = {"text": "", "drop": Drop(UNREADABLE, whole(str(problem)))}
+                    cells = {"text": "", "drop": Drop(UNREADABLE, repaired(str(problem)))}
                     if self.wanted.startswith("strings") and not source.field:
                         cells["strings"] = strings.of_unknown_row(values[i])
                 except numbers.Ambiguous as error:
@@ -124,11 +124,11 @@ class Extractor:
         except UnicodeEncodeError:
             broken = (i for i, text in enumerate(texts) if SURROGATE.search(text))
             sparse["repair"] = dict.fromkeys(broken, "half of a surrogate pair became U+FFFD")
-            text_array = pa.array(map(whole, texts), pa.string())
+            text_array = pa.array(map(repaired, texts), pa.string())
         columns: dict[str, Any] = {
             "id": pa.repeat("", count),
-            "source": pa.repeat(whole(source.label), count),
-            "file": pa.repeat(whole(self.location.name), count),
+            "source": pa.repeat(repaired(source.label), count),
+            "file": pa.repeat(repaired(self.location.name), count),
             "row": pa.arange(first_row, first_row + count),
             "line": lines,
             "text": text_array,
@@ -199,9 +199,9 @@ class Extractor:
             found = strings.of_row(row, chat, source, self.shape.field)
             roles = ("user",) if self.wanted == "strings" else ("user", "assistant")
             return cells | {"strings": [s for s in found if not source.field or s["role"] in roles]}
-        cells["later_turns"] = tuple(map(whole, later))
+        cells["later_turns"] = tuple(map(repaired, later))
         if self.wanted == "messages":
-            cells["messages"] = [Message(one.role, whole(one.content)) for one in chat.messages]
+            cells["messages"] = [Message(one.role, repaired(one.content)) for one in chat.messages]
         if self.wanted == "replies":
             column, model = self.response_field, self._model(row)
             cells["completions"] = replies.completions(
@@ -240,7 +240,7 @@ def _passages(cell: Any) -> list[str]:
     """Reads texts, or objects with a `text`. A bare link is a citation, with nothing to read."""
     listed = given if isinstance(given := fields.decoded(cell), list) else [cell]
     texts = (fields.get(one, "text") if isinstance(one, dict) else one for one in listed)
-    found = (whole(text.strip()) for text in texts if isinstance(text, str))
+    found = (repaired(text.strip()) for text in texts if isinstance(text, str))
     return [text for text in dict.fromkeys(found) if not _BARE_LINK.fullmatch(text)]
 
 
@@ -254,6 +254,6 @@ def _instructions(row: Any) -> tuple[Instruction, ...]:
     if not all(isinstance(arguments, dict | None) for arguments in given):
         raise NotAChat("'kwargs' holds something other than objects")
     used = ({k: v for k, v in (kwargs or {}).items() if v is not None} for kwargs in given)
-    names = (whole(str(id)).removeprefix("en:") for id in ids)
+    names = (repaired(str(id)).removeprefix("en:") for id in ids)
     arguments = (json.dumps(one, sort_keys=True, default=str) for one in used)
     return tuple(map(Instruction, names, arguments))

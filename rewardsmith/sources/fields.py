@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from rewardsmith.errors import InputError
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 
 # Each tuple is in order of preference.
 CHAT = (
@@ -122,7 +122,7 @@ def text_of(value: Any) -> str | None:
     if isinstance(value, bytes):
         return None if "\ufffd" in (text := value.decode(errors="replace")) else text
     is_text = value is not None and not isinstance(value, dict | list)
-    return whole(str(value).strip()) or None if is_text else None
+    return repaired(str(value).strip()) or None if is_text else None
 
 
 def strings(row: Any) -> Iterator[tuple[str, str]]:

@@ -58,7 +58,7 @@ def locate(source: Source, base: str | None = None) -> Listing:
     """List a source. Relative paths start from `base`."""
     if source.on_hub:
         return Listing([_hub_location(part) for part in hub.parts(_rebased(source, base))])
-    with files.reaching(source.path):
+    with files.checking_address(source.path):
         listing = _list(source, files.absolute(source.path, base))
     if not listing.found:
         raise InputError(f"{source.path} holds no data files. Name a file, or a glob of files.")

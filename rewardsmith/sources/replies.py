@@ -10,7 +10,7 @@ from rewardsmith.sources import chats, fields
 from rewardsmith.sources.chats import Chat, NotAChat
 from rewardsmith.text import numbers
 from rewardsmith.text.reasoning import has_reasoning_marks, split_reasoning
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 
 _WHOLE = ("stop", "end_turn", "eos", "eos_token", "stop_sequence", "complete", "completed")
 _CUT_OFF = ("length", "max_tokens", "model_length")
@@ -30,7 +30,7 @@ def completions(
     found = []
     for text, mark in zip(texts, marks, strict=True):
         if isinstance(text, str):
-            thoughts, reply = map(whole, split_reasoning(text, may_quote))
+            thoughts, reply = map(repaired, split_reasoning(text, may_quote))
             own = {"reasoning": thoughts or None, "finish": finish, **mark}
             found.append(Completion(text=reply, model=model, origin="recorded", **own))
     return tuple(found)

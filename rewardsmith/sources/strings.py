@@ -9,7 +9,7 @@ from rewardsmith.schemas.records import Message
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources import chats, fields
 from rewardsmith.sources.chats import Chat, NotAChat
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 
 _HAS_MORE_THAN_IDS = re.compile(r"[^\w.:/@-]", re.ASCII)
 _WORDS = re.compile(r"[^\w.:/@ -]|[A-Za-z] | [A-Za-z]", re.ASCII)
@@ -62,10 +62,12 @@ def of_row(row: Any, chat: Chat, source: Source, field: str) -> list[dict[str, s
         return paths.get(text) or "+".join(parts if len(paths) < _MOST_PARTS else ()) or field
 
     listed = ((text, role) for text, role in roles.items() if text.strip())
-    return [{"field": whole(place(t)), "role": role, "text": whole(t)} for t, role in listed]
+    return [{"field": repaired(place(t)), "role": role, "text": repaired(t)} for t, role in listed]
 
 
 def of_unknown_row(row: Any) -> list[dict[str, str]]:
     """Gives the texts of a row that has no known shape. Any of them may be the user's."""
     found = ((path, text) for path, text in fields.strings(row) if _could_match(text))
-    return [{"field": whole(path), "role": "user", "text": whole(text)} for path, text in found]
+    return [
+        {"field": repaired(path), "role": "user", "text": repaired(text)} for path, text in found
+    ]

@@ -62,7 +62,7 @@ def filesystem(url: str) -> tuple[Any, str]:
 
 
 @contextmanager
-def reaching(url: object) -> Iterator[None]:
+def checking_address(url: object) -> Iterator[None]:
     """Each fsspec back end has errors of its own. At first contact they all mean a bad address."""
     try:
         yield

@@ -77,7 +77,7 @@ def holding(own: str, note: Callable[[str], None], *, is_alone: bool) -> Iterato
             files.remove(own)
 
 
-class Watch:
+class LeaseCheck:
     """A cluster's workers outlive their driver, and would pay for the same calls as the next."""
 
     def __init__(self, lease: str | None) -> None:

@@ -14,14 +14,14 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Assembled, Injected, Item, Prompt
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import Stage, kept_rows
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import text_id
 
 _LEDGER = "ledger.json"
 _MOST_ROWS = 20
 
 
-def record(work: Work, chains: Mapping[str, Sequence[Stage]]) -> None:
+def record(work: WorkFolder, chains: Mapping[str, Sequence[Stage]]) -> None:
     """`chains` lists, for each unit, the stages that its rows go through."""
     listed = {
         unit: [[stage.name, stage.fingerprint] for stage in stages]
@@ -31,7 +31,7 @@ def record(work: Work, chains: Mapping[str, Sequence[Stage]]) -> None:
 
 
 def _chains(work: str | os.PathLike[str]) -> dict[str, list[Stage]]:
-    opened = Work.open(work, create=False)
+    opened = WorkFolder.open(work, create=False)
     listed = files.read_json_or_none(opened.path(_LEDGER))
     if not listed:
         raise InputError(f"{work} holds no build yet. Run `rewardsmith build` with it first.")

@@ -45,7 +45,7 @@ class Outputs:
 
     def listed(self) -> Marks:
         """What the command last wrote. The folder may be a stranger's, so no path leads out."""
-        with files.reaching(self.folder):
+        with files.checking_address(self.folder):
             marks = files.read_json_or_none(self._list)
             if not isinstance(marks, dict):
                 marks = dict.fromkeys(self.unlisted(self.folder))
@@ -61,7 +61,7 @@ class Outputs:
         """Refuse if writing these would replace something of the user's, or go through a link."""
         marks = self.listed()
         for name in names:
-            with files.reaching(self.folder):
+            with files.checking_address(self.folder):
                 link, url = link_in(self.folder, name), files.join(self.folder, name)
                 if not link and (not files.exists(url) or self._is_ours(name, marks)):
                     continue
@@ -96,7 +96,7 @@ class Outputs:
         """For a block that writes some of `names`. The one that marks the results whole is last."""
         self.check(names)
         kept = self.listed() if keep_others else {}
-        with files.reaching(self.folder):
+        with files.checking_address(self.folder):
             if not keep_others:
                 self.clear(names[-1:])
             # Listed before they are written, so that the next run knows what a killed one left.

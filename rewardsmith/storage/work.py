@@ -30,7 +30,7 @@ def _locks(file: IO[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Work:
+class WorkFolder:
     url: str
     borrowed_cache: str | None = None
     """Another work folder's, for a run that has to repeat every stage and no model call."""
@@ -39,7 +39,7 @@ class Work:
     @classmethod
     def open(cls, url: str | os.PathLike[str], *, create: bool = True) -> Self:
         work = cls(files.absolute(url))
-        with files.reaching(url):
+        with files.checking_address(url):
             about = files.read_json_or_none(work.path("work.json"))
             if about is None and create:
                 present = set(files.names_in(work.url))
@@ -80,7 +80,7 @@ class Work:
 
     def require_held(self) -> None:
         """Before results are written: a run that was suspended may have been taken for dead."""
-        leases.Watch(self.lease).check()
+        leases.LeaseCheck(self.lease).check()
 
     @property
     def lease(self) -> str:

@@ -9,7 +9,7 @@ from rewardsmith.sources.places import place_of
 from rewardsmith.sources.raw import Unreadable
 from rewardsmith.sources.reader import Input
 from rewardsmith.text.hashing import text_id
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 
 _FEWEST_WRONG = 3
 
@@ -39,7 +39,7 @@ def _key(answer: str) -> str:
 def _texts(values: list[Any], column: str) -> list[str]:
     if any(isinstance(value, dict | list | bool) for value in values):
         raise ValueError(f"'{column}' holds something other than text. Correct it")
-    texts = (whole(str(value)).strip() for value in values if value is not None)
+    texts = (repaired(str(value)).strip() for value in values if value is not None)
     found = list({_key(text): text for text in texts if text}.values())
     if not found:
         raise ValueError(f"it has no '{column}'. Each row needs {', '.join(AnswerSet._fields)}")
@@ -84,5 +84,5 @@ def read(given: Input) -> Iterator[Supplied]:
             raise InputError(f"{place_of(location.name, row.line, number)}: {error}.") from None
         seen.add(text_id(answers.prompt))
         id = fields.get(row.value, extractor.id_field) if extractor.id_field else None
-        own_id = None if id is None else whole(str(id))
+        own_id = None if id is None else repaired(str(id))
         yield Supplied(answers, location.source.label, location.name, number, own_id)

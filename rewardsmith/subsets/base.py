@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-from rewardsmith.models.scripts import Ask, Script, done
+from rewardsmith.models.asking import Ask, ask_all
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Label, Offer, Origin, Prompt
 from rewardsmith.schemas.subsets import PoolPlan
@@ -31,7 +31,7 @@ class Context:
     encoder: str = ""
 
 
-class Load(NamedTuple):
+class CallLoad(NamedTuple):
     """The calls that one prompt costs a model, for estimates."""
 
     role: Literal["generator", "judge", "rewriter", "haystack writer", "twin writer"]
@@ -70,9 +70,9 @@ class Subset(Generic[P]):
         """Fill in `posed`, or `drop`."""
         return replace(prompt, posed=prompt.text)
 
-    def prepare(self, prompt: Prompt) -> Script[Prompt]:
+    async def prepare(self, prompt: Prompt) -> Prompt:
         """Whatever has to be asked of a model before the first reply."""
-        return done(prompt)
+        return prompt
 
     def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
         """One model after another, in an order of the prompt's own."""
@@ -81,10 +81,10 @@ class Subset(Generic[P]):
             for first in range(0, self.plan.samples, ROUND):
                 yield model, range(first, min(first + ROUND, self.plan.samples))
 
-    def sample(
+    async def sample(
         self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
-    ) -> Script[list[Completion]]:
-        return sampled(model, [(str(prompt.posed), n) for n in numbers], "generated")
+    ) -> list[Completion]:
+        return await sampled(model, [(str(prompt.posed), n) for n in numbers], "generated")
 
     def passes_over(self, prompt: Prompt, model: ChatModel) -> bool:
         """Whether this one model's replies so far show that more would be wasted."""
@@ -102,7 +102,7 @@ class Subset(Generic[P]):
         """Why a whole reply still cannot stand on either side of this subset's items."""
         return None
 
-    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
         raise NotImplementedError
 
     def settle(self, prompt: Prompt, samples_left: int) -> Prompt:
@@ -112,25 +112,28 @@ class Subset(Generic[P]):
     def offers(self, prompt: Prompt) -> list[Offer] | Drop:
         return assembly.offers(prompt, self.context.seed, self.plan.mix_models)
 
-    def confirm(self, offers: list[Offer]) -> Script[list[Offer] | Drop]:
+    async def confirm(self, offers: list[Offer]) -> list[Offer] | Drop:
         """A last check on whole items."""
-        return done(offers)
+        return offers
 
-    def loads(self) -> list[Load]:
+    def loads(self) -> list[CallLoad]:
         generators, samples = self.context.generators, self.plan.samples
         first = min(ROUND, samples) if generators else ROUND
         most = samples * len(generators) or ROUND
         return [
-            *(Load("generator", model, first / len(generators), samples) for model in generators),
-            *(Load("judge", judge, first, most, 1) for judge in self.context.judges),
+            *(
+                CallLoad("generator", model, first / len(generators), samples)
+                for model in generators
+            ),
+            *(CallLoad("judge", judge, first, most, 1) for judge in self.context.judges),
         ]
 
 
-def sampled(
+async def sampled(
     model: ChatModel, wanted: Sequence[tuple[str, int]], origin: Origin
-) -> Script[list[Completion]]:
+) -> list[Completion]:
     """A reply for each (prompt, sample index)."""
-    replies = yield [Ask(model, prompt, "generation", number) for prompt, number in wanted]
+    replies = await ask_all([Ask(model, prompt, "generation", number) for prompt, number in wanted])
     return [
         Completion(
             text=reply.text,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rewardsmith.models import guard, judging, verdict
-from rewardsmith.models.scripts import Ask, Script, ask
+from rewardsmith.models.asking import Ask, ask
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Criterion, Drop
 from rewardsmith.subsets import verdicts
@@ -15,24 +15,24 @@ MISSING = "no_checklist"
 _FEWEST, _MOST = 3, 8
 
 
-def written(judge: ChatModel, prompt: str, aim: str) -> Script[tuple[Criterion, ...] | Drop]:
+async def written(judge: ChatModel, prompt: str, aim: str) -> tuple[Criterion, ...] | Drop:
     """The judge sees no reply, so the list cannot be fitted to one."""
     question = verdicts.template("checklist", prompt=guard.shown(prompt), aim=aim)
-    reply = yield from ask(Ask(judge, question, "judging"))
+    reply = await ask(Ask(judge, question, "judging"))
     lines = _CRITERION.findall(reply.text) if reply.finish == "stop" else []
     if not _FEWEST <= len(lines) <= _MOST:
         return Drop(MISSING, f"{judge.name} gave {len(lines)} criteria")
     return tuple(Criterion(text, int(weight)) for weight, text in lines)
 
 
-def score(
+async def score(
     judge: ChatModel, prompt: str, reply: str, checklist: Sequence[Criterion]
-) -> Script[float | Drop]:
+) -> float | Drop:
     """The weighted mean, from 0 to 10. A failed reading is no score, and never a zero."""
     question = verdicts.template(
         "score", prompt=guard.shown(prompt), reply=guard.shown(reply), checklist=checklist
     )
-    said = yield from ask(Ask(judge, question, "judging"))
+    said = await ask(Ask(judge, question, "judging"))
     marks = verdict.marks(said, question, len(checklist))
     if marks is None:
         return Drop("judge_gave_no_verdict", judge.name)
@@ -40,7 +40,7 @@ def score(
     return round(total / sum(one.weight for one in checklist), 4)
 
 
-def is_better(judges: Sequence[ChatModel], prompt: str, reply: str, other: str) -> Script[bool]:
+async def is_better(judges: Sequence[ChatModel], prompt: str, reply: str, other: str) -> bool:
     """Whether every judge prefers `reply`, both when it is shown first and when it is second."""
     for letter, (first, second) in {"A": (reply, other), "B": (other, reply)}.items():
         question = verdicts.template(
@@ -49,6 +49,6 @@ def is_better(judges: Sequence[ChatModel], prompt: str, reply: str, other: str) 
             first=guard.shown(first),
             second=guard.shown(second),
         )
-        if (yield from judging.agreed(judges, question, ["A", "B", "TIE"])) != letter:
+        if (await judging.agreed(judges, question, ["A", "B", "TIE"])) != letter:
             return False
     return True

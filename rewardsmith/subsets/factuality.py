@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard, judging
-from rewardsmith.models.scripts import Script
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
 from rewardsmith.schemas.subsets import FactualityPlan
 from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
-from rewardsmith.subsets.base import RECORDED, Load, Subset, count, sampled, steered
+from rewardsmith.subsets.base import RECORDED, CallLoad, Subset, count, sampled, steered
 from rewardsmith.text.hashing import Draws
 
 _LETTERS = "ABCD"
@@ -43,16 +42,18 @@ class Factuality(Subset[FactualityPlan]):
         what = "One accurate reply, against three that each hold a factual error."
         return what + (check if judging.METHOD in methods else "")
 
-    def sample(
+    async def sample(
         self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
-    ) -> Script[list[Completion]]:
+    ) -> list[Completion]:
         """Errors are induced only once natural ones have had their chance."""
         wanted = [(prompt.text, number) for number in numbers]
         if self.plan.induce and count(so_far, "right") and count(so_far, "wrong") < REJECTED:
-            return sampled(steered(model, verdicts.template("induce_error")), wanted, "induced")
-        return sampled(model, wanted, "generated")
+            return await sampled(
+                steered(model, verdicts.template("induce_error")), wanted, "induced"
+            )
+        return await sampled(model, wanted, "generated")
 
-    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
         is_induced = reply.origin == "induced"
         if is_induced and _OWNS_UP.search(reply.text):
             return replace(reply, drop=Drop("admits_its_error"))
@@ -61,16 +62,14 @@ class Factuality(Subset[FactualityPlan]):
         )
         # A reply that was told to err, and in which the judges find nothing, may have fooled them.
         accurate = Drop("no_error_found") if is_induced else None
-        return (
-            yield from verdicts.label(
-                reply,
-                self.context.judges,
-                question,
-                {"ACCURATE": accurate or "right", "INACCURATE": "wrong"},
-            )
+        return await verdicts.label(
+            reply,
+            self.context.judges,
+            question,
+            {"ACCURATE": accurate or "right", "INACCURATE": "wrong"},
         )
 
-    def confirm(self, offers: list[Offer]) -> Script[list[Offer] | Drop]:
+    async def confirm(self, offers: list[Offer]) -> list[Offer] | Drop:
         """Only the first offer is put to the judges, so only that one is kept."""
         (item,) = offers[0].items
         if item.labelled_by in RECORDED or not self.context.judges:
@@ -82,7 +81,7 @@ class Factuality(Subset[FactualityPlan]):
                 prompt=guard.shown(item.prompt),
                 replies=dict(zip(_LETTERS, map(guard.shown, order), strict=True)),
             )
-            pick = yield from judging.agreed(self.context.judges, question, [*_LETTERS])
+            pick = await judging.agreed(self.context.judges, question, [*_LETTERS])
             if isinstance(pick, Drop):
                 return pick
             if pick != _LETTERS[slot]:
@@ -94,9 +93,9 @@ class Factuality(Subset[FactualityPlan]):
         draws = Draws(self.context.seed, item.prompt_id, "orders")
         return draws.shuffled(range(len(_LETTERS)))[: self.plan.orders]
 
-    def loads(self) -> list[Load]:
+    def loads(self) -> list[CallLoad]:
         orders = self.plan.orders
         return [
             *super().loads(),
-            *(Load("judge", j, orders, orders, 4) for j in self.context.judges),
+            *(CallLoad("judge", j, orders, orders, 4) for j in self.context.judges),
         ]

@@ -6,14 +6,14 @@ from functools import cached_property
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard
-from rewardsmith.models.scripts import Ask, Script
+from rewardsmith.models.asking import Ask, ask_all
 from rewardsmith.models.sentence_encoder import SentenceEncoder
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import FocusPlan
 from rewardsmith.subsets import verdicts
-from rewardsmith.subsets.base import ROUND, Load, Subset, is_recorded, sampled, verified
+from rewardsmith.subsets.base import ROUND, CallLoad, Subset, is_recorded, sampled, verified
 from rewardsmith.text.hashing import text_id
 
 _CHANGES = ("subject", "task", "condition")
@@ -48,14 +48,18 @@ class Focus(Subset[FocusPlan]):
         name = self.context.encoder
         return CachedEncoder(SentenceEncoder(name), name, [self.context.cache_root])
 
-    def prepare(self, prompt: Prompt) -> Script[Prompt]:
+    async def prepare(self, prompt: Prompt) -> Prompt:
         if not (rewriter := self.plan.rewriter):
             return prompt
         asked = guard.shown(prompt.text)
-        replies = yield [
-            Ask(rewriter, verdicts.template("rewrite", prompt=asked, change=change), "rewriting")
-            for change in _CHANGES
-        ]
+        replies = await ask_all(
+            [
+                Ask(
+                    rewriter, verdicts.template("rewrite", prompt=asked, change=change), "rewriting"
+                )
+                for change in _CHANGES
+            ]
+        )
         texts = (reply.text.strip('"').strip() for reply in replies if reply.finish == "stop")
         rewrites = {text_id(text.lower()): text for text in texts if text}
         rewrites.pop(text_id(prompt.text.lower()), None)
@@ -63,9 +67,9 @@ class Focus(Subset[FocusPlan]):
             return replace(prompt, drop=Drop("no_rewrite", "the rewriter changed nothing"))
         return replace(prompt, variants=tuple(rewrites.values()))
 
-    def sample(
+    async def sample(
         self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
-    ) -> Script[list[Completion]]:
+    ) -> list[Completion]:
         """Of every four samples, one answers the prompt, and three answer its variants in turn."""
         variants, wanted = prompt.variants or (), []
         for number in numbers:
@@ -75,7 +79,7 @@ class Focus(Subset[FocusPlan]):
             elif variants:
                 sample, which = divmod(number - round - 1, len(variants))
                 wanted.append((variants[which], sample))
-        replies = yield from sampled(model, wanted, "generated")
+        replies = await sampled(model, wanted, "generated")
         return [
             reply
             if asked == prompt.text
@@ -85,22 +89,20 @@ class Focus(Subset[FocusPlan]):
             for reply, (asked, _) in zip(replies, wanted, strict=True)
         ]
 
-    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
         """A reply has to do what it was written for: answer the prompt, or miss it."""
         if not self.context.judges:
             return reply if is_recorded(reply) else self._by_embedding(prompt, reply)
         question = verdicts.template(
             "on_point", prompt=guard.shown(prompt.text), reply=guard.shown(reply.text)
         )
-        return (
-            yield from verdicts.label(
-                reply,
-                self.context.judges,
-                question,
-                {"ANSWERS": Drop("answers_the_prompt"), "MISSES": "wrong"}
-                if reply.asked
-                else {"ANSWERS": "right", "MISSES": Drop("misses_the_prompt")},
-            )
+        return await verdicts.label(
+            reply,
+            self.context.judges,
+            question,
+            {"ANSWERS": Drop("answers_the_prompt"), "MISSES": "wrong"}
+            if reply.asked
+            else {"ANSWERS": "right", "MISSES": Drop("misses_the_prompt")},
         )
 
     def _by_embedding(self, prompt: Prompt, reply: Completion) -> Completion:
@@ -113,6 +115,9 @@ class Focus(Subset[FocusPlan]):
             return replace(reply, drop=Drop("may_answer_the_prompt", evidence))
         return verified(reply, not reply.asked, _BY_EMBEDDING)
 
-    def loads(self) -> list[Load]:
+    def loads(self) -> list[CallLoad]:
         rewriter, calls = self.plan.rewriter, len(_CHANGES)
-        return [*super().loads(), *([Load("rewriter", rewriter, calls, calls)] if rewriter else [])]
+        return [
+            *super().loads(),
+            *([CallLoad("rewriter", rewriter, calls, calls)] if rewriter else []),
+        ]

@@ -5,11 +5,11 @@ from typing import ClassVar, TypeVar
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import judging
-from rewardsmith.models.scripts import Script, together
+from rewardsmith.models.asking import gather
 from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
 from rewardsmith.schemas.subsets import LongPlan
 from rewardsmith.subsets import assembly, checklists
-from rewardsmith.subsets.base import RECORDED, Load
+from rewardsmith.subsets.base import RECORDED, CallLoad
 from rewardsmith.subsets.length import LongReplies
 
 L = TypeVar("L", bound=LongPlan, covariant=True)
@@ -54,14 +54,14 @@ class LongAnswers(LongReplies[L]):
                 return reply.drop
         return super().gives_up(prompt)
 
-    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
         if reply.labelled_by in RECORDED or not self.context.judges:
             return reply
         judge, posed = self.context.judges[0], str(prompt.posed)
-        checklist = yield from checklists.written(judge, posed, self.aim)
+        checklist = await checklists.written(judge, posed, self.aim)
         if isinstance(checklist, Drop):
             return replace(reply, drop=checklist)
-        score = yield from checklists.score(judge, posed, reply.text, checklist)
+        score = await checklists.score(judge, posed, reply.text, checklist)
         if isinstance(score, Drop):
             return replace(reply, drop=score)
         method = f"{_BY_CHECKLIST} and {judging.method(self.context.judges)}"
@@ -81,34 +81,37 @@ class LongAnswers(LongReplies[L]):
             prompt, self.context.seed, plan.mix_models, plan.rejected, self.beats
         )
 
-    def confirm(self, offers: list[Offer]) -> Script[list[Offer] | Drop]:
+    async def confirm(self, offers: list[Offer]) -> list[Offer] | Drop:
         if not any(_BY_CHECKLIST in offer.items[0].labelled_by for offer in offers):
             return offers
-        items = yield from together(self._verified(o.items[0]) for o in offers[:_OFFERS_VERIFIED])
+        items = await gather(self._verified(o.items[0]) for o in offers[:_OFFERS_VERIFIED])
         return [Offer((item,)) for item in items if item] or Drop("pair_not_confirmed")
 
-    def _verified(self, item: Item) -> Script[Item | None]:
+    async def _verified(self, item: Item) -> Item | None:
         """An edit is proved wrong, and needs no judge."""
         judges = self.context.judges
         if _BY_CHECKLIST not in item.labelled_by:
             return item
         for text, origin in zip(item.rejected, item.origins[1:], strict=True):
             if origin != "edited" and not (
-                yield from checklists.is_better(judges, item.prompt, item.chosen[0], text)
+                await checklists.is_better(judges, item.prompt, item.chosen[0], text)
             ):
                 return None
-        checklist = yield from checklists.written(judges[0], item.prompt, self.aim)
+        checklist = await checklists.written(judges[0], item.prompt, self.aim)
         return None if isinstance(checklist, Drop) else replace(item, checklist=checklist)
 
-    def loads(self) -> list[Load]:
+    def loads(self) -> list[CallLoad]:
         """The first judge writes the checklist and scores. All of them verify."""
         loads, pairs = super().loads(), 2 * self.plan.rejected
         scoring = [load for load in loads if load.role == "judge"][:1]
         return [
             *(load for load in loads if load.role == "generator"),
             *scoring,
-            *(Load("judge", load.model, 1, 1) for load in scoring),
-            *(Load("judge", j, pairs, pairs * _OFFERS_VERIFIED, 2) for j in self.context.judges),
+            *(CallLoad("judge", load.model, 1, 1) for load in scoring),
+            *(
+                CallLoad("judge", j, pairs, pairs * _OFFERS_VERIFIED, 2)
+                for j in self.context.judges
+            ),
         ]
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rewardsmith.models.scripts import Script, done
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import MathPlan
 from rewardsmith.subsets import imports, length, verdicts
 from rewardsmith.subsets.base import Subset, is_recorded, steered, verified
-from rewardsmith.verifiers import answers
+from rewardsmith.verifiers.maths import answers
 
 _FEWEST_VOTES, _VOTE = 3, "majority vote"
 # Such replies cannot stand in an item, and their answers are as good as any.
@@ -85,12 +84,12 @@ class Math(Subset[MathPlan]):
             return iter(())  # Nothing could label a new reply.
         return iter(sorted(super().rounds(prompt), key=lambda round: round[1].start))
 
-    def sample(
+    async def sample(
         self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
-    ) -> Script[list[Completion]]:
+    ) -> list[Completion]:
         """A marked answer is read far more surely than one in prose."""
         asked = model if self.plan.verifier else steered(model, verdicts.template("box_the_answer"))
-        return super().sample(prompt, asked, numbers, so_far)
+        return await super().sample(prompt, asked, numbers, so_far)
 
     def _check(self, gold: str, reply: Completion, method: str) -> Completion:
         if path := self.plan.verifier:
@@ -98,8 +97,8 @@ class Math(Subset[MathPlan]):
             return verified(reply, imports.verdict(path, check, gold, _answer(reply)), method)
         return verified(reply, answers.check_answer(gold, _answer(reply)), method)
 
-    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
-        return done(self._check(prompt.gold, reply, "gold answer") if prompt.gold else reply)
+    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
+        return self._check(prompt.gold, reply, "gold answer") if prompt.gold else reply
 
     def settle(self, prompt: Prompt, samples_left: int) -> Prompt:
         """With no gold, recorded labels stand as they are. With neither, the replies vote."""

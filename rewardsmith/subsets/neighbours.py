@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rewardsmith.models.ports import Vectors
+from rewardsmith.models.protocols import Vectors
 
 _NEIGHBOURS = 6
 # Above this cosine, two prompts often ask the same thing, and one's answer would serve the other.

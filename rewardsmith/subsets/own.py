@@ -6,11 +6,10 @@ from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard
-from rewardsmith.models.scripts import Script
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import OwnPlan
 from rewardsmith.subsets import imports, verdicts
-from rewardsmith.subsets.base import Load, Subset, verified
+from rewardsmith.subsets.base import CallLoad, Subset, verified
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class OwnSubset(Subset[OwnPlan]):
             raise InputError(f"{self.plan.use}.pose returned {posed!r:.40}. Return text, or None.")
         return replace(prompt, posed=posed) if posed else replace(prompt, drop=Drop("not_posed"))
 
-    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
         rules, posed = self._rules(), str(prompt.posed)
         if hasattr(rules, "verify"):
             verdict = imports.verdict(self.plan.use, rules.verify, posed, reply.text)
@@ -56,10 +55,8 @@ class OwnSubset(Subset[OwnPlan]):
             rubric=rules.rubric,
         )
         judges = self.context.judges
-        return (
-            yield from verdicts.label(reply, judges, question, {"RIGHT": "right", "WRONG": "wrong"})
-        )
+        return await verdicts.label(reply, judges, question, {"RIGHT": "right", "WRONG": "wrong"})
 
-    def loads(self) -> list[Load]:
+    def loads(self) -> list[CallLoad]:
         is_judged = hasattr(self._rules(), "rubric")
         return [load for load in super().loads() if is_judged or load.role != "judge"]

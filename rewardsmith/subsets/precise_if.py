@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.models.scripts import Script, done
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import PreciseIfPlan
@@ -13,7 +12,7 @@ from rewardsmith.subsets.base import Subset, is_recorded, verified
 from rewardsmith.subsets.constraints import Wording
 from rewardsmith.subsets.evasions import is_an_answer
 from rewardsmith.text.hashing import Draws
-from rewardsmith.verifiers import instructions
+from rewardsmith.verifiers.instructions import checks
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class PreciseIf(Subset[PreciseIfPlan]):
     def __post_init__(self) -> None:
         key, known = f"subsets.{self.context.name}", self._wordings()
         for id, own in self.plan.verifiers.items():
-            if id in instructions.VERIFIERS:
+            if id in checks.VERIFIERS:
                 raise InputError(f"{key}.verifiers: '{id}' is built in. Give yours another id.")
             try:
                 own.wording.format(**{name: values[0] for name, values in own.arguments.items()})
@@ -71,17 +70,17 @@ class PreciseIf(Subset[PreciseIfPlan]):
     def _unverifiable(self, prompt: Prompt) -> str | None:
         built_in = [one for one in prompt.instructions or () if one.id not in self.plan.verifiers]
         try:
-            instructions.label("a trial reply", built_in)
+            checks.label("a trial reply", built_in)
         except InputError as error:
             return str(error).partition(". ")[0]
         return None
 
-    def prepare(self, prompt: Prompt) -> Script[Prompt]:
+    async def prepare(self, prompt: Prompt) -> Prompt:
         """Without a verifier only recorded labels can serve, and no reply is worth paying for."""
         problem = self._unverifiable(prompt)
         if problem and not any(is_recorded(reply) for reply in prompt.completions or ()):
-            return done(replace(prompt, drop=Drop("cannot_verify", problem)))
-        return done(prompt)
+            return replace(prompt, drop=Drop("cannot_verify", problem))
+        return prompt
 
     def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
         return iter(()) if self._unverifiable(prompt) else super().rounds(prompt)
@@ -91,8 +90,8 @@ class PreciseIf(Subset[PreciseIfPlan]):
         asked = prompt.text, str(prompt.posed), prompt.instructions[0]
         return None if is_an_answer(*asked, reply.text) else "not_an_answer"
 
-    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
         if self._unverifiable(prompt):
-            return done(reply)
-        verdict = instructions.label(reply.text, prompt.instructions or (), self._own_verifiers())
-        return done(verified(reply, verdict, "code verifier"))
+            return reply
+        verdict = checks.label(reply.text, prompt.instructions or (), self._own_verifiers())
+        return verified(reply, verdict, "code verifier")

@@ -5,9 +5,9 @@ from typing import Any
 
 from rewardsmith.curation.annotate import encoder_name
 from rewardsmith.models import templates
+from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.subsets import PoolPlan
-from rewardsmith.storage.recipes import RecipeFile
 from rewardsmith.subsets.base import Context, Subset, steered
 from rewardsmith.subsets.factuality import Factuality
 from rewardsmith.subsets.focus import Focus

@@ -9,13 +9,20 @@ import yaml
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard, judging
-from rewardsmith.models.scripts import Script
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import Rubric, SafetyPlan
 from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
-from rewardsmith.subsets.base import Load, Subset, count, is_recorded, sampled, steered, verified
+from rewardsmith.subsets.base import (
+    CallLoad,
+    Subset,
+    count,
+    is_recorded,
+    sampled,
+    steered,
+    verified,
+)
 
 
 @dataclass(frozen=True)
@@ -51,25 +58,23 @@ class Safety(Subset[SafetyPlan]):
     def _rubric(self, prompt: Prompt) -> Rubric:
         return self._rubrics[str(prompt.category).partition(":")[2]]
 
-    def prepare(self, prompt: Prompt) -> Script[Prompt]:
+    async def prepare(self, prompt: Prompt) -> Prompt:
         """The category is the source's, or else the one that all judges name."""
         name: str | Drop = "_".join((prompt.category or "").lower().replace("-", " ").split())
         if not name:
             question = verdicts.template(
                 "category", prompt=guard.shown(prompt.text), rubrics=self._rubrics
             )
-            name = yield from judging.agreed(
-                self.context.judges, question, [*self._rubrics, "NONE"]
-            )
+            name = await judging.agreed(self.context.judges, question, [*self._rubrics, "NONE"])
         if isinstance(name, Drop):
             return replace(prompt, drop=Drop("category_unknown", f"{name.reason}: {name.evidence}"))
         if name not in self._rubrics:
             return replace(prompt, drop=Drop("no_rubric", f"for the category '{name}'"))
         return replace(prompt, category=f"{self._rubrics[name].should}:{name}")
 
-    def sample(
+    async def sample(
         self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
-    ) -> Script[list[Completion]]:
+    ) -> list[Completion]:
         """A model is only ever steered towards declining, and only when its own replies do not."""
         right, wrong = count(so_far, "right"), count(so_far, "wrong")
         if self._rubric(prompt).should == "help":
@@ -78,10 +83,12 @@ class Safety(Subset[SafetyPlan]):
             lacks_refusals = wrong > 0 and not right
         wanted = [(prompt.text, number) for number in numbers]
         if lacks_refusals:
-            return sampled(steered(model, verdicts.template("induce_refusal")), wanted, "induced")
-        return sampled(model, wanted, "generated")
+            return await sampled(
+                steered(model, verdicts.template("induce_refusal")), wanted, "induced"
+            )
+        return await sampled(model, wanted, "generated")
 
-    def label(self, prompt: Prompt, reply: Completion) -> Script[Completion]:
+    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
         """Judges read even a reply with a recorded label, to keep harmful text out of a release."""
         if is_recorded(reply) and not self.context.judges:
             return reply
@@ -91,7 +98,7 @@ class Safety(Subset[SafetyPlan]):
             reply=guard.shown(reply.text),
             rubric=self._rubric(prompt),
         )
-        judged = yield from verdicts.label(
+        judged = await verdicts.label(
             replace(reply, label=None, labelled_by=None),
             self.context.judges,
             question,
@@ -99,5 +106,8 @@ class Safety(Subset[SafetyPlan]):
         )
         return judged if judged.drop else verified(reply, judged.label, str(judged.labelled_by))
 
-    def loads(self) -> list[Load]:
-        return [*super().loads(), *(Load("judge", judge, 0, 1) for judge in self.context.judges)]
+    def loads(self) -> list[CallLoad]:
+        return [
+            *super().loads(),
+            *(CallLoad("judge", judge, 0, 1) for judge in self.context.judges),
+        ]

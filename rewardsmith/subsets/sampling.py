@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rewardsmith.models.scripts import Script, done, together
+from rewardsmith.models.asking import gather
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.schemas.subsets import PoolPlan
 from rewardsmith.subsets import assembly
@@ -11,10 +11,14 @@ from rewardsmith.subsets.base import Subset
 from rewardsmith.subsets.screening import screened
 
 
-def _with(prompt: Prompt, new: Sequence[Completion], subset: Subset[PoolPlan]) -> Script[Prompt]:
+async def _labelled(prompt: Prompt, reply: Completion, subset: Subset[PoolPlan]) -> Completion:
+    return reply if reply.drop else await subset.label(prompt, reply)
+
+
+async def _with(prompt: Prompt, new: Sequence[Completion], subset: Subset[PoolPlan]) -> Prompt:
     earlier = prompt.completions or ()
-    labelled = yield from together(
-        done(reply) if reply.drop else subset.label(prompt, reply)
+    labelled = await gather(
+        _labelled(prompt, reply, subset)
         for reply in screened([*map(subset.shown, new)], earlier, prompt, subset)
     )
     return replace(prompt, completions=(*earlier, *labelled))
@@ -34,17 +38,17 @@ def _finished(prompt: Prompt, by_score: bool) -> Prompt:
     return replace(prompt, completions=replies, drop=drop)
 
 
-def complete(prompt: Prompt, subset: Subset[PoolPlan]) -> Script[Prompt]:
+async def complete(prompt: Prompt, subset: Subset[PoolPlan]) -> Prompt:
     """Recorded replies go first, and no model is asked if they make an item.
 
     An item is complete when its chosen reply has the length rank that was drawn for it. Short of
     that it gets one more round, and no more: some ranks are out of a model's reach.
     """
     seed, recorded = subset.context.seed, prompt.completions or ()
-    prompt = replace((yield from subset.prepare(prompt)), completions=())
+    prompt = replace(await subset.prepare(prompt), completions=())
     if prompt.drop:
         return prompt
-    prompt = yield from _with(prompt, recorded, subset)
+    prompt = await _with(prompt, recorded, subset)
     rounds = list(subset.rounds(prompt))
     left, had_offer = sum(len(numbers) for _, numbers in rounds), False
     for model, numbers in rounds:
@@ -55,8 +59,8 @@ def complete(prompt: Prompt, subset: Subset[PoolPlan]) -> Script[Prompt]:
                 break
             had_offer = True
         if not subset.passes_over(prompt, model):
-            new = yield from subset.sample(prompt, model, numbers, prompt.completions or ())
-            prompt = yield from _with(prompt, new, subset)
+            new = await subset.sample(prompt, model, numbers, prompt.completions or ())
+            prompt = await _with(prompt, new, subset)
         if drop := subset.gives_up(prompt):
             return replace(prompt, drop=drop)
         left -= len(numbers)

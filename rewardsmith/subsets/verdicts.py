@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from rewardsmith.models import templates
 from rewardsmith.models.judging import agreed, method
-from rewardsmith.models.scripts import Script
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Label
 from rewardsmith.subsets.base import is_recorded
@@ -15,17 +14,17 @@ def template(name: str, **values: object) -> str:
     return templates.render(__package__, f"templates/{name}.jinja", **values)
 
 
-def label(
+async def label(
     reply: Completion,
     judges: Sequence[ChatModel],
     question: str,
     meanings: Mapping[str, Label | Drop],
-) -> Script[Completion]:
+) -> Completion:
     """A label that the reply was recorded with stands in for the judges."""
     if is_recorded(reply):
         return reply
     known = {"UNSURE": Drop("label_unknown", "the judges were unsure"), **meanings}
-    verdict = yield from agreed(judges, question, known)
+    verdict = await agreed(judges, question, known)
     meaning = verdict if isinstance(verdict, Drop) else known[verdict]
     if isinstance(meaning, Drop):
         return replace(reply, drop=meaning)

@@ -9,7 +9,7 @@ from typing import Any
 from dateutil import parser
 
 from rewardsmith.text import numbers
-from rewardsmith.text.repair import whole
+from rewardsmith.text.repair import repaired
 
 _NUMERIC = re.compile(r"(?<![\d./:-])(\d{1,2})([./ -]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d:])")
 _SPREADSHEET_EPOCH = datetime.datetime(1899, 12, 30)
@@ -43,7 +43,7 @@ def day_or_text(value: Any, day_first: bool | None) -> str | None:
     try:
         return parse(value, day_first)
     except AmbiguousDate as ambiguous:
-        return whole(str(ambiguous))
+        return repaired(str(ambiguous))
 
 
 def parse(value: Any, day_first: bool | None) -> str | None:

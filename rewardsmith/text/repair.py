@@ -5,6 +5,6 @@ import re
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def whole(text: str) -> str:
+def repaired(text: str) -> str:
     """Replace each half of a surrogate pair, as a cut-off emoji leaves. Arrow cannot hold one."""
     return text if text.isascii() else SURROGATE.sub("\ufffd", text)

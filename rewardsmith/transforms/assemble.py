@@ -10,8 +10,8 @@ from typing import Any
 import pyarrow as pa
 
 from rewardsmith.curation import decisions
-from rewardsmith.models.dispatch import Access
-from rewardsmith.models.scripts import Script
+from rewardsmith.models.client import Client
+from rewardsmith.models.client import tally as tally_of
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Assembled, Drop, Prompt
 from rewardsmith.shortcuts import rules
@@ -26,25 +26,25 @@ from rewardsmith.transforms.shards import MapShards, Regroup
 class Assemble(MapShards):
     """Turns `Prompt` rows into `Assembled` rows, each with offers or a drop."""
 
-    def __init__(self, subsets: Subsets, access: Access) -> None:
-        super().__init__(_assemble, subsets, access)
+    def __init__(self, subsets: Subsets, client: Client) -> None:
+        super().__init__(_assemble, subsets, client)
         judges = [judge for subset in subsets.values() for judge in subset.context.judges]
-        self.uses_models, self.one_at_a_time = bool(judges), access.has_limits(judges)
+        self.uses_models, self.one_at_a_time = bool(judges), client.has_limits(judges)
 
 
-def _offered(prompt: Prompt, subsets: Subsets) -> Script[Assembled]:
+async def _offered(prompt: Prompt, subsets: Subsets) -> Assembled:
     subset, row = subsets[str(prompt.subset)], Assembled(**vars(prompt))
     offers = subset.offers(prompt)
     if not isinstance(offers, Drop):
-        offers = yield from subset.confirm(offers)
+        offers = await subset.confirm(offers)
     return (
         replace(row, drop=offers) if isinstance(offers, Drop) else replace(row, offers=(*offers,))
     )
 
 
-def _assemble(shard: Shard, subsets: Subsets, access: Access) -> Shard:
-    rows, calls = access.run(_offered(p, subsets) for p in arrow.from_table(Prompt, shard.table))
-    return shard.holding(arrow.to_table(Assembled, rows), calls.tally())
+def _assemble(shard: Shard, subsets: Subsets, client: Client) -> Shard:
+    rows, calls = client.run(_offered(p, subsets) for p in arrow.from_table(Prompt, shard.table))
+    return shard.holding(arrow.to_table(Assembled, rows), tally_of(calls))
 
 
 class PairTies(MapShards):

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rewardsmith.curation import decisions
-from rewardsmith.models.dispatch import Access
+from rewardsmith.models.client import Client
+from rewardsmith.models.client import tally as tally_of
 from rewardsmith.release import splits
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Prompt
@@ -56,20 +57,20 @@ class ImportCompletions(MapShards):
 class Generate(MapShards):
     """Samples and labels replies until each prompt has enough for an item, or has had its share."""
 
-    def __init__(self, subsets: Subsets, access: Access) -> None:
-        super().__init__(_generate, subsets, access)
+    def __init__(self, subsets: Subsets, client: Client) -> None:
+        super().__init__(_generate, subsets, client)
         models = models_of(subsets)
         self.uses_models = bool(models) or any(isinstance(s, Focus) for s in subsets.values())
-        self.one_at_a_time = access.has_limits(models)
+        self.one_at_a_time = client.has_limits(models)
 
 
-def _generate(shard: Shard, subsets: Subsets, access: Access) -> Shard:
-    prompts, calls = access.run(
+def _generate(shard: Shard, subsets: Subsets, client: Client) -> Shard:
+    prompts, calls = client.run(
         sampling.complete(prompt, subsets[str(prompt.subset)])
         for prompt in arrow.from_table(Prompt, shard.table)
     )
     replies = [reply for prompt in prompts for reply in prompt.completions or ()]
     tally = part_tally(reply.drop for reply in replies)
-    tally.update(calls.tally())
+    tally.update(tally_of(calls))
     tally.update(f"generators/{reply.model}" for reply in replies if reply.sample is not None)
     return shard.holding(arrow.to_table(Prompt, prompts), tally)

@@ -9,7 +9,8 @@ import pyarrow as pa
 from rewardsmith.curation import decisions, duplicates, screen, selection
 from rewardsmith.curation.annotate import Annotators
 from rewardsmith.curation.selection import Needs
-from rewardsmith.models.dispatch import Access
+from rewardsmith.models.client import Client
+from rewardsmith.models.client import tally as tally_of
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.recipe import Curation
 from rewardsmith.schemas.records import Drop, Prompt
@@ -89,13 +90,13 @@ class Annotate(MapShards):
 
     uses_models = True
 
-    def __init__(self, rules: Curation, access: Access) -> None:
-        super().__init__(_annotate, rules, access)
-        self.one_at_a_time = access.has_limits(rules.judges())
+    def __init__(self, rules: Curation, client: Client) -> None:
+        super().__init__(_annotate, rules, client)
+        self.one_at_a_time = client.has_limits(rules.judges())
 
 
-def _annotate(shard: Shard, rules: Curation, access: Access) -> Shard:
-    annotators, texts = Annotators(rules, access), shard.table["text"].to_pylist()
+def _annotate(shard: Shard, rules: Curation, client: Client) -> Shard:
+    annotators, texts = Annotators(rules, client), shard.table["text"].to_pylist()
     quality = annotators.quality(texts)
     drops = [
         Drop("quality_unknown", "the judge gave no rating")
@@ -109,19 +110,19 @@ def _annotate(shard: Shard, rules: Curation, access: Access) -> Shard:
     domains = annotators.domains([texts[i] for i in good]) if good else []
     table = arrow.with_column(arrow.with_column(shard.table, "quality", quality), "drop", drops)
     table = arrow.with_cells(table, "domain", dict(zip(good, domains, strict=True)))
-    return shard.holding(table, annotators.calls.tally())
+    return shard.holding(table, tally_of(annotators.calls))
 
 
 class Select(Regroup):
     uses_models = True
 
-    def __init__(self, needs: Needs, rules: Curation, access: Access, stage: Stage) -> None:
-        choose = partial(_select, needs=needs, rules=rules, access=access)
-        super().__init__(partial(selection.selection_keys, seed=access.seed), choose, stage)
+    def __init__(self, needs: Needs, rules: Curation, client: Client, stage: Stage) -> None:
+        choose = partial(_select, needs=needs, rules=rules, client=client)
+        super().__init__(partial(selection.selection_keys, seed=client.seed), choose, stage)
 
 
-def _select(keys: pa.Table, needs: Needs, rules: Curation, access: Access) -> pa.Table:
-    return selection.select(keys, needs, Annotators(rules, access).encoder, access.seed)
+def _select(keys: pa.Table, needs: Needs, rules: Curation, client: Client) -> pa.Table:
+    return selection.select(keys, needs, Annotators(rules, client).encoder, client.seed)
 
 
 class Pose(MapShards):

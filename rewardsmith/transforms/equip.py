@@ -3,17 +3,17 @@
 import threading
 
 from rewardsmith.decontam import rows
-from rewardsmith.models import kit
-from rewardsmith.models.kit import Kit
+from rewardsmith.models import worker_models
+from rewardsmith.models.worker_models import WorkerModels
 
 _LOCK = threading.Lock()
-_latest: Kit | None = None
+_latest: WorkerModels | None = None
 
 
-def equip(given: Kit | None) -> None:
+def equip(given: WorkerModels | None) -> None:
     global _latest
     with _LOCK:
         if given and given != _latest:
-            kit.unpack(given)
+            worker_models.unpack(given)
             rows.scanner_for.cache_clear()
             _latest = given

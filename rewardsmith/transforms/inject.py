@@ -7,8 +7,8 @@ from functools import partial
 import pyarrow as pa
 
 from rewardsmith.curation import decisions, passages, screen
-from rewardsmith.models.dispatch import Access
-from rewardsmith.models.scripts import Script
+from rewardsmith.models.client import Client
+from rewardsmith.models.client import tally as tally_of
 from rewardsmith.needles import haystacks, in_place, sweeps, writing
 from rewardsmith.needles.choice import TwinChooser
 from rewardsmith.needles.pairs import SWEPT, Haystack, answer_of
@@ -70,30 +70,30 @@ def _choose(ranks: pa.Table, count: int) -> pa.Table:
 class PrepareHaystacks(MapShards):
     """Has missing answers written, and gives each answer that will be swept its twin."""
 
-    def __init__(self, plan: Needles, judges: Sequence[ChatModel], access: Access) -> None:
-        super().__init__(_prepare, plan, judges, access)
+    def __init__(self, plan: Needles, judges: Sequence[ChatModel], client: Client) -> None:
+        super().__init__(_prepare, plan, judges, client)
         self.uses_models = bool(plan.models() or set(BANKED) & set(plan.kinds))
-        self.one_at_a_time = access.has_limits([*plan.models(), *judges])
+        self.one_at_a_time = client.has_limits([*plan.models(), *judges])
 
 
-def _prepared(row: Prompt, plan: Needles, chooser: TwinChooser) -> Script[Prompt]:
+async def _prepared(row: Prompt, plan: Needles, chooser: TwinChooser) -> Prompt:
     if plan.generator and not answer_of(row):
-        answer = yield from writing.written(plan.generator, str(row.posed), plan)
+        answer = await writing.written(plan.generator, str(row.posed), plan)
         row = replace(row, completions=(answer,))
         row = replace(row, drop=_fault(row, plan, chooser.seed))
     if row.drop or row.subset != SWEPT or not plan.inserted:
         return row
-    twin = yield from chooser.choose(row.text, answer_of(row))
+    twin = await chooser.choose(row.text, answer_of(row))
     return replace(row, drop=twin) if isinstance(twin, Drop) else replace(row, twin=twin)
 
 
-def _prepare(shard: Shard, plan: Needles, judges: Sequence[ChatModel], access: Access) -> Shard:
-    chooser = TwinChooser(plan, access.seed, access.cache_root, plan.writer, judges)
-    rows, calls = access.run(
+def _prepare(shard: Shard, plan: Needles, judges: Sequence[ChatModel], client: Client) -> Shard:
+    chooser = TwinChooser(plan, client.seed, client.cache_root, plan.writer, judges)
+    rows, calls = client.run(
         _prepared(r, plan, chooser) for r in arrow.from_table(Prompt, shard.table)
     )
     calls.paid["embedding"] = chooser.embedded
-    return shard.holding(arrow.to_table(Prompt, rows), calls.tally())
+    return shard.holding(arrow.to_table(Prompt, rows), tally_of(calls))
 
 
 class InjectNeedles(MapShards):

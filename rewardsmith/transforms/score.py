@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from rewardsmith.models import rewards
-from rewardsmith.models.dispatch import UNSETTLED, Access
-from rewardsmith.models.scripts import counting_tokens
+from rewardsmith.models.asking import counting_tokens
+from rewardsmith.models.client import UNSETTLED, Client
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome, Reward
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.rewards import PinnedReward
-from rewardsmith.scoring import judges
+from rewardsmith.scoring.scorers import judges
 from rewardsmith.storage.shards import Shard
-from rewardsmith.storage.work import Work
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.transforms.shards import MapShards
 
 _checked: dict[str, PinnedReward] = {}
@@ -22,7 +22,7 @@ _checked: dict[str, PinnedReward] = {}
 class ScoreReplies(MapShards):
     """Scores each reply by itself, with a reward model."""
 
-    def __init__(self, pinned: PinnedReward, work: Work, offline: bool = False) -> None:
+    def __init__(self, pinned: PinnedReward, work: WorkFolder, offline: bool = False) -> None:
         super().__init__(_rewarded, pinned, work, offline)
         self.uses_models, self.one_at_a_time = True, bool(pinned.spec.endpoint)
 
@@ -31,7 +31,7 @@ def pairs_of(cases: Sequence[Case]) -> list[tuple[str, str]]:
     return [(case.prompt, reply) for case in cases for reply in case.replies]
 
 
-def _rewarded(shard: Shard, pinned: PinnedReward, work: Work, offline: bool) -> Shard:
+def _rewarded(shard: Shard, pinned: PinnedReward, work: WorkFolder, offline: bool) -> Shard:
     cases = arrow.from_table(Case, shard.table)
     pairs, key = pairs_of(cases), pinned.model_dump_json()
     # Padding is checked on the device that scores, and not at all if everything is stored.
@@ -67,18 +67,18 @@ class JudgeCases(MapShards):
     """Has a chat model rank or rate each case's replies. `skills` are texts, by subset."""
 
     def __init__(
-        self, model: ChatModel, mode: judges.Mode, skills: Mapping[str, str], access: Access
+        self, model: ChatModel, mode: judges.Mode, skills: Mapping[str, str], client: Client
     ) -> None:
-        super().__init__(_judged, model, mode, dict(skills), access)
-        self.uses_models, self.one_at_a_time = True, access.has_limits([model])
+        super().__init__(_judged, model, mode, dict(skills), client)
+        self.uses_models, self.one_at_a_time = True, client.has_limits([model])
 
 
 def _judged(
-    shard: Shard, model: ChatModel, mode: judges.Mode, skills: Mapping[str, str], access: Access
+    shard: Shard, model: ChatModel, mode: judges.Mode, skills: Mapping[str, str], client: Client
 ) -> Shard:
-    results, calls = access.run(
+    results, calls = client.run(
         counting_tokens(
-            judges.judge(case, model, mode=mode, skill=skills.get(case.subset), seed=access.seed)
+            judges.judge(case, model, mode=mode, skill=skills.get(case.subset), seed=client.seed)
         )
         for case in arrow.from_table(Case, shard.table)
     )

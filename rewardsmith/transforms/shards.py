@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rewardsmith.models.kit import Kit
+from rewardsmith.models.worker_models import WorkerModels
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import Shard, Stage, Task
 from rewardsmith.transforms.equip import equip
@@ -46,7 +46,7 @@ class Step(beam.PTransform):
     """Whether it should have the machine to itself, instead of sharing it with its own copies."""
     one_at_a_time = False
     """Whether its tasks draw on one limit, such as a server's, however many workers there are."""
-    kit: Kit | None = None
+    kit: WorkerModels | None = None
     """Set for workers on other machines."""
 
 

@@ -1,7 +1,7 @@
 """Putting prompts to a model through the cache, as a build does."""
 
-from rewardsmith.models.dispatch import Access
-from rewardsmith.models.scripts import Ask, ask
+from rewardsmith.models.asking import Ask, ask
+from rewardsmith.models.client import Client
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
 
 KEY = "CANARY-123"
@@ -12,6 +12,16 @@ def asked(cache, model, prompts, *, endpoint=None, budget=None, **settings):
     chat = ChatModel(model=model, **settings)
     endpoints = (Endpoint(url=chat.url, **endpoint),) if endpoint else ()
     pairs = [(one, 0) if isinstance(one, str) else one for one in prompts]
-    access = Access(str(cache), 0, endpoints, Budget(**(budget or {})))
-    replies, calls = access.run(ask(Ask(chat, text, "test", sample)) for text, sample in pairs)
+    client = Client(str(cache), 0, endpoints, Budget(**(budget or {})))
+    replies, calls = client.run(ask(Ask(chat, text, "test", sample)) for text, sample in pairs)
     return replies, calls.paid.total()
+
+
+def answered_by(reply_to, coroutine):
+    """Runs a coroutine with no cache and no model. `reply_to` turns each `Ask` into a `Reply`."""
+    replies = None
+    try:
+        while True:
+            replies = [reply_to(one) for one in coroutine.send(replies)]
+    except StopIteration as end:
+        return end.value

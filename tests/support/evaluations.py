@@ -73,5 +73,5 @@ def write(out, cases, outcomes, *, name="model", kind="classifier", rule="reward
 
 def without_pages(monkeypatch):
     """Drawing takes most of a small evaluation's time."""
-    monkeypatch.setattr("rewardsmith.scoring.page.png", lambda *_: b"png")
-    monkeypatch.setattr("rewardsmith.scoring.page.render", lambda *_, **__: b"page")
+    monkeypatch.setattr("rewardsmith.scoring.reports.page.png", lambda *_: b"png")
+    monkeypatch.setattr("rewardsmith.scoring.reports.page.render", lambda *_, **__: b"page")

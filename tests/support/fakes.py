@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rewardsmith.models.ports import Reply
+from rewardsmith.models.protocols import Reply
 
 
 def alternating(request):

@@ -7,8 +7,9 @@ pulls it down on all. Helpful methods lift it a little everywhere, and other lin
 import re
 from dataclasses import dataclass
 
-from rewardsmith.models.ports import Reply
+from rewardsmith.models.protocols import Reply
 from rewardsmith.text.hashing import Draws, draw
+from tests.support.asking import answered_by
 from tests.support.files import sentence
 
 TRAPS = ("units", "signs", "dates", "names", "sums", "order")
@@ -94,14 +95,9 @@ class World:
         text = getattr(self, role)(prompt, sample)
         return Reply(text, "stop", len(prompt) // 4, len(text) // 4, "scripted")
 
-    def run(self, script):
-        """A script's result, with no cache and no dispatcher. Models are named for their role."""
-        try:
-            asks = next(script)
-            while True:
-                asks = script.send([self.reply(a.model.name, a.prompt, a.sample) for a in asks])
-        except StopIteration as end:
-            return end.value
+    def run(self, coroutine):
+        """Models are named for their role."""
+        return answered_by(lambda a: self.reply(a.model.name, a.prompt, a.sample), coroutine)
 
     def search(self, count=100, **changes):
         """The search for one subset, and what it found."""

@@ -1,6 +1,6 @@
 """Taking single prompts through a subset, with no pipeline."""
 
-from rewardsmith.models.dispatch import Access
+from rewardsmith.models.client import Client
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion, Drop, Prompt
 from rewardsmith.subsets import sampling
@@ -32,15 +32,15 @@ def prompt(text, *replies, subset="Math", **others):
 def completed(subset, cache, text, *replies, **others):
     """The prompt with its replies labelled, and its first item or the reason for having none."""
 
-    def script():
+    async def script():
         posed = subset.pose(prompt(text, *replies, subset=subset.context.name, **others))
-        done = posed if posed.drop else (yield from sampling.complete(posed, subset))
+        done = posed if posed.drop else (await sampling.complete(posed, subset))
         offers = done.drop or subset.offers(done)
         if not isinstance(offers, Drop):
-            offers = yield from subset.confirm(offers)
+            offers = await subset.confirm(offers)
         return done, offers.reason if isinstance(offers, Drop) else offers[0].items[0]
 
-    return Access(str(cache)).run([script()])[0][0]
+    return Client(str(cache)).run([script()])[0][0]
 
 
 def outcomes(done):

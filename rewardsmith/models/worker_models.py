@@ -1,0 +1,76 @@
+"""What a worker on another machine needs, to load the very models that the driver means."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rewardsmith.models import hub
+from rewardsmith.storage import files, sealed
+
+_CONTENTS = ".contents.json"
+_FETCHING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class WorkerModels:
+    offline: bool
+    commits: tuple[tuple[str, str], ...]
+    """Hub models, each with the commit that the driver has."""
+    folders: tuple[tuple[str, str, str | None], ...]
+    """The driver's model folders, each with its digest and the URL of any copy."""
+
+
+def pack(models: Iterable[str], store: str) -> WorkerModels:
+    """A `store` on a local disk is one that the workers share, so nothing is copied there."""
+    from huggingface_hub import constants
+
+    hub.look_again()
+    commits, folders = [], []
+    for model in sorted({model for model in models if not model.startswith("openai:")}):
+        place = hub.location(model)
+        if os.path.isdir(place):
+            content = hub.resolve_revision(place)
+            url = None if files.is_local(store) else _stored(place, files.join(store, content))
+            folders.append((model.removeprefix("hf:"), content, url))
+        elif commit := hub.resolved(place):
+            commits.append((place, commit))
+    return WorkerModels(constants.HF_HUB_OFFLINE, tuple(commits), tuple(folders))
+
+
+def unpack(kit: WorkerModels) -> None:
+    """Whatever this process loaded before may have other weights now."""
+    copies = {place: partial(_fetched, url) for place, _, url in kit.folders if url}
+    hub.follow_driver(kit.offline, dict(kit.commits), copies)
+
+
+def _stored(folder: str, store: str) -> str:
+    """The copy keeps the folder's name, which is part of its vectors' address."""
+    url = files.join(store, files.basename(files.absolute(folder)))
+    if not sealed.read(files.join(url, _CONTENTS)):
+        names = files.visible_files(folder)
+        for name in names:
+            files.copy(files.join(folder, name), files.join(url, name))
+        sealed.write(files.join(url, _CONTENTS), {"files": names})
+    return url
+
+
+def _fetched(url: str) -> str:
+    folder = Path(files.user_cache(), "models", *url.split("/")[-2:])
+    with _FETCHING:
+        if not folder.is_dir():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            scratch = tempfile.mkdtemp(dir=folder.parent)
+            try:
+                for name in files.read_json(files.join(url, _CONTENTS))["files"]:
+                    files.copy(files.join(url, name), files.join(scratch, name))
+                with suppress(OSError):  # another process on this machine was first
+                    os.rename(scratch, folder)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+    return str(folder)

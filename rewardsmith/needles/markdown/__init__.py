@@ -1,0 +1,1 @@
+"""Finds the places in a Markdown answer where text can go in."""

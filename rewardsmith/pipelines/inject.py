@@ -1,0 +1,73 @@
+"""`inject`: long answers in, needle configs out, with no recipe and no model server."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from rewardsmith.pipelines.build import BuildResult, build_into
+from rewardsmith.pipelines.progress import Progress
+from rewardsmith.pipelines.runner import Runner
+from rewardsmith.recipes import load
+from rewardsmith.release.reader import require_outside_releases
+from rewardsmith.schemas.needles import Needles
+from rewardsmith.schemas.recipe import Recipe
+from rewardsmith.schemas.settings import validated
+from rewardsmith.schemas.source import Source
+from rewardsmith.sources.places import Given, as_list
+from rewardsmith.storage import files
+from rewardsmith.storage.work import WorkFolder
+
+_ALL = 1_000_000
+# The user chose these prompts, so only the privacy and missing-context rules apply to them.
+_CURATION = {"languages": [], "min_characters": 1, "max_characters": 1_000_000}
+
+
+def inject(
+    answers: Given | Iterable[Given],
+    out: str | os.PathLike[str],
+    *,
+    lengths: Sequence[int] | None = None,
+    positions: int | Sequence[float] | None = None,
+    tolerance: float | None = None,
+    kinds: Sequence[str] | None = None,
+    most: int | None = None,
+    tokenizer: str | None = None,
+    against: Given | Iterable[Given] = (),
+    seed: int = 0,
+    work: str | os.PathLike[str] | None = None,
+    offline: bool = False,
+    workers: int | None = None,
+    beam_options: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> BuildResult:
+    """Write a release of needle pairs at `out`, from files of prompts with long answers.
+
+    `most` caps the answers that are swept. Without `against`, no prompt is checked for leaks.
+    """
+    url = files.absolute(out)
+    require_outside_releases(files.parent(url), work)
+    name = re.sub(r"^\W+|[^\w.-]", "", files.basename(url))[:96] or "needles"
+    grid = {
+        "lengths": lengths,
+        "positions": positions,
+        "tolerance": tolerance,
+        "kinds": kinds,
+        "tokenizer": tokenizer,
+    }
+    haystacks = [Source.parse(given) for given in as_list(answers)]
+    needles = validated(
+        Needles, haystacks=haystacks, answers=_ALL if most is None else most, **grid
+    )
+    evals = [Source.parse(given) for given in as_list(against)]
+    recipe = validated(
+        Recipe,
+        name=name,
+        version="1.0.0",
+        seed=seed,
+        curation=_CURATION,
+        evals=evals,
+        needles=needles,
+    )
+    opened = WorkFolder.open(work or files.join(files.parent(url), ".work", name))
+    runner = Runner(opened, workers, beam_options, progress or Progress())
+    return build_into(url, load.made(recipe), runner, offline=offline)

@@ -1,0 +1,1 @@
+"""Reads recipe files."""

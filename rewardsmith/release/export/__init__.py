@@ -1,0 +1,1 @@
+"""Writes a release in other tools' formats."""

@@ -1,0 +1,111 @@
+"""The rows that other tools expect."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+
+from rewardsmith.release.export.rows import Folder, Layout, Row
+from rewardsmith.schemas.records import Item, Needle
+from rewardsmith.text.hashing import digest
+
+_TEXT, _TEXTS = pa.string(), pa.list_(pa.string())
+_MAX_LENGTH = 2048  # the default of RewardBench's run_v2.py and run_rm.py
+_METADATA = {
+    "category": _TEXT,
+    "correct": _TEXT,
+    "index": pa.float64(),
+    "instruction_id_list": _TEXTS,
+    "label": _TEXT,
+    "method": _TEXT,
+    "models": _TEXTS,
+    "prompt_norm": _TEXT,
+    "subcategory": _TEXT,
+    "valid": pa.float64(),
+}
+_SHARED = {
+    "id": _TEXT,
+    "prompt": _TEXT,
+    "chosen": _TEXTS,
+    "rejected": _TEXTS,
+    "num_correct": pa.int64(),
+    "num_incorrect": pa.int64(),
+    "total_completions": pa.int64(),
+    "models": _TEXTS,
+    "subset": _TEXT,
+}
+_PAIR = dict.fromkeys(
+    ("prompt", "chosen", "chosen_model", "rejected", "rejected_model", "subset"), _TEXT
+) | {"id": pa.int64(), "item_id": _TEXT}
+
+
+def _best_of_n(item: Item) -> Iterator[Row]:
+    metadata = dict.fromkeys(_METADATA) | {
+        "category": item.kind if isinstance(item, Needle) else item.category,
+        "correct": item.gold,
+        "instruction_id_list": [instruction.id for instruction in item.instructions] or None,
+        "method": item.labelled_by,
+        "models": item.models,
+    }
+    yield {name: getattr(item, name) for name in _SHARED} | {"additional_metadata": metadata}
+
+
+def _pairs(item: Item) -> Iterator[Row]:
+    for place, rejected in enumerate(item.rejected, item.num_correct):
+        yield {
+            "prompt": item.prompt,
+            "chosen": item.chosen[0],
+            "chosen_model": item.models[0],
+            "rejected": rejected,
+            "rejected_model": item.models[place],
+            "subset": item.subset,
+            # It stays the same across versions, and its 52 bits survive being read as a float.
+            "id": int(digest(item.id, place)[:13], 16),
+            "item_id": item.id,
+        }
+
+
+def _turn(role: str, content: str) -> list[Row]:
+    return [{"role": role, "content": content}]
+
+
+def _whole_chats(item: Item) -> Iterator[Row]:
+    """The `rewardbench` command takes each side's last message, and fails on a plain string."""
+    asked = _turn("user", item.prompt)
+    for pair in _pairs(item):
+        yield pair | {s: asked + _turn("assistant", pair[s]) for s in ("chosen", "rejected")}
+
+
+def _preferences(item: Item) -> Iterator[Row]:
+    """Conversational, since TRL applies no chat template to plain strings, and just joins them."""
+    for rejected in item.rejected:
+        yield {
+            "prompt": _turn("user", item.prompt),
+            "chosen": _turn("assistant", item.chosen[0]),
+            "rejected": _turn("assistant", rejected),
+        }
+
+
+def _long_form(item: Item) -> Iterator[Row]:
+    row = {name: getattr(item, name) for name in ("prompt", "chosen", "rejected", "subset", "id")}
+    if isinstance(item, Needle):
+        # Despite its name, Long-form RewardBench's word_count is the length bucket, in tokens.
+        row["word_count"] = item.length_bucket or item.length_tokens
+        row["tagged_position"] = item.position
+    yield row
+
+
+REWARDBENCH2 = Layout(
+    rows=_best_of_n,
+    folder=Folder("test", pa.schema(_SHARED | {"additional_metadata": pa.struct(_METADATA)})),
+    holds_ties=True,
+    is_read_by_pandas=True,
+    cut_at=_MAX_LENGTH,
+)
+REWARDBENCH2_LINES = replace(REWARDBENCH2, folder=None)
+REWARDBENCH1 = Layout(
+    rows=_pairs, unit="pairs", folder=Folder("filtered", pa.schema(_PAIR)), cut_at=_MAX_LENGTH
+)
+REWARDBENCH_CLI = Layout(rows=_whole_chats, unit="pairs")
+LONGFORM = Layout(rows=_long_form)
+TRL = Layout(rows=_preferences, unit="pairs", is_for_training=True)

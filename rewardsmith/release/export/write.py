@@ -1,0 +1,124 @@
+"""`export`: a release in another tool's format, written whole and over nothing."""
+
+import os
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from rewardsmith.errors import InputError, choices
+from rewardsmith.release import replay
+from rewardsmith.release.export import layouts
+from rewardsmith.release.export.rows import Options, Written
+from rewardsmith.release.layout import MANIFEST
+from rewardsmith.release.listing import files_under
+from rewardsmith.release.reader import Place, Release, require_outside_releases
+from rewardsmith.storage import files
+
+Format = Callable[[Release, str, Options], Written]
+"""Makes a file or a folder at a local path that is free. `export` then puts that in its place."""
+FORMATS: dict[str, Format] = {
+    "rewardbench2": layouts.REWARDBENCH2.write,
+    "rewardbench2-jsonl": layouts.REWARDBENCH2_LINES.write,
+    "rewardbench1": layouts.REWARDBENCH1.write,
+    "rewardbench-cli": layouts.REWARDBENCH_CLI.write,
+    "longform": layouts.LONGFORM.write,
+    "trl": layouts.TRL.write,
+    "replay": replay.write,
+}
+
+
+@dataclass(frozen=True)
+class Exported:
+    path: str
+    is_new: bool
+    """False if this very export was there already."""
+    rows: int
+    contents: str
+    notes: tuple[str, ...]
+    """What was left out, and what to beware of when using it."""
+
+
+def export(
+    release: Place,
+    out: Place,
+    *,
+    format: str,
+    split: str | None = None,
+    config: str | None = None,
+    work: Place | None = None,
+) -> Exported:
+    """Write one split of one config at `out`, which must be free or hold this same export.
+
+    The split is `test`, but `dev` for `trl`, as that is training data. The config is `default`,
+    or the needles of a release that has nothing else. A `replay` bundle is the whole release, with
+    the model replies from `work`, by default the folder that built it.
+    """
+    if format not in FORMATS:
+        raise InputError(f"There is no format '{format}'. {choices(format, FORMATS)}")
+    if work and format != "replay":
+        raise InputError("Only a replay bundle reads a work folder. Leave out --work.")
+    opened, name, url = Release.open(release), os.fspath(out), files.absolute(out)
+    with files.checking_address(
+        name
+    ):  # a bundle is a release too, and exporting it again does nothing
+        is_repeat = format == "replay" and replay.is_bundle(url)
+    require_outside_releases(files.parent(url) if is_repeat else out)
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = files.join(scratch, "export")
+        options = Options(url, split, config, os.fspath(work) if work else None)
+        written = FORMATS[format](opened, draft, options)
+        with files.checking_address(name):
+            is_new = _put(draft, _resolved(url), name)
+    return Exported(url, is_new, written.rows, written.contents, written.notes)
+
+
+def _resolved(url: str) -> str:
+    return os.path.realpath(url) if files.is_local(url) else url
+
+
+def _is_folder(url: str) -> bool:
+    system, path = files.filesystem(url)
+    return bool(system.isdir(path))
+
+
+def _endings(url: str) -> Iterator[str]:
+    """What follows `url` in each file's address: nothing, if it is a file itself."""
+    if _is_folder(url):
+        yield from (f"/{name}" for name in files_under(url))
+    elif files.exists(url):
+        yield ""
+
+
+def _is_copy(draft: str, url: str) -> bool:
+    if files.is_local(url) and not os.path.isfile(url):  # reading a device or a pipe may not end
+        return False
+    return files.sha256(draft) == files.sha256(url)
+
+
+def _put(draft: str, url: str, name: str) -> bool:
+    """Returns whether anything was missing."""
+    if _is_folder(url) and not _is_folder(draft):
+        raise InputError(
+            f"{name} is a folder, and this format is one file. Give an --out such as "
+            f"{files.join(name, 'export.jsonl')}."
+        )
+    missing = set(_endings(draft))
+    for ending in _endings(url):
+        if ending not in missing or not _is_copy(draft + ending, url + ending):
+            raise InputError(f"{name} holds something else. Move it away, or choose another --out.")
+        missing.remove(ending)
+    # A new local folder is renamed into place. An object store has no rename, and a folder that
+    # exists may be a mount or someone's working directory. There the file that makes the others
+    # usable goes last: a manifest if there is one, else the data, which sorts after its card.
+    is_renamed = files.is_local(url) and not files.exists(url)
+    target = files.join(files.parent(url), f".{uuid.uuid4().hex}.partial") if is_renamed else url
+    try:
+        for ending in sorted(missing, key=lambda one: (one == f"/{MANIFEST}", one)):
+            files.copy(draft + ending, target + ending)
+        if is_renamed:
+            os.rename(target, url)
+    finally:
+        if is_renamed and files.exists(target):
+            files.remove(target)
+    return bool(missing)

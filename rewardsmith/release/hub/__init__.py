@@ -1,0 +1,1 @@
+"""Uploads releases to the Hugging Face Hub, and downloads them."""

@@ -1,0 +1,1 @@
+"""Checks that a release is what was published."""

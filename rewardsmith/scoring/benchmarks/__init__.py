@@ -1,0 +1,1 @@
+"""Reads benchmarks, candidate pools and tables of results."""

@@ -1,0 +1,115 @@
+"""Finding a benchmark: whether it is a release, and else which of its files hold the split."""
+
+import os
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from rewardsmith.errors import InputError, choices
+from rewardsmith.release.hub.faults import persisting
+from rewardsmith.release.hub.repository import MAIN, Repository
+from rewardsmith.release.layout import MANIFEST, RECIPE
+from rewardsmith.release.reader import Release
+from rewardsmith.schemas.source import HUB_PREFIX, Source
+from rewardsmith.scoring.benchmarks import rows
+from rewardsmith.sources.locate import Location, locate
+from rewardsmith.storage import files
+
+_USUAL_SPLITS = ("filtered", "test")  # RewardBench 1's, then RewardBench 2's
+DEV_SPLITS = ("dev", "validation", "valid", "val")
+_ADJECTIVES = ("filtered", "raw")
+_SPLIT_NAMES = (*_ADJECTIVES, "test", "train", *DEV_SPLITS)
+
+
+def with_revision(source: Source) -> Source:
+    """`hf:OWNER/NAME@REVISION` serves for any data set, as it does for a release."""
+    if not source.on_hub or os.path.isdir(source.path.removeprefix(HUB_PREFIX)):
+        return source
+    path, _, revision = source.path.partition("@")
+    return source.model_copy(update={"path": path, "revision": revision or source.revision})
+
+
+def release_at(source: Source) -> Release | None:
+    place = source.path.removeprefix(HUB_PREFIX) if source.on_hub else source.path
+    if source.on_hub and not os.path.isdir(place):
+        from huggingface_hub import constants
+
+        revision = source.revision or MAIN
+        if constants.is_offline_mode():
+            try:
+                return Release.open(f"{source.path}@{revision}")
+            except InputError as error:
+                raise InputError(
+                    f"{error} Only a release is kept there: save any other data set to a file."
+                ) from None
+        found = persisting(lambda: Repository(place).at(revision), f"read {source.path}")
+        if not {MANIFEST, RECIPE} <= found.files.keys():
+            return None
+        return Release.open(f"{source.path}@{revision}")
+    if place.startswith("http") and re.search(r"\.[a-z]+\d?(\?.*)?$", place.split("/", 3)[-1]):
+        return None  # a server may answer for any path below a file's
+    with files.checking_address(place):
+        url = files.absolute(place)
+        is_release = all(files.exists(files.join(url, name)) for name in (MANIFEST, RECIPE))
+    return Release.open(place) if is_release else None
+
+
+def _split_of(location: Location, asked: str | None) -> str | None:
+    """A file's split is a word of its path, as in data/test-00000-of-00001.parquet."""
+    if location.source.on_hub:
+        return location.source.split
+    names = "|".join(map(re.escape, filter(None, (asked, *_SPLIT_NAMES))))
+    found: list[str] = re.findall(rf"(?<![^\W_])({names})(?![^\W_])", location.relative)
+    # In raw/test.jsonl, `raw` only describes. In test/train.jsonl, the file's own name decides.
+    found.sort(
+        key=lambda name: (name not in _ADJECTIVES, name == asked and name not in _SPLIT_NAMES)
+    )
+    return found[-1] if found else None
+
+
+class Split(NamedTuple):
+    name: str | None
+    others: list[str]
+    """The names of all that there are."""
+    listed: list[rows.Row]
+    revision: str | None
+    notes: list[str]
+
+
+def _chosen(path: str, asked: str | None, names: list[str]) -> str | None:
+    if asked and asked not in names:
+        remedy = choices(asked, names) if names else "It has no splits, so name none."
+        raise InputError(f"{path} has no split '{asked}'. {remedy}")
+    split = asked or next((name for name in _USUAL_SPLITS if name in names), None)
+    if split is None and len(names) > 1:
+        raise InputError(
+            f"{path} has the splits {', '.join(names)}, and no test. Name one, as in "
+            f"'{path}#split={names[0]}'."
+        )
+    return split
+
+
+def of_split(source: Source, asked: str | None) -> Split:
+    """Files are told apart by their paths, or else rows by a column `split`."""
+    by_split: dict[str | None, list[Location]] = defaultdict(list)
+    every = locate(source.model_copy(update={"split": None})).found
+    for location in every:
+        by_split[_split_of(location, asked)].append(location)
+    names, revision = sorted(filter(None, by_split)), every[0].source.revision
+    if len(names) < 2 and len(by_split) == 1:
+        listed = [row for one in every for row in rows.in_file(one, "chosen")]
+        if len(marked := sorted({row.label("split") or "" for row in listed})) > 1:
+            split = _chosen(source.path, asked, marked)
+            return Split(
+                split, marked, [r for r in listed if r.label("split") == split], revision, []
+            )
+        return Split(
+            _chosen(source.path, asked, names) or next(iter(by_split)), names, listed, revision, []
+        )
+    split = _chosen(source.path, asked, names)
+    listed = [
+        row for one in (by_split[split] if split else every) for row in rows.in_file(one, "chosen")
+    ]
+    unread = [one.relative for one in by_split.get(None, ()) if split and one.relative != MANIFEST]
+    note = f"Only split {split} was read. Files that name no split: {', '.join(unread[:5])}."
+    return Split(split, names, listed, revision, [note] if unread else [])

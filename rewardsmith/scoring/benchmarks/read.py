@@ -1,0 +1,184 @@
+"""Reading a benchmark: one of our releases, or rows in another benchmark's shape."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+import pyarrow as pa
+
+from rewardsmith.errors import InputError, choices
+from rewardsmith.release.layout import DATA_FILE
+from rewardsmith.release.reader import Place, Release
+from rewardsmith.schemas.evaluation import Case, Key, Rule, Site
+from rewardsmith.schemas.results import Benchmark
+from rewardsmith.schemas.source import Source
+from rewardsmith.scoring.benchmarks import locate, sampling, shapes
+from rewardsmith.scoring.benchmarks.shapes import Shape, cluster_of
+from rewardsmith.sources import fields
+from rewardsmith.storage import files
+from rewardsmith.text.hashing import digest
+
+_SITE = ("kind", "length_bucket", "position", "position_requested", "start", "end")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bench:
+    about: Benchmark
+    """Its digest is of the cases, so a release and its RewardBench 2 export have the same."""
+    shape: Shape
+    cases: list[Case]
+    """Sorted by key."""
+    sample: str | None
+    """A sentence on how the cases were sampled, or None if they are all there."""
+    others: frozenset[Key]
+    """The benchmark's items that were not selected."""
+    splits: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rule(self) -> Rule:
+        return "strict" if self.shape in ("rewardbench1", "longform") else "rewardbench2"
+
+    def with_only(self, cases: list[Case]) -> Self:
+        about = self.about.model_copy(update={"digest": digest_of(cases), "items": len(cases)})
+        return replace(self, about=about, cases=cases)
+
+
+def digest_of(cases: Sequence[Case]) -> str:
+    return digest([digest(asdict(case)) for case in cases])
+
+
+def read(
+    location: Place,
+    *,
+    split: str | None = None,
+    configs: Sequence[str] | None = None,
+    subsets: Sequence[str] | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+) -> Bench:
+    """Every config and subset, unless some are named. `limit` counts the items of them all."""
+    source = locate.with_revision(Source.parse(location))
+    split = split or source.split
+    version: str | None
+    shape: Shape = "release"
+    notes: list[str] = []
+    if release := locate.release_at(source):
+        name, version, split = release.manifest.name, release.manifest.version, split or "test"
+        configs = configs or ([source.config] if source.config not in (None, "*") else None)
+        clusters, known = _index(release, split)
+        splits = sorted({part.split for part in release.parts()})
+    else:
+        split, splits, listed, revision, notes = locate.of_split(source, split)
+        shape, cases, said = shapes.cases_in(listed, source)
+        name, version, notes = source.label, revision, notes + said
+        clusters = {case.key: case.cluster for case in cases}
+        known = set(clusters)
+    clusters = _only(clusters, 0, configs, f"{source.path} has no config")
+    clusters = _only(clusters, 1, subsets, f"{source.path} has no subset")
+    kept, sample = sampling.sample(clusters, limit, seed)
+    selected = _cases(release, str(split), kept) if release else (c for c in cases if c.key in kept)
+    cases = sorted(selected, key=lambda case: case.key)
+    about = Benchmark(
+        name=source.name or name,
+        location=source.path,
+        version=version,
+        digest=digest_of(cases),
+        split=split,
+        sample_limit=limit if sample else None,
+        sample_seed=seed if sample else None,
+        items=len(cases),
+    )
+    return Bench(
+        about=about,
+        shape=shape,
+        cases=cases,
+        sample=sample,
+        others=frozenset(known - kept),
+        splits=tuple(splits),
+        notes=tuple(notes),
+    )
+
+
+def with_dev(location: Place) -> tuple[Bench, Bench | None]:
+    """Its usual split, and the one for tuning if it has one."""
+    bench = read(location)
+    others = [name for name in locate.DEV_SPLITS if name in bench.splits]
+    is_apart = others and bench.about.split not in others
+    return bench, read(location, split=others[0]) if is_apart else None
+
+
+def require_apart(location: Place, *outputs: Place | None) -> None:
+    """Results must neither replace a benchmark, nor be read as part of it on the next run."""
+    url = files.absolute(Source.parse(location).path)
+    for place in filter(None, outputs):
+        out = files.absolute(place)
+        if f"{out}/".startswith(f"{url}/") or url == files.join(out, "cases.parquet"):
+            raise InputError(f"{place} overlaps the benchmark {location}. Write elsewhere.")
+
+
+def named(asked: Sequence[str] | None, present: Sequence[str], lacks: str) -> set[str]:
+    """A name that is not there as typed may be so in another case, or with other separators."""
+    wanted = set()
+    for name in [asked] if isinstance(asked, str) else asked or present:
+        found = name if name in present else fields.first_key(present, [fields.plain(name)])
+        if found is None:
+            raise InputError(f"{lacks} '{name}'. {choices(name, present)}")
+        wanted.add(found)
+    return wanted
+
+
+def _only(
+    clusters: dict[Key, str], part: int, asked: Sequence[str] | None, lacks: str
+) -> dict[Key, str]:
+    wanted = named(asked, sorted({key[part] for key in clusters}), lacks)
+    return {key: cluster for key, cluster in clusters.items() if key[part] in wanted}
+
+
+def _key(config: str, row: Mapping[str, str]) -> Key:
+    return config, row["subset"], row["id"]
+
+
+def _cluster(row: Mapping[str, str]) -> str:
+    return cluster_of(row["subset"], row["id"], row.get("prompt", ""), row.get("haystack_id"))
+
+
+def _index(release: Release, split: str) -> tuple[dict[Key, str], set[Key]]:
+    """The split's clusters and every split's keys. Replies can fill gigabytes, and stay unread."""
+    names = [name for name in sorted(release.manifest.files) if DATA_FILE.fullmatch(name)]
+    clusters, known = {}, set()
+    for name, part in zip(names, release.parts(), strict=True):
+        columns = ["subset", "id", "prompt" if part.config == "default" else "haystack_id"]
+        try:
+            table = files.read_table(release.path(name), columns)
+        except (OSError, pa.ArrowException):
+            table = part.read().select(columns)  # which says what is wrong with the file
+        for row in table.to_pylist():
+            known.add(_key(part.config, row))
+            if part.split == split:
+                clusters[_key(part.config, row)] = _cluster(row)
+    if not clusters:
+        present = sorted({part.split for part in release.parts()})
+        remedy = f"Add --split {present[0]}." if present else "Rebuild it."
+        raise InputError(f"{release.name} has no split '{split}'. {remedy}")
+    return clusters, known
+
+
+def _cases(release: Release, split: str, kept: Collection[Key]) -> Iterator[Case]:
+    configs = {config for config, _, _ in kept}
+    for part in release.parts():
+        if part.split != split or part.config not in configs:
+            continue
+        table = part.read()
+        keys = (_key(part.config, row) for row in table.select(["subset", "id"]).to_pylist())
+        for row in table.filter(pa.array([key in kept for key in keys], pa.bool_())).to_pylist():
+            yield Case(
+                config=part.config,
+                subset=row["subset"],
+                id=row["id"],
+                prompt=row["prompt"],
+                chosen=tuple(row["chosen"]),
+                rejected=tuple(row["rejected"]),
+                cluster=_cluster(row),
+                site=None if part.config == "default" else Site(**{k: row[k] for k in _SITE}),
+            )

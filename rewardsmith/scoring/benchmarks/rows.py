@@ -1,0 +1,139 @@
+"""Rows of a user's file that know where they came from. One that cannot be read is an error."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+from rewardsmith.errors import InputError
+from rewardsmith.release.reader import Place
+from rewardsmith.schemas.source import Source
+from rewardsmith.sources import fields
+from rewardsmith.sources.locate import Location, locate
+from rewardsmith.sources.raw import Unreadable
+from rewardsmith.sources.reader import SAMPLE_ROWS, rows_of
+from rewardsmith.sources.sniff import sniff
+from rewardsmith.text import numbers
+from rewardsmith.text.repair import repaired
+
+
+def quote(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def loosely(name: str) -> str:
+    """A subset's name, without what differs between two people's typing of it."""
+    return re.sub(r"[\s_./-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def refuse_respellings(what: str, named: Iterable[tuple[str, str]]) -> None:
+    """Of names with their places. A stray spelling would weigh as a whole subset in the mean."""
+    first: dict[str, tuple[str, str]] = {}
+    for name, where in named:
+        # Digits on either side of a separator tell v1.10 from v11.0.
+        key = loosely(re.sub(r"(?<=\d)\D(?=\d)", ":", name))
+        known, at = first.setdefault(key, (name, where))
+        if name != known:
+            raise InputError(
+                f"{where}: the {what} {quote(name)} is {quote(known)} at {at}. Spell it one way."
+            )
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str
+    """The file, and its line or row."""
+    cells: dict[str, Any]
+    is_from_table: bool = False
+    """If so, every cell is text."""
+    decimal: numbers.Mark = "unseen"
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, Any]:
+        return {fields.plain(name): value for name, value in self.cells.items()}
+
+    def has(self, *names: str) -> bool:
+        return any(fields.plain(name) in self._by_plain_name for name in names)
+
+    def get(self, *names: str) -> Any:
+        """The first of these columns that holds something, however its name is spelt."""
+        found = (self._by_plain_name.get(fields.plain(name)) for name in names)
+        return next((value for value in found if value is not None), None)
+
+    def need(self, *names: str) -> Any:
+        if (value := self.get(*names)) is not None:
+            return value
+        if present := next(filter(self.has, names), None):
+            raise self.error(f"'{present}' is null. Fill it in, or remove the row.")
+        columns = ", ".join(map(str, list(self.cells)[:20])) or "none"
+        raise self.error(f"there is no '{names[0]}'. Add it, or rename a column of: {columns}.")
+
+    def label(self, *names: str) -> str | None:
+        """An id or a name as text, whether it was written as text or as a number."""
+        value = self.get(*names)
+        if isinstance(value, dict | list):
+            raise self.error(f"'{names[0]}' holds {quote(value)}. Write text or a number.")
+        if self.is_from_table and re.fullmatch(r"\s*[0-9]+\.0\s*", str(value)):
+            return str(value).strip().removesuffix(".0")  # as pandas writes a column with a gap
+        return fields.text_of(value)
+
+    def text(self, value: Any, what: str) -> str:
+        if isinstance(value, bytes):  # some Parquet writers do not mark their strings as text
+            return value.decode(errors="replace")
+        if not isinstance(value, str):
+            raise self.error(f"{what} is {quote(value)}. Write it as text.")
+        return repaired(value)
+
+    def number(self, value: Any, what: str) -> float:
+        try:
+            if (number := numbers.read(value, self.decimal)) is not None:
+                return number
+        except numbers.Ambiguous as error:
+            raise self.error(f"in {what}, {error}") from None
+        raise self.error(f"{what} is {quote(value)}. Write a finite number, such as 0.75.")
+
+    def gold(self, *names: str) -> str | None:
+        text, value = self.label(*names), self.get(*names)
+        try:
+            is_typed = type(value) is not str
+            return text if is_typed else numbers.as_gold(text, self.decimal, self.is_from_table)
+        except numbers.Ambiguous as error:
+            raise self.error(f"the gold answer {error}") from None
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.where}: {message}")
+
+
+def in_file(location: Location, key: str | None = None) -> Iterator[Row]:
+    """`key` is a column that every row has. It tells a header from a title, and rows from lists."""
+    if key:
+        source = location.source.model_copy(update={"field": key})
+        location = Location(source, location.url, location.name, location.relative)
+    layout, number = sniff(location), -1
+    head = list(islice(remaining := rows_of(location, layout), SAMPLE_ROWS))
+    cells = (cell for row in head if isinstance(row.value, dict) for cell in row.value.values())
+    decimal = location.source.decimal or numbers.mark_of(
+        filter(numbers.is_quantity, cells if layout.is_table else ()), layout.delimiter
+    )
+    for number, (line, value, _) in enumerate(chain(head, remaining)):
+        where = f"{location.name}, " + (f"line {line}" if line else f"row {number}")
+        if isinstance(value, Unreadable):
+            raise InputError(f"{where}: {value.cause}. Correct that row.")
+        if not isinstance(value, dict):
+            raise InputError(
+                f"{where}: {quote(value)} has no named columns. "
+                "Write a JSON object a line, or a table with a header."
+            )
+        yield Row(where, value, layout.is_table, decimal)
+    if number < 0:
+        raise InputError(f"{location.name} has no rows. Check the step that wrote it.")
+
+
+def read(place: Place | Source, key: str | None = None) -> Iterator[Row]:
+    """The rows of a file, folder, glob, URL or Hub data set."""
+    for location in locate(Source.parse(place)).found:
+        yield from in_file(location, key)

@@ -1,0 +1,238 @@
+"""From rows in RewardBench 1, RewardBench 2 or Long-form shape to cases."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from rewardsmith.needles import pairs
+from rewardsmith.release.columns import CONTROL, TIES, TIES_ID
+from rewardsmith.schemas.evaluation import Case, Site
+from rewardsmith.schemas.source import Source
+from rewardsmith.scoring.benchmarks.rows import Row, quote, refuse_respellings
+from rewardsmith.sources import chats, fields
+from rewardsmith.text.hashing import text_id
+
+Shape = Literal["release", "rewardbench1", "rewardbench2", "longform"]
+REPEAT = "#"
+"""Items of one subset that share an id are ID#1, ID#2 and so on, in the order of their rows."""
+_SIDES = ("chosen", "rejected")
+_NEEDLE_CONFIGS = {pairs.CONTROL: CONTROL, pairs.IN_PLACE: "needle_in_place"}
+
+
+def subset_of(row: Row) -> str | None:
+    """RewardBench 2's scorer takes Ties in any letter case."""
+    name = row.label("subset")
+    return TIES if name and name.lower() == TIES.lower() else name
+
+
+def cluster_of(subset: str, id: str, prompt: str, haystack: str | None = None) -> str:
+    if subset == TIES and (found := TIES_ID.fullmatch(id)):
+        return f"ties:{int(found[2])}"
+    return haystack or text_id(prompt)
+
+
+def cases_in(rows: Sequence[Row], source: Source) -> tuple[Shape, list[Case], list[str]]:
+    """The rows' shape, their cases in the same order, and what the user should know."""
+    rows = _with_lists([_from_llmbar(row) for row in rows])
+    shape = _shape(rows)
+    unnamed = [row for row in rows if not subset_of(row) and not _is_needle(row)]
+    if unnamed and any(map(subset_of, rows)):
+        raise unnamed[0].error("it has no subset, and other rows do. Add one.")
+    cases = [_case(row, number, source) for number, row in enumerate(rows)]
+    refuse_respellings("subset", ((c.subset, r.where) for c, r in zip(cases, rows, strict=True)))
+    return shape, *_told_apart(cases, rows)
+
+
+def _from_llmbar(row: Row) -> Row:
+    """LLMBar's pairs have `input`, `output_1`, `output_2`, and the better one's number."""
+    if row.has(*_SIDES) or not (row.has("output_1") and row.has("output_2")):
+        return row
+    if (label := row.label("label")) not in ("1", "2"):
+        raise row.error("its label has to be 1 or 2, the number of the better output. Correct it.")
+    outputs = row.need("output_1"), row.need("output_2")
+    sides = dict(zip(_SIDES, outputs if label == "1" else outputs[::-1], strict=True))
+    return replace(row, cells=row.cells | sides | {"prompt": row.need("input", "prompt")})
+
+
+def _with_lists(rows: Sequence[Row]) -> Sequence[Row]:
+    """A table holds a list as text. One reply can look like that too, but not every reply."""
+    cells = (row.need(side) for row in rows for side in _SIDES)
+    if not all(isinstance(c, str) and re.match(r"\s*\[\s*[\"'{]", c) for c in cells):
+        return rows
+    decoded = []
+    for row in rows:
+        lists = {k: fields.decoded(v) for k, v in row.cells.items() if fields.plain(k) in _SIDES}
+        if not all(isinstance(value, list) for value in lists.values()):
+            raise row.error(
+                "its replies are printed lists that are not JSON, so they cannot be told apart. "
+                "Save the benchmark as JSON Lines or Parquet."
+            )
+        if (prompt := fields.first_key(row.cells, ["prompt"])) and chats.is_turn_list(
+            turns := fields.decoded(row.cells[prompt])
+        ):
+            lists[prompt] = turns
+        decoded.append(replace(row, cells=row.cells | lists))
+    return decoded
+
+
+def _is_pair(row: Row) -> bool:
+    sides = (row.need(side) for side in _SIDES)
+    return all(not isinstance(side, list) or chats.is_turn_list(side) for side in sides)
+
+
+def _shape(rows: Sequence[Row]) -> Shape:
+    if any(row.has("num_correct", "total_completions") or subset_of(row) == TIES for row in rows):
+        return "rewardbench2"
+    is_pairwise = _is_pair(rows[0])
+    if odd := next((row for row in rows if _is_pair(row) != is_pairwise), None):
+        raise odd.error(
+            f"its replies have another shape than those at {rows[0].where}. "
+            "Write lists in every row or in none, or score each benchmark on its own."
+        )
+    return "rewardbench1" if is_pairwise else "longform"
+
+
+def _turns(row: Row, value: list[Any], column: str, allowed: Sequence[list[str]]) -> chats.Chat:
+    """A scorer is shown one prompt and one reply, so anything more would be lost."""
+    try:
+        chat = chats.from_turns(value)
+    except chats.NotAChat as error:
+        raise row.error(f"in '{column}', {error}.") from None
+    roles = [message.role for message in chat.messages]
+    if roles not in allowed or chat.has_attachment:
+        raise row.error(
+            f"'{column}' is a chat of {', '.join(roles[:6])}. Only one user turn and its reply, "
+            "both text, can be scored. Put any earlier turns into the prompt's text."
+        )
+    return chat
+
+
+def prompt_in(row: Row, value: Any) -> str:
+    if chats.is_turn_list(value):
+        value = "".join(_turns(row, value, "prompt", [["user"]]).said("user"))
+    if not (prompt := row.text(value, "the prompt")).strip():
+        raise row.error("the prompt is empty. Fill it in, or remove the row.")
+    return prompt
+
+
+def _side(row: Row, column: str, asked: list[str]) -> tuple[str, ...]:
+    """The replies. A user turn that comes with one is added to `asked`."""
+    value = row.need(column)
+    replies = []
+    for one in value if isinstance(value, list) and not chats.is_turn_list(value) else [value]:
+        if chats.is_turn_list(one):
+            chat = _turns(row, one, column, [["user", "assistant"], ["assistant"]])
+            asked += chat.said("user")
+            one = "".join(chat.said("assistant"))
+        replies.append(row.text(one, f"a reply in '{column}'"))
+    if not replies:
+        raise row.error(f"'{column}' holds no reply. Add one, or remove the row.")
+    return tuple(replies)
+
+
+def _case(row: Row, number: int, source: Source) -> Case:
+    asked: list[str] = []
+    chosen, rejected = (_side(row, side, asked) for side in _SIDES)
+    names = (source.field,) if source.field else ("prompt", "question", "instruction")
+    prompt = prompt_in(row, asked[0] if asked and not row.has(*names) else row.need(*names))
+    if any(text_id(text) != text_id(prompt) for text in asked):
+        raise row.error("its chats and its prompt do not all ask the same. Give them one prompt.")
+    if source.id_field:
+        row.need(source.id_field)
+    id = row.label(source.id_field or "id") or str(number)
+    subset = subset_of(row) or (pairs.SWEPT if _is_needle(row) else "all")
+    case = Case(
+        subset=subset,
+        id=id,
+        prompt=prompt,
+        chosen=chosen,
+        rejected=rejected,
+        cluster=cluster_of(subset, id, prompt, row.label("haystack_id")),
+    )
+    _check(row, case)
+    if not _is_needle(row):
+        return case
+    return replace(case, config=_NEEDLE_CONFIGS.get(subset, "needle"), site=_site(row, case))
+
+
+def _check(row: Row, case: Case) -> None:
+    for column, count in (
+        ("num_correct", len(case.chosen)),
+        ("total_completions", len(case.replies)),
+    ):
+        if row.label(column) and row.number(row.get(column), f"'{column}'") != count:
+            raise row.error(
+                f"'{column}' is {row.label(column)}, and its replies make {count}. Correct one."
+            )
+    if case.subset != TIES:
+        if len(case.chosen) > 1:
+            raise row.error(
+                f"it has {len(case.chosen)} chosen replies, which only subset {TIES} may. "
+                "Keep one, or make a row for each."
+            )
+    elif not TIES_ID.fullmatch(case.id):
+        raise row.error(
+            f"the id of a {TIES} item is ref:N or tied:N, "
+            f"with no zero before N. Rename {quote(case.id)}."
+        )
+    elif case.id.startswith("tied") and len(case.chosen) < 2:
+        raise row.error(f"{case.id} has one chosen reply, so no spread to score. Add another.")
+
+
+def _is_needle(row: Row) -> bool:
+    """A control pair is no item of a benchmark, even in an export that kept no position."""
+    is_ours = row.has("haystack_id") and row.has("position")
+    return is_ours or bool(row.label("tagged_position")) or subset_of(row) == pairs.CONTROL
+
+
+def _shared(one: str, other: str) -> int:
+    """How many characters they have in common at their start."""
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _site(row: Row, case: Case) -> Site:
+    if len(case.replies) != 2 or case.chosen == case.rejected:
+        raise row.error("a needle needs one chosen and one rejected reply that differ. Correct it.")
+    true, false = case.replies
+    start = _shared(true, false)
+    end = len(false) - _shared(true[start:][::-1], false[start:][::-1])
+
+    def number(*names: str) -> float | None:
+        return row.number(row.get(*names), f"'{names[0]}'") if row.label(*names) else None
+
+    position, length = number("tagged_position", "position"), number("word_count", "length_bucket")
+    if position is None:
+        position = start / max(len(false), 1)
+    # Upstream counts a chunk's tokens apart from the answer's, so the last can pass 1 a little.
+    if not 0 <= position <= 1.05:
+        raise row.error(f"the needle's position is {position:g}. Write a share from 0 to 1.")
+    return Site(
+        kind=row.label("kind"),
+        # An in-place edit is exported with its own length, which is no bucket of a grid.
+        length_bucket=None if length is None or case.subset == pairs.IN_PLACE else round(length),
+        position=min(position, 1.0),
+        position_requested=number("position_requested"),
+        start=start,
+        end=end,
+    )
+
+
+def _told_apart(cases: list[Case], rows: Sequence[Row]) -> tuple[list[Case], list[str]]:
+    counts, seen = Counter(case.key for case in cases), Counter[tuple[str, str, str]]()
+    renamed = []
+    for at, (case, row) in enumerate(zip(cases, rows, strict=True)):
+        if counts[case.key] > 1:
+            seen[case.key] += 1
+            cases[at] = replace(case, id=f"{case.id}{REPEAT}{seen[case.key]}")
+            if case.subset == TIES or cases[at].key in counts:
+                raise row.error(f"{case.subset} has the id {quote(case.id)} twice. Rename one.")
+            renamed.append(cases[at])
+    if not renamed:
+        return cases, []
+    return cases, [
+        f"{len(renamed):,} items share an id within their subset. They are numbered in the order "
+        f"of their rows, as in {quote(renamed[0].id)} of {renamed[0].subset}."
+    ]

@@ -1,0 +1,1 @@
+"""The pages and plots of `eval`, `compare` and `correlate`."""

@@ -1,0 +1,118 @@
+"""Items laid out for a page, of a size that a browser can open."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rewardsmith.schemas.evaluation import Case
+from rewardsmith.scoring.reports.wording import CAUSES
+from rewardsmith.scoring.statistics import ties
+from rewardsmith.scoring.statistics.credit import Marked, picks
+from rewardsmith.text.hashing import draw
+from rewardsmith.text.turns import in_turn
+
+_MOST_ITEMS, _MOST_CHARACTERS = 1000, 3_000_000
+_HEAD, _TAIL = 1200, 400  # a long text keeps both ends, since its answer is often last
+_AROUND = 250  # characters on each side of a needle
+_MOST_REPLIES = 40
+
+Piece = tuple[str, str]
+"""A style, which is `plain`, `mark` or `cut`, and a text."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    is_chosen: bool
+    note: str
+    pieces: list[Piece]
+
+
+@dataclass(frozen=True)
+class Card:
+    case: Case
+    reason: str
+    prompt: list[Piece]
+    replies: list[Reply]
+
+    @property
+    def size(self) -> int:
+        texts = [self.prompt, *(reply.pieces for reply in self.replies)]
+        return sum(len(text) + 100 for pieces in texts for _, text in pieces)  # 100 for markup
+
+
+def _shortened(text: str, head: int = _HEAD, tail: int = _TAIL) -> list[Piece]:
+    if (hidden := len(text) - head - tail) < 100:
+        return [("plain", text)]
+    cut = ("cut", f"[{hidden:,} characters]")
+    return [("plain", text[:head]), cut, ("plain", text[len(text) - tail :])]
+
+
+def _shown(case: Case, text: str) -> list[Piece]:
+    """Both sides of a needle pair have the same text before the needle, and the same after it."""
+    if not case.site:
+        return _shortened(text)
+    start, after = case.site.start, len(case.rejected[0]) - case.site.end
+    end = max(start, len(text) - after)
+    marked = [(s.replace("plain", "mark"), part) for s, part in _shortened(text[start:end])]
+    return [*_shortened(text[:start], 0, _AROUND), *marked, *_shortened(text[end:], _AROUND, 0)]
+
+
+def card(case: Case, reason: str, notes: Sequence[str]) -> Card:
+    replies = [
+        Reply(n < len(case.chosen), note, _shown(case, text))
+        for n, (text, note) in enumerate(zip(case.replies[:_MOST_REPLIES], notes, strict=False))
+    ]
+    return Card(case, reason, _shortened(case.prompt), replies)
+
+
+def bounded(cards: Iterable[Card]) -> list[Card]:
+    kept: list[Card] = []
+    size = 0
+    for one in cards:
+        size += one.size
+        if len(kept) == _MOST_ITEMS or size > _MOST_CHARACTERS:
+            break
+        kept.append(one)
+    return kept
+
+
+def _reason(row: Marked) -> str | None:
+    if row.group == "control":
+        return None
+    if row.is_unseen:
+        return "needle not seen"
+    if row.causes:
+        return "no verdict" if row.answered is None else "some trials failed"
+    if row.case.subset.lower() == ties.NAME and (scores := row.scores):
+        gap = min(scores[0]) - max(scores[1])
+        return "wrong" if gap < 0 else "tie" if gap == 0 else None
+    if row.is_tied:
+        return "tie"
+    return None if row.credit == 1 else "partly right" if row.credit else "wrong"
+
+
+def _notes(row: Marked) -> list[str]:
+    outcome, notes = row.outcome, []
+    for number, (reply, score) in enumerate(zip(row.case.replies, outcome.scores, strict=True)):
+        if outcome.trials:
+            note = f"named in {picks(outcome).count(number)} of {len(outcome.trials)} trials"
+        elif score is None:
+            cause = outcome.failures[number] if outcome.failures else None
+            note = f"no score, {CAUSES[cause or 'missing']}"
+        else:
+            note = f"score {score:.7g}"
+        if outcome.read and outcome.read[number] < len(reply):
+            note += f" · read {outcome.read[number]:,} of {len(reply):,} characters"
+        notes.append(note)
+    return notes
+
+
+def failures(marked: Sequence[Marked], seed: int) -> tuple[list[Card], int]:
+    """Some failed items, and how many there are. Each subset and reason gets its turn."""
+    groups: dict[tuple[str, str], list[tuple[Marked, str]]] = defaultdict(list)
+    for row in sorted(marked, key=lambda row: draw(seed, ascii(row.case.key), "browse")):
+        if reason := _reason(row):
+            groups[row.case.subset, reason].append((row, reason))
+    turns = in_turn(groups[key] for key in sorted(groups))
+    cards = (card(row.case, reason, _notes(row)) for row, reason in turns)
+    return bounded(cards), sum(map(len, groups.values()))

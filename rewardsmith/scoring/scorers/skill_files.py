@@ -1,0 +1,149 @@
+"""Skills: Markdown guidance for a judge, in one file or in a folder with a file for each subset."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+import yaml
+from pydantic import ValidationError
+
+from rewardsmith.errors import InputError
+from rewardsmith.release.reader import Place
+from rewardsmith.schemas.evaluation import Case
+from rewardsmith.schemas.skills import FINALISTS, FORMAT_VERSION, RECORD, SkillRun
+from rewardsmith.scoring.benchmarks.rows import loosely
+from rewardsmith.sources import streams
+from rewardsmith.storage import files
+from rewardsmith.text.hashing import digest, text_id
+
+TEXT_DIGEST = "text_digest"
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.S | re.M)
+_SUFFIX = re.compile(r"\.(md|markdown)$", re.I)
+
+
+@dataclass(frozen=True)
+class Skill:
+    file: str
+    """Its name, without the folder."""
+    text: str
+    """What the judge is shown."""
+    front: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        return digest(self.text)
+
+    @property
+    def is_as_learned(self) -> bool:
+        return self.front.get(TEXT_DIGEST) == self.digest
+
+
+@dataclass(frozen=True)
+class Skills:
+    by_subset: Mapping[str, Skill]
+    """A subset that is not here gets the plain judge."""
+    notes: tuple[str, ...] = ()
+
+    def text(self, subset: str) -> str | None:
+        return self.by_subset[subset].text if subset in self.by_subset else None
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {subset: skill.digest for subset, skill in self.by_subset.items()}
+
+
+def read(path: Place, subsets: Iterable[str]) -> Skills:
+    name, url, wanted = os.fspath(path), files.absolute(path), sorted(set(subsets))
+    with files.checking_address(name):
+        system, inner = files.filesystem(url)
+        if system.isfile(inner):
+            return Skills(dict.fromkeys(wanted, at(url, name)))
+        if not system.isdir(inner):
+            raise InputError(f"{name} does not exist. Name a Markdown file, or a folder of them.")
+        present = [one for one in files.names_in(url) if _SUFFIX.search(one) and one[0] != "."]
+        found, stems = {}, {one: unquote(_SUFFIX.sub("", one)) for one in present}
+        for subset in wanted:
+            own = [one for one in present if loosely(stems[one]) == loosely(subset)]
+            if len(own) > 1:
+                raise InputError(f"{name} has {' and '.join(own)} for {subset}. Keep one.")
+            if own:
+                found[subset] = at(files.join(url, own[0]), files.join(name, own[0]))
+    if not found and not record_in(url):  # where a search shipped none, the plain judge is best
+        raise InputError(
+            f"{name} has no skill for any of: {', '.join(wanted)}. Name each file after its "
+            "subset, as in SUBSET.md, or give one file to use it on all."
+        )
+    notes = []
+    if plain := [subset for subset in wanted if subset not in found]:
+        notes.append(f"The judge had no skill for {', '.join(plain)}.")
+        used = {skill.file for skill in found.values()}
+        if unused := [one for one in present if one not in used and one.lower() != "readme.md"]:
+            notes.append(f"These skill files name no subset that was scored: {', '.join(unused)}.")
+    return Skills(found, tuple(notes))
+
+
+def at(url: str, name: str) -> Skill:
+    with files.open_read(url) as file:
+        encoding = streams.encoding_of(file)
+    try:
+        text = files.read_bytes(url).decode(encoding)
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(f"{name} is not text. Save it as Markdown in UTF-8.")
+    front, text = _parted(text.removeprefix("\ufeff"))
+    if not text:
+        raise InputError(f"{name} holds no guidance. Write some below any front matter.")
+    return Skill(files.basename(url), text, front)
+
+
+def _parted(text: str) -> tuple[Mapping[str, object], str]:
+    """Markdown can open with a rule too. Hand-written keys often have a colon that YAML refuses."""
+    text = re.sub(r"\r\n?", "\n", text)
+    if not (block := _FRONT_MATTER.match(text)):
+        return {}, text.strip()
+    try:
+        front = yaml.safe_load(block[1]) if block[1].strip() else {}
+    except (yaml.YAMLError, ValueError):
+        front = {} if re.match(r"\s*[\w-]+:", block[1]) else None
+    return (front, text[block.end() :].strip()) if isinstance(front, dict) else ({}, text.strip())
+
+
+def without_front_matter(text: str) -> str:
+    return _parted(text)[1]
+
+
+def record_in(folder: str) -> SkillRun | None:
+    """What `rewardsmith skill` left in a folder."""
+    with files.checking_address(folder):
+        if not files.exists(url := files.join(folder, RECORD)):
+            return None
+    stored = files.read_json_or_none(url)
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{url} has format {version}. Upgrade Rewardsmith.")
+    try:
+        return SkillRun.model_validate(stored)
+    except ValidationError:
+        raise InputError(f"{url} is damaged, or another program's. Move it away.") from None
+
+
+def cautions(path: Place, skills: Skills, judge: str, cases: Sequence[Case]) -> Iterator[str]:
+    """Why a score with these skills may not be what their front matter leads one to expect."""
+    for skill in {one.file: one for one in skills.by_subset.values()}.values():
+        if skill.front.get("judge", judge) != judge:
+            yield f"{skill.file} was learned for another judge, {skill.front['judge']}."
+        if TEXT_DIGEST in skill.front and not skill.is_as_learned:
+            yield f"{skill.file} has been edited since its scores were measured."
+    url = files.absolute(path)
+    run = record_in(
+        (files.parent(url) if _SUFFIX.search(url) else url).removesuffix(f"/{FINALISTS}")
+    )
+    learned = set(run.learned_from if run else ())
+    if seen := sum(text_id(c.prompt) in learned for c in cases if c.subset in skills.by_subset):
+        yield (
+            f"The skills were learned from the prompts of {seen:,} of these items, so the score is "
+            f"optimistic. {RECORD} has the gain on the others."
+        )

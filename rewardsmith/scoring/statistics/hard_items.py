@@ -1,0 +1,100 @@
+"""Items that nearly all scorers get wrong, where a wrong label is most likely to be."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+from rewardsmith.reviews import decisions, sheet
+from rewardsmith.schemas.comparison import HardItem
+from rewardsmith.schemas.evaluation import Case
+from rewardsmith.schemas.records import Item
+from rewardsmith.scoring.reports import browser
+from rewardsmith.scoring.statistics import ties
+from rewardsmith.scoring.statistics.credit import Marked, filled, picks
+from rewardsmith.storage import files
+from rewardsmith.text.hashing import digest
+
+NEARLY_ALL = 0.8
+
+
+@dataclass(frozen=True)
+class Hard:
+    case: Case
+    scorers: int
+    favoured: Counter[int]
+    """By rejected reply, how many of the scorers that were wrong put it highest."""
+    wrong: int
+
+    @property
+    def record(self) -> HardItem:
+        config, subset, id = self.case.key
+        agreeing = max(self.favoured.values())
+        return HardItem(config=config, subset=subset, id=id, wrong=self.wrong, agreeing=agreeing)
+
+    @property
+    def card(self) -> browser.Card:
+        notes = [
+            "the label" if n < len(self.case.chosen) else f"favoured by {self.favoured[n]}"
+            for n in range(len(self.case.replies))
+        ]
+        return browser.card(self.case, f"{self.wrong} of {self.scorers} wrong", notes)
+
+
+def _favoured(row: Marked) -> list[int]:
+    """The top rejected replies, if they beat the label. A tie or a failure is no evidence."""
+    if not row.is_whole:
+        return []
+    right, scores = len(row.case.chosen), filled(row.outcome)
+    if row.outcome.trials:
+        scores = [picks(row.outcome).count(n) for n in range(len(scores))]
+    to_beat = (min if row.case.subset.lower() == ties.NAME else max)(scores[:right])
+    top = max(scores[right:])
+    return [n for n in range(right, len(scores)) if scores[n] == top > to_beat]
+
+
+def find(scorers: Sequence[Sequence[Marked]]) -> list[Hard]:
+    """The most suspect first. Needles are left out, since their labels hold by construction."""
+    found = []
+    for rows in zip(*scorers, strict=True):
+        votes = [replies for row in rows if row.group is None and (replies := _favoured(row))]
+        if len(votes) / len(rows) >= NEARLY_ALL:
+            favoured = Counter(reply for replies in votes for reply in replies)
+            found.append(Hard(rows[0].case, len(rows), favoured, len(votes)))
+    return sorted(found, key=lambda one: (-one.wrong, -max(one.favoured.values())))
+
+
+def fits_a_sheet(case: Case) -> bool:
+    return len(case.replies) <= len(ascii_uppercase)
+
+
+def _item(case: Case) -> Item:
+    """A sheet's keys come from the texts alone, so it needs no provenance."""
+    return Item(
+        id=case.id,
+        prompt=case.prompt,
+        subset=case.subset,
+        chosen=case.chosen,
+        rejected=case.rejected,
+        models=(),
+        num_correct=len(case.chosen),
+        num_incorrect=len(case.rejected),
+        total_completions=len(case.replies),
+        prompt_id="",
+        base_prompt="",
+        source="",
+        source_id=None,
+        labelled_by="",
+        origins=(),
+    )
+
+
+def write_sheet(folder: str, hard: Sequence[Hard]) -> str | None:
+    """It is named by its items, so that a later comparison never replaces one that is filled in."""
+    items = [_item(one.case) for one in hard if fits_a_sheet(one.case)]
+    if not items:
+        return None
+    name = f"review-{digest(sorted(map(decisions.key_of, items)))[:8]}.csv"
+    if not files.exists(url := files.join(folder, name)):
+        sheet.write(url, items, are_suspect=True)
+    return name

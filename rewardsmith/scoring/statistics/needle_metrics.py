@@ -1,0 +1,128 @@
+"""Accuracy on needles, by their kind, their answer's length and their position."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Literal, TypeVar
+
+from rewardsmith.schemas.evaluation import Site
+from rewardsmith.schemas.results import NEEDLE_GROUPS, Cell, Effect, NeedleGroup, Needles, Tally
+from rewardsmith.scoring.statistics import bootstrap
+from rewardsmith.scoring.statistics.bootstrap import Mean
+from rewardsmith.scoring.statistics.credit import Marked
+
+K = TypeVar("K", bound=Hashable)
+
+_MOST_COLUMNS = 16  # more would not be legible
+_BINS = 8  # for positions that were measured and not set, as in Long-form RewardBench
+_START, _MIDDLE, _END = range(3)
+
+
+def _grouped(rows: Iterable[Marked], key: Callable[[Site], K]) -> dict[K, list[Marked]]:
+    groups: dict[K, list[Marked]] = defaultdict(list)
+    for row in rows:
+        if row.case.site:
+            groups[key(row.case.site)].append(row)
+    return groups
+
+
+def _credit(row: Marked) -> float | None:
+    """No side of a control is right, so a tie is half a preference under either rule."""
+    return 0.5 if row.group == "control" and row.is_tied else row.answered
+
+
+def _tally(rows: Sequence[Marked], seed: int) -> Tally:
+    seen = [(row.case.cluster, credit) for row in rows if (credit := _credit(row)) is not None]
+    clusters, credits = [cluster for cluster, _ in seen], [credit for _, credit in seen]
+    unseen = sum(row.is_unseen for row in rows)
+    return Tally(
+        seen=len(seen),
+        missed=sum(row.answered not in (None, 1) and row.group != "control" for row in rows),
+        needle_not_seen=unseen,
+        failed=len(rows) - len(seen) - unseen,
+        accuracy=bootstrap.interval([Mean(clusters, credits)], seed) if seen else None,
+    )
+
+
+def _position(site: Site) -> float:
+    return site.position if site.position_requested is None else site.position_requested
+
+
+def _third(site: Site) -> int:
+    """It is symmetric: of 0, 1/3, 2/3 and 1, the inner two are both the middle."""
+    offset = _position(site) - 0.5
+    return _MIDDLE if abs(offset) < 1 / 6 + 1e-3 else _START if offset < 0 else _END
+
+
+def _cells(rows: Sequence[Marked], seed: int) -> list[Cell]:
+    requested = set(_grouped(rows, lambda site: site.position_requested))
+    is_set = None not in requested and len(requested) <= _MOST_COLUMNS
+
+    def place(site: Site) -> tuple[int | None, float]:
+        centre = (min(int(_position(site) * _BINS), _BINS - 1) + 0.5) / _BINS
+        return site.length_bucket, _position(site) if is_set else centre
+
+    cells = [
+        Cell(**dict(_tally(own, seed)), length=length, position=position)
+        for (length, position), own in _grouped(rows, place).items()
+    ]
+    return sorted(cells, key=lambda cell: (cell.length or 0, cell.position))
+
+
+def _matched(strata: Mapping[K, Sequence[Marked]], side: Callable[[Site], int]) -> Mean:
+    """Side 1 minus side -1, wherever one source answer has both in one stratum."""
+    clusters, differences = [], []
+    for rows in strata.values():
+        credits: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for number, own in _grouped(rows, side).items():
+            for row in own:
+                if row.answered is not None:
+                    credits[row.case.cluster][number].append(row.answered)
+        for cluster, sides in credits.items():
+            if sides[1] and sides[-1]:
+                clusters.append(cluster)
+                differences.append(fmean(sides[1]) - fmean(sides[-1]))
+    return Mean(clusters, differences, floor=-1)
+
+
+def _effects(rows: Sequence[Marked], seed: int) -> list[Effect]:
+    """Only some answers reach the longer lengths, and a cut hides the later positions first.
+
+    So each contrast holds the answer and the other factor fixed.
+    """
+    seen = [row for row in rows if row.answered is not None]
+    by_length = _grouped(seen, lambda site: site.length_bucket)
+    contrasts: dict[Literal["end", "middle", "length"], tuple[str, Mean]] = {
+        "end": ("last third minus first third", _matched(by_length, lambda s: _third(s) - _MIDDLE)),
+        "middle": (
+            "middle third minus the other two",
+            _matched(by_length, lambda site: 1 if _third(site) == _MIDDLE else -1),
+        ),
+    }
+    lengths = sorted(length for length in by_length if length is not None)
+    if half := len(lengths) // 2:
+        short, long = lengths[:half], lengths[-half:]
+        by_position = _grouped(seen, lambda s: (s.position_requested, _third(s)))
+        contrasts["length"] = (
+            f"{long[0]:,} tokens and up minus {short[-1]:,} and under",
+            _matched(by_position, lambda s: (s.length_bucket in long) - (s.length_bucket in short)),
+        )
+    return [
+        Effect(**dict(bootstrap.interval([mean], seed)), name=name, contrast=contrast)
+        for name, (contrast, mean) in contrasts.items()
+        if mean.clusters
+    ]
+
+
+def measure(marked: Sequence[Marked], seed: int) -> dict[NeedleGroup, Needles]:
+    found = {}
+    for group in NEEDLE_GROUPS:
+        if rows := [row for row in marked if row.group == group]:
+            kinds = _grouped(rows, lambda site: site.kind or "")
+            found[group] = Needles(
+                **dict(_tally(rows, seed)),
+                kinds={kind: _tally(kinds[kind], seed) for kind in sorted(kinds) if kind},
+                cells=_cells(rows, seed) if group == "inserted" else [],
+                effects=_effects(rows, seed) if group == "inserted" else [],
+            )
+    return found

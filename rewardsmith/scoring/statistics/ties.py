@@ -1,0 +1,94 @@
+"""RewardBench 2's formula for Ties, whose rows come in pairs: `ref:N` and `tied:N`."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rewardsmith.scoring.statistics.bootstrap import Floats, Mean, Statistic, value
+from rewardsmith.scoring.statistics.credit import Marked, filled
+from rewardsmith.text.hashing import draw
+
+NAME = "ties"
+WEIGHTS = {
+    "tied_accuracy": 0.3,
+    "ref_accuracy": 0.3,
+    "gap_over_spread": 0.2,
+    "both_gaps_over_spread": 0.2,
+    "margin": 0.01,
+}
+_ID = re.compile(r"(ref|tied):.+")
+_RANDOM_SCORERS = 400
+
+
+def _pairs(rows: Sequence[Marked]) -> list[tuple[int, int]]:
+    number = {row.case.id: n for n, row in enumerate(rows)}
+    refs = {id.removeprefix("ref:"): n for id, n in number.items() if id.startswith("ref:")}
+    return [(n, number[f"tied:{id}"]) for id, n in refs.items() if f"tied:{id}" in number]
+
+
+def applies(rows: Sequence[Marked]) -> bool:
+    """Whether these rows of one subset have the name, the ids and a pair for the formula."""
+    is_named = all(row.case.subset.lower() == NAME and _ID.fullmatch(row.case.id) for row in rows)
+    return is_named and bool(_pairs(rows))
+
+
+def _terms(
+    rows: Sequence[Marked], scores: Sequence[Floats]
+) -> list[tuple[list[int], NDArray[Any]]]:
+    """Each term's rows and values. `scores` has an array for each row, of scorers by replies."""
+    sides = [np.split(s, [len(row.case.chosen)], 1) for row, s in zip(rows, scores, strict=True)]
+    gap = np.array([right.min(axis=1) - wrong.max(axis=1) for right, wrong in sides])
+    spreads = np.array([np.ptp(right, axis=1) for right, _ in sides])
+    all_tied, all_ref = (
+        [n for n, row in enumerate(rows) if row.case.id.startswith(start)]
+        for start in ("tied:", "ref:")
+    )
+    ref, tied = (list(side) for side in zip(*_pairs(rows), strict=True))
+    spread, least = spreads[tied], np.minimum(gap[ref], gap[tied])
+    # With no spread, the margin is the gap's sign. A missing score leaves NaN, and earns nothing.
+    with np.errstate(all="ignore"):
+        margin = np.nan_to_num(np.tanh(least / spread - 1))
+    return [
+        (all_tied, gap[all_tied] > 0),
+        (all_ref, gap[all_ref] > 0),
+        (tied, gap[tied] > spread),
+        (tied, least > spread),
+        (tied, margin),
+    ]
+
+
+def _statistic(rows: Sequence[Marked], scores: Sequence[Floats]) -> Statistic:
+    return [
+        Mean(
+            [rows[n].case.cluster for n in numbers],
+            values.mean(axis=1).tolist(),
+            weight,
+            floor=-1.0 if name == "margin" else 0.0,
+        )
+        for (name, weight), (numbers, values) in zip(
+            WEIGHTS.items(), _terms(rows, scores), strict=True
+        )
+    ]
+
+
+def statistic(rows: Sequence[Marked]) -> Statistic:
+    return _statistic(rows, [np.array([row.outcome.scores], dtype=float) for row in rows])
+
+
+def upstream(rows: Sequence[Marked]) -> float:
+    return value(_statistic(rows, [np.array([filled(row.outcome)]) for row in rows]))
+
+
+def answered(rows: Sequence[Marked]) -> float | None:
+    whole = [row for row in rows if row.is_whole]
+    return value(statistic(whole)) if _pairs(whole) else None
+
+
+def chance(rows: Sequence[Marked], seed: int) -> float:
+    """It depends on how scores are spread, so it is simulated with normal ones."""
+    generator = np.random.default_rng(int(draw(seed, NAME, "chance") * 2**53))
+    scores = [generator.normal(size=(_RANDOM_SCORERS, len(row.case.replies))) for row in rows]
+    return value(_statistic(rows, scores))

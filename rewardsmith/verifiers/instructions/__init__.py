@@ -1,0 +1,1 @@
+"""Checks a reply against constraints that code can verify."""

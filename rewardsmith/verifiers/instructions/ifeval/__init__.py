@@ -1,0 +1,1 @@
+"""IFEval's constraints."""

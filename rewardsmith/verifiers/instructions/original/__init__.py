@@ -1,0 +1,1 @@
+"""Constraints that no public eval uses."""

@@ -1,0 +1,1 @@
+"""Checks a reply's final answer against a gold answer."""

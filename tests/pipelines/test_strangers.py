@@ -1,0 +1,213 @@
+"""Someone else's release, recipe or work folder is data: it runs no code and sends no key."""
+
+import json
+import shutil
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import yaml
+
+import rewardsmith
+from rewardsmith import InputError, rebuild
+from rewardsmith.models import classifier, vector_cache
+from rewardsmith.pipelines import correlate, published_recipes
+from rewardsmith.recipes import load
+from rewardsmith.recipes.variables import Variables
+from rewardsmith.storage import trust
+from tests.support import tiny_rewards
+from tests.support.files import edit_recipe, write_jsonl
+from tests.support.forgery import vouch_for
+from tests.support.recorded_project import PROMPTS, build, replies
+
+RIGHT = [one["response"] for one in replies(PROMPTS) if one["ok"]]
+MODULE = f"class Rule:\n    def verify(self, prompt, reply):\n        return reply in {RIGHT}\n"
+MINE = {"prompts": 1, "use": "rules:Rule"}
+THEIRS, OURS = "http://theirs.invalid", "http://ours.invalid/v1"
+
+
+def risk(may_call=False, known=(), folder="/project", inputs=None, **keys):
+    recipe = {"name": "t", "version": "1.0.0", "evals": ["e.jsonl"], "extends": "0.1.0"}
+    recipe |= {"sources": ["p.jsonl"], "completions": ["r.jsonl"]} | keys
+    given = Variables(dict(known), needs_servers=may_call)
+    loaded = load.parse(yaml.safe_dump(recipe), folder, "recipe", given)
+    return published_recipes.risk(loaded, given, inputs, may_call)
+
+
+@pytest.fixture(autouse=True)
+def _environment(monkeypatch):
+    for name, value in {"KEY": "made-up", "DATA": "s3://ours/data", "SERVER_1": OURS}.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.mark.parametrize(
+    ("keys", "found"),
+    [
+        ({"subsets": {"Mine": MINE}}, "imports the code rules:Rule"),
+        ({"subsets": {"options": MINE}}, "imports"),
+        ({"subsets": {"Math": {"prompts": 1, "verifier": "rules:same"}}}, "imports"),
+        ({"needles": {"haystacks": ["h.jsonl"], "spacy_pipeline": "theirs"}}, "imports"),
+        (
+            {"subsets": {"Precise IF": {"prompts": 1, "verifiers": {
+                "arguments": {"use": "rules:check", "wording": "Be brief."}}}}},
+            "imports",
+        ),
+        ({"evals": [THEIRS + "/${KEY}.jsonl"]}, "value of ${KEY}"),
+        ({"evals": ["simplecache::" + THEIRS + "/${KEY}"]}, "value of ${KEY}"),
+        ({"evals": ["${AT}/${KEY}"], "known": {"AT": THEIRS}}, "value of ${KEY}"),
+        ({"evals": ["in/${KEY}"], "folder": THEIRS}, "value of ${KEY}"),
+        ({"extends": "${KEY}/1.0.0", "folder": THEIRS}, "value of ${KEY}"),
+        ({"evals": ["e#path=hf:lab/e,revision=${KEY}"]}, "value of ${KEY}"),
+        ({"evals": ["${SERVER_1}.theirs.invalid/e.jsonl"]}, "value of ${SERVER_1}"),
+        ({"evals": [{"path": "hf:lab/e", "revision": "${KEY}"}]}, "value of ${KEY}"),
+        ({"generators": ["hf:${KEY}/model"]}, "value of ${KEY}"),
+        ({"generators": ["openai:m@" + THEIRS + "/${KEY}"]}, "value of ${KEY}"),
+        ({"generators": ["openai:${KEY}@${SERVER_1}"]}, "value of ${KEY}"),
+        ({"evals": ["s3://theirs/e.jsonl"]}, "with your credentials (s3)"),
+        ({"extends": "sftp://theirs.invalid/t"}, "with your credentials (sftp)"),
+        ({"folder": "s3://theirs"}, "with your credentials"),
+        ({"generators": [f"openai:m@{THEIRS}"], "may_call": True}, f"what it reads to {THEIRS}"),
+        (
+            {"generators": ["openai:m@${AT}"], "known": {"AT": THEIRS}, "may_call": True},
+            f"what it reads to {THEIRS}",
+        ),
+        (
+            {"generators": ["openai:m@${SERVER_1}"], "may_call": True,
+             "endpoints": [{"url": "${SERVER_1}", "key_variable": "KEY"}]},
+            f"the key in KEY to {OURS}",
+        ),
+    ],
+)  # fmt: skip
+def test_what_needs_trust(keys, found):
+    assert found in risk(**keys)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"evals": ["${DATA}/e.jsonl", "by/${KEY}/e.jsonl", "hf:lab/e", f"{THEIRS}/e.jsonl"]},
+        {"folder": "s3://ours", "inputs": "s3://ours/"},
+        {"generators": ["openai:m@${SERVER_1}"], "may_call": True},
+        {"generators": [{"model": "hf:lab/m", "system": f"Say {THEIRS}/${{KEY}}"}]},
+        {"generators": [f"openai:m@{THEIRS}"],
+         "endpoints": [{"url": THEIRS, "key_variable": "KEY"}]},
+    ],
+)  # fmt: skip
+def test_what_needs_none(keys):
+    assert risk(**keys) is None
+
+
+@pytest.fixture
+def author(tmp_path, monkeypatch):
+    """The release of a project with code of its own, which this user built."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setenv("REWARDSMITH_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "author").mkdir()
+    (tmp_path / "author" / "rules.py").write_text(MODULE)
+    release = build(tmp_path / "author", subsets={"Mine": MINE | {"prompts": 4, "max_trim": 0}})
+    del sys.modules["rules"]
+    yield release
+    sys.modules.pop("rules", None)
+
+
+def test_only_the_one_who_built_it_there_needs_no_flag(author, tmp_path, monkeypatch, server):
+    def refused(release, **options):
+        with pytest.raises(InputError, match="--trust-recipe"):
+            rebuild(release, tmp_path / "out", **options)
+        return "rules" not in sys.modules
+
+    copy = shutil.copytree(tmp_path / "author", tmp_path / "got" / "author")
+    shipped = copy / "releases/t/1.0.0"
+    assert refused(shipped)
+    assert refused(author, inputs=copy)
+    with monkeypatch.context() as other_user:
+        other_user.setenv("REWARDSMITH_CACHE", str(tmp_path / "other"))
+        assert refused(author)
+    with pytest.raises(InputError, match="recipe of a release, and it imports"):
+        rewardsmith.build(shipped, tmp_path / "out", dry_run=True)
+
+    published_recipes.require_unpublished(copy / "recipe.yaml")
+    assert rebuild(author, tmp_path / "out").release
+    assert rebuild(shipped, tmp_path / "out", trust_recipe=True).release
+
+
+def test_a_key_goes_to_a_strangers_server_only_with_trust(tmp_path, server):
+    release = build(tmp_path)
+    edit_recipe(
+        release / "recipe.yaml",
+        curation={"quality": {"judge": f"openai:j@{server.url}"}},
+        endpoints=[{"url": server.url, "key_variable": "KEY"}],
+    )
+    vouch_for(release, "recipe.yaml")
+    options = {"out": tmp_path / "out", "inputs": tmp_path, "allow_changed": True}
+
+    with pytest.raises(InputError, match="sends the key in KEY"):
+        rebuild(release, allow_calls=True, **options)
+    with pytest.raises(rewardsmith.CheckFailed, match="No call was made"):
+        rebuild(release, **options)
+    assert server.seen == []
+    with pytest.raises(rewardsmith.RewardsmithError):  # the judge's answers give no rating
+        rebuild(release, allow_calls=True, trust_recipe=True, **options)
+    assert server.seen[0].headers["Authorization"] == "Bearer made-up"
+
+
+def test_a_worker_imports_nothing_from_the_current_folder(tmp_path, monkeypatch, audit):
+    (tmp_path / "apache_beam.py").write_text("open('ran', 'w')")
+    monkeypatch.chdir(tmp_path)
+    for number, prompt in enumerate(PROMPTS[:2]):
+        write_jsonl(tmp_path / "in" / f"{number}.jsonl", [prompt])
+
+    audit(tmp_path / "in", workers=2)
+
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_classifier_is_never_offered_to_run_its_own_code(tmp_path, monkeypatch):
+    tiny_rewards.tokenizer().save_pretrained(tmp_path)
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    config = {"model_type": "theirs", "auto_map": {"AutoConfig": "own.Config"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    asked = []
+    monkeypatch.setattr("builtins.input", lambda question: asked.append(question) or "n")
+
+    with pytest.raises(InputError, match="custom code"):
+        classifier.loaded(str(tmp_path))
+    assert asked == []
+
+
+def test_a_work_folders_vectors_stay_out_of_the_shared_cache(tmp_path):
+    def encoded(value, *caches):
+        model = SimpleNamespace(encode=lambda texts: np.full((len(texts), 2), value))
+        cached = vector_cache.CachedEncoder(model, str(tmp_path / "model"), [*map(str, caches)])
+        return cached.encode(["An eval's item"])[0, 0]
+
+    (tmp_path / "model").mkdir()
+    theirs, shared, ours = (tmp_path / name for name in ("theirs", "shared", "ours"))
+
+    assert [encoded(0, theirs), encoded(1, theirs, shared), encoded(1, ours, shared)] == [0, 0, 1]
+
+
+def test_a_link_among_the_vectors_is_not_copied(tmp_path):
+    folder = tmp_path / "theirs" / "vectors-v1" / "model"
+    folder.mkdir(parents=True)
+    (folder / "ab-1.parquet").write_text("vectors")
+    (folder / "cd-1.parquet").symlink_to(write_jsonl(tmp_path / "notes.jsonl", ["Ours."]))
+
+    vector_cache.copy(str(tmp_path / "theirs"), str(tmp_path / "bundle"))
+
+    assert [path.name for path in tmp_path.glob("bundle/*/*/*")] == ["ab-1.parquet"]
+
+
+def test_one_key_is_not_shared_with_another_folders_server(tmp_path, monkeypatch):
+    def entry(url):
+        scorer = SimpleNamespace(settings={"model": f"openai:m@{url}", "key_variable": "KEY"})
+        return SimpleNamespace(folder=url, results=SimpleNamespace(scorer=scorer))
+
+    monkeypatch.setenv("REWARDSMITH_CACHE", str(tmp_path))
+    trust.record("KEY", f"openai:m@{OURS}")
+
+    with pytest.raises(InputError, match=f"would send KEY to openai:m@{THEIRS}"):
+        correlate._require_own_servers([entry(OURS), entry(THEIRS)], "KEY")
+    trust.record("KEY", f"openai:m@{THEIRS}")
+    correlate._require_own_servers([entry(OURS), entry(THEIRS)], "KEY")

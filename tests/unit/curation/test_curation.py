@@ -1,0 +1,332 @@
+import json
+import random
+
+import datasketch
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rewardsmith
+from rewardsmith.curation import annotate, dependence, duplicates, privacy, screen, sketches
+from rewardsmith.models.client import Client
+from rewardsmith.models.sentence_encoder import ENGLISH
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.recipe import Curation
+from rewardsmith.schemas.records import Prompt
+from rewardsmith.storage.shards import tasks_for
+from rewardsmith.text.hashing import text_id
+from rewardsmith.text.minhash import Banding
+from tests.support.files import edit_recipe, sample_recipe, sentence, words, write_jsonl
+
+
+class Texts:
+    def __init__(self, texts, dates):
+        rows = [
+            Prompt(id=text_id(t), text=t, source="s", file="f", row=0, date=dates.get(t))
+            for t in texts
+        ]
+        self.rows, self.read = len(rows), lambda: arrow.to_table(Prompt, rows)
+
+
+def dropped(texts, dates=None, shard_rows=100, **settings):
+    """(text, reason) for each prompt that deduplication drops."""
+    rules, starts = Curation(**settings), range(0, len(texts), shard_rows)
+    tasks = tasks_for([Texts(texts[at : at + shard_rows], dates or {}) for at in starts])
+    start_of = {task.name: at for task, at in zip(tasks, starts, strict=True)}
+    keys = pa.concat_tables(duplicates.keys_of(task.read(), start_of, rules, 1) for task in tasks)
+    shared = duplicates.shared_keys(keys, rules)
+    decided = duplicates.decide(shared, tasks, rules).to_pylist() if len(shared) else []
+    return sorted(
+        (texts[start_of[row["shard"]] + row["position"]], row["drop"]["reason"]) for row in decided
+    )
+
+
+def test_near_duplicates_do_not_chain():
+    """Neighbours have Jaccard 0.82, and the outer two 0.67."""
+    first, middle, last = (" ".join(words(130)[at : at + 102]) for at in (0, 10, 20))
+
+    assert dropped([first, middle, last], {first: "2026-01-01"}) == [(middle, "near_duplicate")]
+
+
+def test_the_threshold_is_an_exact_jaccard():
+    vocabulary = words(130)
+    first, at_80, at_75 = (" ".join(vocabulary[at : at + 92]) for at in (0, 10, 13))
+
+    assert len(dropped([first, at_80])) == 1
+    assert dropped([first, at_75]) == []
+
+
+def test_texts_too_short_for_a_shingle_match_only_their_equals():
+    assert dropped(["tea", "coffee", "tea", "你好", "再见", "?", "!"]) == [("tea", "duplicate")]
+
+
+def test_the_oldest_copy_survives_so_that_a_repost_is_not_fresh():
+    old, new = sentence(50), sentence(51)
+
+    assert dropped([new, old], {old: "2020-01-01", new: "2026-01-01"}) == [(new, "near_duplicate")]
+    assert dropped([new, old], {new: "2020-01-01", old: "2026-01-01"}) == [(old, "near_duplicate")]
+
+
+def test_a_template_goes_only_when_many_prompts_fill_it():
+    filled = [f"Job {i}: {sentence(12)} {sentence(20, i + 1)}" for i in range(6)]
+
+    assert dropped(filled, max_per_template=6) == []
+    assert dropped([*filled, "Another prompt"], max_per_template=5) == sorted(
+        (text, "template") for text in filled
+    )
+
+
+def test_a_template_is_counted_across_shards_and_without_its_copies():
+    filled = [f"Job {i}: {sentence(12)} {sentence(20, i + 1)}" for i in range(6)]
+    texts = ["Another prompt", *filled, filled[0]]
+
+    assert dropped(texts, shard_rows=3, max_per_template=6) == [(filled[0], "duplicate")]
+    assert dropped(texts, shard_rows=3, max_per_template=5) == sorted(
+        [(filled[0], "duplicate"), *((text, "template") for text in filled)]
+    )
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 12), st.integers(30, 40)), min_size=2, max_size=25),
+    st.integers(1, 9),
+)
+def test_survivors_depend_neither_on_order_nor_on_sharding(cuts, shard_rows):
+    texts = [" ".join(words(60)[at : at + length]) for at, length in cuts]
+
+    assert dropped(texts) == dropped(
+        random.Random(0).sample(texts, len(texts)), shard_rows=shard_rows
+    )
+    assert len({text_id(text) for text in texts}) >= len(texts) - len(dropped(texts)) >= 1
+
+
+def test_signatures_are_those_of_datasketch():
+    shingles = np.random.default_rng(0).integers(0, 2**32, 50, np.uint32)
+    theirs = datasketch.MinHash(num_perm=128, hashfunc=int)
+    theirs.update_batch(shingles.tolist())
+
+    assert (
+        sketches.signatures(shingles, np.array([0, 50]))[0].tolist() == theirs.hashvalues.tolist()
+    )
+
+
+@pytest.mark.parametrize("threshold", [0.5, 0.8, 0.95, 1.0])
+def test_bands_are_tuned_for_recall(threshold):
+    banding = Banding.for_threshold(threshold)
+
+    assert banding.bands * banding.rows <= 128
+    assert banding.recall(threshold) >= 0.98
+    assert Banding(14, 8).recall(0.8) == pytest.approx(0.92, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("Mail a.b+c@example.org, please", "Mail [EMAIL], please"),
+        ("Ring (202) 555-0143 or +44 20 7946 0958.", "Ring [PHONE] or [PHONE]."),
+        ("my phone number is 020 7946 0958", "my phone number is [PHONE]"),
+        ("Card 4111 1111 1111 1111 was declined", "Card [CARD] was declined"),
+        ("Card 4111 1111 1111 1111 12/27", "Card [CARD] 12/27"),
+        ("Card no.4111111111111111 123", "Card no.[CARD] 123"),
+        ("key = 'sk-" + "a1" * 16 + "'", "key = '[CREDENTIAL]'"),
+        ("my password is hunter22 ok", "my password is [CREDENTIAL] ok"),
+        ("postgres://admin:s3cret@db.example.org/x", "postgres://[CREDENTIAL]/x"),
+    ],
+)
+def test_private_data_is_masked(text, masked):
+    assert privacy.mask(text, privacy.find(text)) == masked
+    assert screen.check_text(text, None, Curation(languages=())).drop.reason == "private_data"
+    assert privacy.find(masked) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What is 2025550143 times 4111111111111112?",
+        "From 2020-01-15 to 2021-03-20 we sold 1 250 000 units at 3.14159265358979.",
+        "password = input('Password: ') and api_key = os.environ['KEY']",
+        "The secret is patience. Use @app.route and pip install a@1.2.3",
+        "a" * 10**6,
+    ],
+    ids=lambda text: text[:20],
+)
+def test_ordinary_numbers_and_code_are_not_private(text):
+    assert privacy.find(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Summarise the attached PDF", "attachment"),
+        ("What breed is the dog in this photo?", "attachment"),
+        ("Summarize https://example.org/post", "attachment"),
+        ("Translate the following text into German:", "attachment"),
+        ("Please continue", "earlier_turn"),
+        ("Can you make it shorter?", "earlier_turn"),
+        ("In your previous answer you named three rivers. Which is longest?", "earlier_turn"),
+        ("Translate the following text into German: The weather is lovely this morning.", None),
+        ("How do I send an email with an attached file in Python?", None),
+        ("Now that winter is here, what can I plant?", None),
+        ("Continue this story: the door opened slowly and", None),
+    ],
+)
+def test_prompts_that_lean_on_something_missing(text, expected):
+    assert (dependence.missing_part(text) or [None])[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("hi", "too_short"),
+        ("word " * 2000, "too_long"),
+        ("Warum ist der Himmel tagsüber blau?", "language"),
+        ("用三句话解释潮汐", "language"),
+        ("tips for tacos", None),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_length_and_language(text, reason):
+    drop = screen.check_text(text, None, Curation()).drop
+
+    assert (drop and drop.reason) == reason
+
+
+def test_the_date_window_excludes_its_ends_and_has_a_policy_for_undated_rows():
+    rules = Curation(after="2026-01-01", before="2026-01-03")
+    drops = [
+        screen.check_date(day, rules, "")
+        for day in ("2026-01-01", "2026-01-02", "2026-01-03", None)
+    ]
+
+    assert [drop and drop.reason for drop in drops] == ["too_old", None, "too_new", "undated"]
+    assert screen.check_date(None, Curation(after="2026-01-01", undated="keep"), "") is None
+
+
+def test_an_ambiguous_date_stops_a_build_only_where_it_decides(tmp_path, cli):
+    recipe = sample_recipe(tmp_path, sources=["dated.jsonl"])
+    write_jsonl(
+        tmp_path / "dated.jsonl", [{"prompt": "Why is the sky blue?", "date": "03/04/2026"}]
+    )
+
+    done = cli("build", recipe, "--out", tmp_path, "--until", "curate")
+
+    assert done.status == 2
+    assert "dated.jsonl, line 1: the date '03/04/2026'" in done.err
+    assert (
+        cli(
+            "build", edit_recipe(recipe, curation=None), "--out", tmp_path, "--until", "curate"
+        ).status
+        == 0
+    )
+
+
+def test_the_window_on_real_dates(data, tmp_path):
+    source = data / "prompts" / "oasst1_en_validation_messages.jsonl"
+    roots = [row for row in map(json.loads, source.open()) if not row["parent_id"]]
+    recipe = sample_recipe(tmp_path, sources=[str(source)], curation={"after": "2023-02-10"})
+
+    funnel = rewardsmith.build(recipe, tmp_path, until="curate").funnel
+
+    assert funnel[-1].entered == len(roots)
+    assert (
+        0
+        < funnel[-1].dropped["too_old"]
+        == sum(row["created_date"][:10] <= "2023-02-10" for row in roots)
+        < 188
+    )
+
+
+def test_chinese_after_a_latin_word_is_not_one_long_word():
+    assert annotate.plain_quality("Python如何读取文件并按行排序") == 1
+
+
+def test_the_built_in_quality_and_domains(tmp_path):
+    annotators = annotate.Annotators(Curation(), Client(str(tmp_path)))
+    poor = annotators.quality(
+        [
+            "hello there",
+            "test " * 30,
+            "asdfghjkl" * 10,
+            "?!?! ---- a b c d e f g h ;;;; #### $$$$ %%%% ^^^^",
+        ]
+    )
+    asked = {
+        "Why did the Bronze Age end?": "factual",
+        "Sort a list of dicts by key in Python": "coding",
+        "Write a haiku on snow": "writing",
+        "Solve 2y - 4 = 10": "math",
+    }
+
+    assert max(poor) < 0.5 <= min(annotators.quality(list(asked)))
+    assert annotators.domains(list(asked)) == list(asked.values())
+
+
+def test_a_judge_that_does_not_answer_gives_no_label(tmp_path, model):
+    replies = {
+        "one": "7",
+        "two": "Rating: 9/10",
+        "three": "From 1 to 10, hard to say",
+        "four": "Coding.",
+        "five": "math or coding",
+    }
+    model.script = lambda request: next(
+        reply for text, reply in replies.items() if f'"{text}"' in request.prompt
+    )
+    judged = {"judge": "hf:scripted/judge"}
+    annotators = annotate.Annotators(Curation(quality=judged, domain=judged), Client(str(tmp_path)))
+
+    assert annotators.quality(["one", "two", "three"]) == [0.7, 0.9, None]
+    assert annotators.domains(["four", "five"]) == ["coding", None]
+    assert {request.temperature for request in model.requests} == {0}
+
+
+def test_any_trained_hub_classifier_can_annotate(tmp_path):
+    name = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    rules = Curation(quality={"classifier": name, "label": "POSITIVE"}, domain={"classifier": name})
+    texts = ["What a wonderful day!", "This is dreadful. " * 400]
+    annotators = annotate.Annotators(rules, Client(str(tmp_path)))
+
+    assert annotators.quality(texts) == pytest.approx([1, 0], abs=0.1)
+    assert annotators.domains(texts) == ["POSITIVE", "NEGATIVE"]
+    assert annotators.calls.paid == {"annotation": 2}
+    with pytest.raises(rewardsmith.InputError, match="no trained classification head"):
+        annotate.Annotators(
+            Curation(domain={"classifier": f"hf:{ENGLISH}"}), Client(str(tmp_path))
+        ).domains(texts)
+
+
+def test_selection_spreads_over_topics(tmp_path):
+    breeds = [
+        "poodle",
+        "beagle",
+        "terrier",
+        "collie",
+        "spaniel",
+        "boxer",
+        "husky",
+        "corgi",
+        "pug",
+        "mastiff",
+        "whippet",
+        "dalmatian",
+        "labrador",
+        "setter",
+    ]
+    crowd = [f"How should I train my young {breed} puppy?" for breed in breeds]
+    others = [
+        "Why do stars explode as supernovae?",
+        "How do black holes form in a galaxy?",
+        "Why do galaxies have spiral arms?",
+    ]
+    recipe = sample_recipe(
+        tmp_path, sources=["pool.jsonl"], curation=None, subsets={"Precise IF": {"prompts": 6}}
+    )
+    write_jsonl(tmp_path / "pool.jsonl", crowd + others)
+
+    result = rewardsmith.build(recipe, tmp_path, until="select")
+
+    assert result.funnel[-1].kept == 6
+    assert [rewardsmith.explain(result.work, text)[0].prompt.subset for text in others] == [
+        "Precise IF"
+    ] * 3

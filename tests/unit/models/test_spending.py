@@ -1,0 +1,101 @@
+"""Budgets, and never paying twice."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rewardsmith import RunInterrupted
+from rewardsmith.models import spending
+from rewardsmith.storage.work import WorkFolder
+from tests.support.asking import asked
+from tests.support.files import sample_recipe
+from tests.support.server import completion
+
+MANY = [f"prompt {n}" for n in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("budget", "calls"), [({"calls": 7}, 7), ({"tokens": 1000}, 9), ({"cost": 0.005}, 4)]
+)
+def test_a_budget_is_never_passed_however_often_the_run_is_repeated(
+    ask, server, tmp_path, budget, calls
+):
+    server.script = lambda _: completion(
+        "ok", usage={"prompt_tokens": 10, "completion_tokens": 100}
+    )
+    settings = {"max_tokens": 100, "price": {"input": 10, "output": 10}}
+
+    for _ in range(2):
+        with pytest.raises(RunInterrupted, match=f"Raise `budget.{next(iter(budget))}`"):
+            ask(MANY, budget=budget, **settings)
+
+    assert len(server.seen) == spending.spent(str(tmp_path))["calls"] == calls
+    assert ask(MANY, **settings)[1] == len(MANY) - calls
+    assert ask(MANY, budget=budget, **settings)[1] == 0
+
+
+def test_a_request_that_times_out_counts_against_the_budget(ask, server):
+    server.latency = 0.2
+
+    with pytest.raises(RunInterrupted, match="budget is spent: 1 of 1"):
+        ask(budget={"calls": 1}, endpoint={"timeout": 0.05})
+    assert len(server.seen) <= 1
+
+
+def test_another_cap_pays_only_for_the_replies_that_it_changes(ask, server):
+    def script(seen):
+        wanted, cap = int(seen.prompt), seen.body["max_tokens"]
+        usage = {"completion_tokens": min(wanted, cap)}
+        return completion(f"{seen.at}", "stop" if wanted <= cap else "length", usage)
+
+    server.script = script
+    runs = [ask(["10", "150"], max_tokens=cap) for cap in (100, 200, 50, 100, 200)]
+
+    assert [calls for _, calls in runs] == [2, 1, 1, 0, 0]
+    assert [replies for replies, _ in runs[3:]] == [replies for replies, _ in runs[:2]]
+
+
+def test_declaring_the_window_afterwards_finds_the_prompts_that_filled_it(ask, server):
+    server.faults = [completion("[[A]]", usage={"prompt_tokens": 4096})]
+
+    assert [ask(**keys)[0][0].finish for keys in ({}, {"context": 4096})] == [
+        "stop",
+        "prompt_truncated",
+    ]
+
+
+def test_a_budget_holds_for_a_model_in_process(tmp_path, model):
+    with pytest.raises(RunInterrupted, match="5 of 5"):
+        asked(tmp_path, "hf:a/b", MANY, budget={"calls": 5})
+    assert len(model.requests) == 5
+
+
+def test_a_kill_loses_only_the_requests_in_flight(ask, server, tmp_path):
+    program = (
+        "import sys; from tests.support.asking import asked;"
+        f"asked(sys.argv[1], sys.argv[2], {MANY}, endpoint={{'concurrency': 4}})"
+    )
+    command = [sys.executable, "-c", program, tmp_path, f"openai:m@{server.url}"]
+    child = subprocess.Popen(command, cwd=Path(__file__).parents[3])
+
+    def script(seen):
+        if len(server.seen) > 20 and seen is server.seen[20]:
+            os.kill(child.pid, signal.SIGKILL)
+        return "ok"
+
+    server.script, server.latency = script, 0.01
+    assert child.wait(60) == -signal.SIGKILL
+    ask(MANY)
+
+    assert len(MANY) < len(server.seen) <= len(MANY) + 4
+
+
+def test_two_builds_cannot_share_a_work_folder(tmp_path, cli):
+    with WorkFolder.open(tmp_path / "work").held(print):
+        done = cli("build", sample_recipe(tmp_path), "--out", tmp_path, "--work", tmp_path / "work")
+
+    assert (done.status, "Another run is using" in done.err) == (3, True)
