@@ -36,7 +36,7 @@ def _logs_in(url: str, own: set[str]) -> bool:
 def _risks(loaded: RecipeFile, given: Variables, own: set[str], may_call: bool) -> Iterator[str]:
     yield from (f"sends the value of ${{{name}}} to a server" for name in sorted(given.sent))
     for key, value in _settings(loaded.recipe):
-        if key in _CODE_KEYS:
+        if key in _CODE_KEYS or (key == "model" and value.startswith("py:")):
             yield f"imports the code {value}"
         elif key in PATH_KEYS and _logs_in(url := files.absolute(value, loaded.folder), own):
             yield f"reads a store with your credentials ({url.partition(':')[0]})"
