@@ -11,7 +11,7 @@ import yaml
 from benchmarks import leak_exam
 from benchmarks.common import OUT, exam, fresh, read_cases
 from rewardsmith import Detector
-from rewardsmith.models.sentence_encoder import ENGLISH, SentenceEncoder
+from rewardsmith.models import encoders
 from rewardsmith.text.language import UNKNOWN, language_of
 
 POOL_ROWS = 1_000_000
@@ -100,7 +100,7 @@ def full():
     A prompt in another language than the evals is always embedded, so those are timed apart.
     """
     references, cases = read_cases(exam())
-    detector, encoder = Detector(references), SentenceEncoder(ENGLISH)
+    detector, encoder = Detector(references), encoders.encoder(encoders.ENGLISH)
     groups = {"english": [], "other": []}
     for prompt in (case.text for case in cases if case.kind == "real"):
         groups["english" if language_of(prompt) in ("en", UNKNOWN) else "other"].append(prompt)

@@ -10,6 +10,7 @@ os.environ |= {
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
     "AWS_EC2_METADATA_DISABLED": "true",
 }
+os.environ["REWARDSMITH_RETRY_WAIT"] = "0.001"
 
 settings.register_profile(
     "seeded",
@@ -36,13 +37,21 @@ def data():
 
 
 @pytest.fixture
-def model(monkeypatch):
-    """Every chat model, replaced by one scripted generator."""
+def model():
+    """Every `hf:` chat model, replaced by one scripted generator."""
     from tests.support.fakes import ScriptedGenerator
 
-    generator = ScriptedGenerator()
-    monkeypatch.setattr("rewardsmith.models.call_cache.backend_for", lambda _: generator)
-    return generator
+    with ScriptedGenerator().in_use() as generator:
+        yield generator
+
+
+@pytest.fixture
+def encoders():
+    """Every sentence encoder, replaced by a bag of words. Its `texts` are those it has embedded."""
+    from tests.support.fakes import BagOfWords
+
+    with BagOfWords().in_use() as encoder:
+        yield encoder
 
 
 @pytest.fixture
@@ -74,10 +83,9 @@ def store():
 
 @pytest.fixture
 def ask(server, tmp_path, monkeypatch):
-    """Puts prompts to the scripted server, with short waits between tries."""
+    """Puts prompts to the scripted server."""
     from tests.support.asking import KEY, asked
 
-    monkeypatch.setattr("rewardsmith.models.throttle._FIRST_WAIT", 0.001)
     monkeypatch.setenv("OUR_KEY", KEY)
     model = f"openai:m@{server.url}"
     return lambda prompts=("p",), **options: asked(tmp_path, model, prompts, **options)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rewardsmith.decontam.corpus import Corpus
+from rewardsmith.models.encoders import ENGLISH, MULTILINGUAL, encoder
 from rewardsmith.models.protocols import Encoder, Vectors
-from rewardsmith.models.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.storage import files
 from rewardsmith.text.tokens import Array
@@ -26,11 +26,7 @@ class Encoders:
 
     def _pair(self, name: str) -> tuple[Encoder, Encoder]:
         roots = [self.work] if self.work else []
-        model = SentenceEncoder(name)
-        pair = (
-            CachedEncoder(model, name, roots),
-            CachedEncoder(model, name, [*roots, files.user_cache()]),
-        )
+        pair = encoder(name, roots), encoder(name, [*roots, files.user_cache()])
         self._made += pair
         return pair
 

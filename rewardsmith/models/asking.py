@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from rewardsmith.models.protocols import Reply
 from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Message
 
 T = TypeVar("T")
 
@@ -19,6 +20,8 @@ class Ask:
     purpose: str
     """What a build counts the call under."""
     sample: int = 0
+    history: tuple[Message, ...] = ()
+    """The turns before `prompt`, which is the user's last. It may open with a system turn."""
 
 
 @types.coroutine

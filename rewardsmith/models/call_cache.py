@@ -6,11 +6,10 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rewardsmith.models import hub, unsaved
+from rewardsmith.models import backends, hub, unsaved
 from rewardsmith.models.asking import Ask
 from rewardsmith.models.chat_protocol import SMALLEST_WINDOW, normalised, was_cut
 from rewardsmith.models.protocols import Generator, Reply, Request
-from rewardsmith.models.transformers_generator import TransformersGenerator
 from rewardsmith.schemas.manifest import ModelRecord
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.storage import files, sealed
@@ -21,7 +20,8 @@ _MOST_ATTEMPTS = 50  # only a reply that differs from the one before it counts
 
 
 def backend_for(model: ChatModel) -> Generator:
-    return TransformersGenerator(hub.location(model.model), model.revision)
+    backend: Generator = backends.find("chat", "hf")(model)
+    return backend
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Call:
         fits = reply.finish == "stop" and reply.completion_tokens <= self.request.max_tokens
         kept = {k: v for k, v in vars(reply).items() if k not in ("served_by", "attempt")}
         about = {"model": self.model.name, "context": self.model.context}
-        stored = about | {"request": vars(self.request), "reply": kept}
+        stored = about | {"request": self.request.record(), "reply": kept}
         urls = self._urls(reply.attempt)
         try:
             if reply.attempt:
@@ -170,11 +170,10 @@ class CallCache:
         is_greedy = model.temperature == 0 and "temperature" not in model.omit
         sample = 0 if is_greedy else ask.sample  # every sample would be the same
         seed = int(draw(self._seed, ask.prompt, f"sample/{model.name}/{sample}") * 2**31)
-        request = Request(
-            ask.prompt, model.system, model.temperature, model.top_p, model.max_tokens, sample, seed
-        )
+        sampling = model.temperature, model.top_p, model.max_tokens
+        request = Request(ask.prompt, model.system, *sampling, sample, seed, ask.history)
         # The seed is left out: it only serves to make one sample differ from the next.
-        keyed = {k: v for k, v in vars(request).items() if k not in ("seed", *model.omit)}
+        keyed = {k: v for k, v in request.record().items() if k not in ("seed", *model.omit)}
         keys = (digest(identity, keyed), digest(identity, keyed | {"max_tokens": None}))
         url, uncapped = map(self.url_of, keys)
         return Call(url, uncapped, model, request, ask.purpose)

@@ -81,7 +81,7 @@ class Ceilings:
             return False
         # The count is part of the prompt, so that a stored probe speaks for this count alone.
         longer = f"{lengthened(call.request.prompt)} {count}"
-        probe = await ask(Ask(call.model, longer, PROBING))
+        probe = await ask(Ask(call.model, longer, PROBING, history=call.request.history))
         if probe.finish == UNANSWERED:
             is_cut = _is_usual_window(count) or len(sizes) > 2
         elif is_same(probe.prompt_tokens, count) and probe.completion_tokens:

@@ -69,7 +69,8 @@ def identified(
 
 def _probe(model: ChatModel, client: Client, asked: dict[str, Any]) -> Sample:
     settings = {"omit": asked["omit"], "extra_body": asked["extra_body"], "context": None}
-    call = Call("", "", model.model_copy(update=settings), Request(**asked["request"]), PROBING)
+    request = Request.from_record(asked["request"])
+    call = Call("", "", model.model_copy(update=settings), request, PROBING)
     endpoint, meter = client.endpoint(str(model.url)), Meter(client.cache_root, client.budget)
     try:
         with closing(Connection(endpoint)) as connection:

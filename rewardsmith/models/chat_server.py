@@ -52,7 +52,7 @@ class ChatServer:
             return _unanswered(call, outcome.finish)
         if not outcome.may_be_the_prompts:
             raise server_errors.for_every_prompt(endpoint, outcome, model)
-        control = replace(call, request=replace(call.request, prompt=CONTROL_PROMPT))
+        control = replace(call, request=replace(call.request, prompt=CONTROL_PROMPT, history=()))
         if isinstance(failure := self._persist(connection, control, 0), Failure):
             raise server_errors.for_every_prompt(endpoint, failure, model)
         outcome = self._persist(connection, call, 0)  # the fault may have ended meanwhile

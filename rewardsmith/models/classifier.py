@@ -44,7 +44,10 @@ class Classifier:
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def encode(self, texts: Sequence[str]) -> Vectors:
+    def revision(self) -> str:
+        return hub.resolve_revision(self._name)
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
         import torch
 
         tokenizer, model = loaded(self._name)

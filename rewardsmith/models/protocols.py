@@ -1,11 +1,13 @@
 """What the pipeline needs from a model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rewardsmith.schemas.records import Message
 
 Vectors = NDArray[np.float32]
 TOO_LONG = ("overflow", "prompt_truncated")
@@ -17,9 +19,26 @@ PROBING = "probing"
 CONTROL_PROMPT = "Reply with OK."
 
 
+class EncoderBackend(Protocol):
+    """A model that turns texts into vectors."""
+
+    def revision(self) -> str:
+        """Returns what tells these weights from others of the same name."""
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """Returns one vector per text: of unit length, or else a classifier's logits."""
+
+
 class Encoder(Protocol):
+    """An `EncoderBackend` as synchronous code uses it, behind its cache."""
+
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """One vector per text: a sentence encoder's of unit length, or a classifier's logits."""
+        """Returns one vector per text."""
+
+
+def as_dicts(messages: Sequence[Message]) -> list[dict[str, str]]:
+    """Returns messages as chat templates, servers and stored records take them."""
+    return [{"role": message.role, "content": message.content} for message in messages]
 
 
 @dataclass(frozen=True)
@@ -33,15 +52,45 @@ class Request:
     max_tokens: int
     sample: int
     seed: int
+    history: tuple[Message, ...] = ()
+    """The turns before `prompt`, which is the user's last."""
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        system = [{"role": "system", "content": self.system}] if self.system else []
-        return [*system, {"role": "user", "content": self.prompt}]
+        """The whole conversation. Chat templates take one system turn, so two are joined."""
+        turns = as_dicts([*self.history, Message("user", self.prompt)])
+        if not self.system:
+            return turns
+        asked_for = [turns.pop(0)["content"]] if turns[0]["role"] == "system" else []
+        return [{"role": "system", "content": "\n\n".join([self.system, *asked_for])}, *turns]
 
     @property
     def sent(self) -> str:
-        return f"{self.system or ''}\n{self.prompt}"
+        """All the text that the model reads, for estimates of its size."""
+        earlier = (message.content for message in self.history)
+        return "\n".join([self.system or "", *earlier, self.prompt])
+
+    def record(self) -> dict[str, Any]:
+        """Returns the request as it is stored and keyed.
+
+        A changed key makes users pay for every call again. So a new field is named here, and
+        only when it is not empty.
+        """
+        record = {
+            "prompt": self.prompt,
+            "system": self.system,
+            "temperature": self.temperature,
+            "top_p": self.top_p,
+            "max_tokens": self.max_tokens,
+            "sample": self.sample,
+            "seed": self.seed,
+        }
+        return record | ({"history": as_dicts(self.history)} if self.history else {})
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        history = tuple(Message(**turn) for turn in record.get("history", ()))
+        return cls(**{**record, "history": history})
 
 
 @dataclass(frozen=True)

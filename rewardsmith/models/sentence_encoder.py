@@ -1,35 +1,11 @@
-"""The encoder back end: sentence-transformers, on a GPU when there is one."""
+"""The built-in sentence encoders, for modules that do not open them with `encoders.encoder`."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-
-from rewardsmith.models import hub
-from rewardsmith.models.protocols import Vectors
-
-ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+from rewardsmith.models import backends
+from rewardsmith.models.encoders import ENGLISH as ENGLISH
+from rewardsmith.models.encoders import MULTILINGUAL as MULTILINGUAL
+from rewardsmith.models.protocols import EncoderBackend
 
 
-@hub.remembered()
-def loaded(name: str) -> Any:
-    from sentence_transformers import SentenceTransformer
-
-    return hub.load(name, SentenceTransformer)
-
-
-class SentenceEncoder:
-    """Loads its model on first use, once per process."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        model = loaded(self._name)
-        # On a CPU, padding costs more than larger batches save.
-        batch_size = 16 if model.device.type == "cpu" else 256
-        vectors = model.encode(
-            list(texts), batch_size=batch_size, normalize_embeddings=True, show_progress_bar=False
-        )
-        return np.asarray(vectors, dtype=np.float32)
+def SentenceEncoder(name: str) -> EncoderBackend:
+    backend: EncoderBackend = backends.find("encoder", "hf")(name)
+    return backend

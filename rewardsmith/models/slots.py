@@ -81,7 +81,7 @@ class Slots:
         if reply.text or reply.reasoning:
             model = call.model
             request = {
-                "request": vars(call.request),
+                "request": call.request.record(),
                 "omit": model.omit,
                 "extra_body": model.extra_body,
             }

@@ -1,5 +1,6 @@
 """When the next request to one endpoint may leave."""
 
+import os
 import threading
 import time
 from collections import Counter
@@ -8,7 +9,8 @@ from rewardsmith.models import server_errors
 from rewardsmith.models.chat_protocol import Failure
 from rewardsmith.schemas.models import Endpoint
 
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 30.0  # seconds between tries, where the server names none
+_FIRST_WAIT = float(os.environ.get("REWARDSMITH_RETRY_WAIT", 0.5))
+_LONGEST_WAIT = 30.0  # seconds between tries, where the server names none
 # Seconds of rate limiting, with no reply to anyone, after which a person should look.
 _PATIENCE = 600.0
 

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rewardsmith.models import hub
-from rewardsmith.models.protocols import Encoder, Vectors
+from rewardsmith.models import blocking
+from rewardsmith.models.protocols import EncoderBackend, Vectors
 from rewardsmith.storage import files
 
 FORMAT_VERSION = 1
@@ -93,15 +93,20 @@ class _Segments:
 class CachedEncoder:
     """An encoder that embeds a text once. Every new vector ends up in each of `caches`."""
 
-    def __init__(self, encoder: Encoder, model: str, caches: Sequence[str]) -> None:
-        self._encoder, self._model, self._caches = encoder, model, caches
+    def __init__(self, backend: EncoderBackend, model: str, caches: Sequence[str]) -> None:
+        self._backend, self._model, self._caches = backend, model, caches
         self.embedded = 0
         """How many texts went to the model."""
 
     @cached_property
+    def revision(self) -> str:
+        """The model's commit, or a digest of its folder."""
+        return self._backend.revision()
+
+    @cached_property
     def _stores(self) -> list[_Segments]:
         """Vectors of different revisions of a model never share a folder."""
-        name = f"{files.basename(self._model)}-{hub.resolve_revision(self._model)[:12]}"
+        name = f"{files.basename(self._model)}-{self.revision[:12]}"
         return [_Segments(files.join(_root(cache), name)) for cache in self._caches]
 
     def encode(self, texts: Sequence[str]) -> Vectors:
@@ -131,7 +136,7 @@ class CachedEncoder:
         if not texts:
             return {}
         # Rounded now, so that a fresh vector and a stored one give the same scores.
-        vectors = self._encoder.encode(list(texts.values())).astype("<f2")
+        vectors = blocking.run(self._backend.embed(list(texts.values()))).astype("<f2")
         made = dict(zip(texts, vectors, strict=True))
         self.embedded += len(made)
         for store in self._stores:

@@ -1,7 +1,13 @@
 """Stand-ins for models."""
 
+import re
+import zlib
+from contextlib import contextmanager
+from functools import cache
+
 import numpy as np
 
+from rewardsmith.models import backends
 from rewardsmith.models.protocols import Reply
 
 
@@ -32,11 +38,40 @@ class ScriptedGenerator:
             self.requests.append(request)
             yield position, Reply(self.script(request), "stop", 1, 1, "scripted")
 
+    @contextmanager
+    def in_use(self):
+        """Stands in for every `hf:` chat model in this process."""
+        with backends.using(chat=lambda model: self):
+            yield self
 
-class CountingEncoder:
+
+class BagOfWords:
+    """A sentence encoder with no weights. Two texts are as close as the words that they share."""
+
+    WIDTH = 384
+
     def __init__(self):
         self.texts = []
 
-    def encode(self, texts):
+    def revision(self):
+        return "bag-of-words"
+
+    async def embed(self, texts):
         self.texts += texts
-        return np.array([[len(text), 1 / 3] for text in texts], np.float32)
+        vectors = np.zeros((len(texts), self.WIDTH), np.float32)
+        for vector, text in zip(vectors, texts, strict=True):
+            for word in set(re.findall(r"\w+", text.lower())) or [text]:
+                vector += _direction(word)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    @contextmanager
+    def in_use(self):
+        """Stands in for every sentence encoder in this process."""
+        with backends.using(encoder=lambda name: self):
+            yield self
+
+
+@cache
+def _direction(word):
+    seed = zlib.crc32(word.encode(errors="replace"))
+    return np.random.RandomState(seed).standard_normal(BagOfWords.WIDTH).astype(np.float32)

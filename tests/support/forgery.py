@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pytest
 
 import rewardsmith
 from rewardsmith.release import splits
@@ -28,8 +27,7 @@ def small_release(folder):
         "Ties": {"prompts": 3, "answer_sets": [answer_sets]},
     }
     recipe = sample_recipe(folder / "small", subsets=subsets, dev_share=0.3)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rewardsmith.models.call_cache.backend_for", lambda _: ScriptedGenerator())
+    with ScriptedGenerator().in_use():
         return Path(rewardsmith.build(recipe, recipe.parent / "releases").release)
 
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import pytest
-
 import rewardsmith
 from tests.support.fakes import ScriptedGenerator
 from tests.support.files import edit_recipe, read_parquet, sample_recipe, write_jsonl
@@ -56,8 +54,7 @@ class Project:
 def _first(folder):
     project = Project(folder / "first version")
     sample_recipe(project.recipe.parent, subsets=precise_if(8), dev_share=0.3)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rewardsmith.models.call_cache.backend_for", lambda _: ScriptedGenerator())
+    with ScriptedGenerator().in_use():
         project.build()
     return project
 

@@ -47,8 +47,7 @@ def commands(page, variables):
 def demo(tmp_path_factory):
     """What `make demo` leaves, but from a scripted model."""
     folder = tmp_path_factory.mktemp("demo")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rewardsmith.models.call_cache.backend_for", lambda _: ScriptedGenerator())
+    with ScriptedGenerator().in_use():
         rewardsmith.build(sample_recipe(folder / "their/sources"), folder / "releases")
     return folder
 

@@ -7,13 +7,14 @@ import pytest
 
 from rewardsmith import InputError
 from rewardsmith.models import hub
+from rewardsmith.models.encoders import ENGLISH
+from rewardsmith.models.encoders import encoder as real
 from rewardsmith.models.protocols import Request
-from rewardsmith.models.sentence_encoder import ENGLISH, SentenceEncoder
 from rewardsmith.models.transformers_generator import TransformersGenerator
 from rewardsmith.models.vector_cache import CachedEncoder, stored_count
 from rewardsmith.text.hashing import Draws, draw, text_id
 from tests.support.asking import asked
-from tests.support.fakes import CountingEncoder
+from tests.support.fakes import BagOfWords
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = Request("What is the capital of France?", None, 0.0, 1.0, 24, 0, 0)
@@ -45,7 +46,7 @@ def test_a_real_sample_depends_on_its_seed_and_not_on_its_batch():
 
 
 def test_the_real_encoder_knows_a_paraphrase():
-    one, same, other = SentenceEncoder(ENGLISH).encode(
+    one, same, other = real(ENGLISH).encode(
         ["How old is the Moon?", "What is the age of the Moon?", "Fry two eggs."]
     )
 
@@ -65,7 +66,7 @@ def test_a_model_without_its_tokenizer_files_is_refused(tmp_path):
         (tmp_path / name).symlink_to(hub.model_file(ENGLISH, name))
 
     with pytest.raises(InputError, match="tokenizer"):
-        SentenceEncoder(str(tmp_path)).encode(["Every word of this would be unknown."])
+        real(str(tmp_path)).encode(["Every word of this would be unknown."])
 
 
 def test_a_call_is_keyed_by_model_prompt_settings_and_sample(tmp_path, model):
@@ -123,7 +124,7 @@ def test_an_answer_about_the_tag_keeps_it(tmp_path, model):
 
 
 def test_a_text_is_embedded_once_and_a_stored_vector_equals_a_fresh_one(tmp_path):
-    encoder, user, work = CountingEncoder(), str(tmp_path / "user"), str(tmp_path / "work")
+    encoder, user, work = BagOfWords(), str(tmp_path / "user"), str(tmp_path / "work")
 
     fresh = CachedEncoder(encoder, ENGLISH, [user]).encode(["a b", "c", "a  b"])
     stored = CachedEncoder(encoder, ENGLISH, [work, user]).encode(["a b", "c", "a  b"])
@@ -134,11 +135,11 @@ def test_a_text_is_embedded_once_and_a_stored_vector_equals_a_fresh_one(tmp_path
 
 
 def test_a_damaged_vector_segment_is_a_miss(tmp_path):
-    encoder = CountingEncoder()
+    encoder = BagOfWords()
     CachedEncoder(encoder, ENGLISH, [str(tmp_path)]).encode(["a"])
     next(tmp_path.rglob("*.parquet")).write_bytes(b"PAR1")
 
-    assert CachedEncoder(encoder, ENGLISH, [str(tmp_path)]).encode(["a"])[0, 0] == 1
+    assert CachedEncoder(encoder, ENGLISH, [str(tmp_path)]).encode(["a"]).any()
     assert encoder.texts == ["a", "a"]
 
 

@@ -33,7 +33,6 @@ def served(server):
 
 @pytest.fixture
 def score(server, served, tmp_path, monkeypatch):
-    monkeypatch.setattr("rewardsmith.models.throttle._FIRST_WAIT", 0.001)
     server.script = by_length
     return lambda pairs=PAIRS, **options: rewards.score(served(**options), pairs, str(tmp_path))
 

@@ -21,7 +21,6 @@ LONG = "The first reply answers the question, and the second one does not. " * 3
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
     evaluations.without_pages(monkeypatch)
-    monkeypatch.setattr("rewardsmith.models.throttle._FIRST_WAIT", 0.001)
 
 
 @pytest.fixture

@@ -1,0 +1,46 @@
+"""Finds the back end that runs a model, by the scheme that starts the model's name.
+
+The back end for `SCHEME:...` is the class `BACKEND` in `chat/SCHEME.py`, `reward/SCHEME.py` or
+`encoder/SCHEME.py`. A new scheme also takes one line in `schemas.models.SCHEMES`.
+"""
+
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Literal
+
+from rewardsmith.errors import InputError
+
+Factory = Callable[..., Any]
+_passed_in = ChainMap[tuple[str, str], Factory]()
+
+
+def find(kind: Literal["chat", "encoder", "reward"], scheme: str) -> Any:
+    """Returns the back end's class, or whatever `using` has put in its place."""
+    if (kind, scheme) in _passed_in:
+        return _passed_in[kind, scheme]
+    if not find_spec(module := f"{__name__}.{kind}.{scheme}"):
+        raise InputError(f"`{scheme}:` has no back end for {kind} models. Name another model.")
+    return import_module(module).BACKEND
+
+
+@contextmanager
+def using(scheme: str = "hf", **factories: Factory) -> Iterator[None]:
+    """Replaces a scheme's back ends in every thread of this process, until the block ends.
+
+    Args:
+        scheme: The models to take over.
+        factories: `chat`, `encoder` or `reward`, each called as the class that it replaces.
+
+    Example:
+        with backends.using(encoder=lambda name: MyEncoder()):
+            rewardsmith.build("recipe.yaml", "releases")
+    """
+    layer = {(kind, scheme): factory for kind, factory in factories.items()}
+    _passed_in.maps.insert(0, layer)
+    try:
+        yield
+    finally:
+        _passed_in.maps = [other for other in _passed_in.maps if other is not layer]
