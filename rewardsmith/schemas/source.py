@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -10,10 +11,13 @@ from pydantic import (
     BeforeValidator,
     NonNegativeInt,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
 from rewardsmith.errors import InputError
+from rewardsmith.schemas.in_memory import NAME, InMemory, holds_rows, table_kind
 from rewardsmith.schemas.settings import Settings, Text, describe
 
 HUB_PREFIX = "hf:"
@@ -43,10 +47,18 @@ def _codec(given: str) -> str:
     return given
 
 
-class Source(Settings):
-    """A file, folder, glob, fsspec URL or `hf:` data set. Whatever is unset is guessed."""
+def _path(given: Any, as_text: ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(given, InMemory):
+        return given
+    if holds_rows(given):
+        return InMemory(given)
+    return as_text(os.fspath(given) if isinstance(given, os.PathLike) else given)
 
-    path: str
+
+class Source(Settings):
+    """A file, folder, glob, fsspec URL, `hf:` data set or object. Whatever is unset is guessed."""
+
+    path: Annotated[str, WrapValidator(_path)]
     name: Text | None = None
     field: Text | None = None
     id_field: Text | None = None
@@ -81,7 +93,7 @@ class Source(Settings):
     @model_validator(mode="before")
     @classmethod
     def _accept_a_bare_path(cls, given: Any) -> Any:
-        return _split_options(given) if isinstance(given, str) else given
+        return _keys_of(given)
 
     @model_validator(mode="after")
     def _scores_have_a_meaning(self) -> Self:
@@ -99,16 +111,23 @@ class Source(Settings):
         return self
 
     @classmethod
-    def parse(cls, given: "str | os.PathLike[str] | Source", **defaults: str | None) -> Self:
-        """Read `PATH` or `PATH#key=value,key=value`."""
-        if isinstance(given, Source):
-            keys = given.model_dump(exclude_none=True)
-        else:
-            keys = _split_options(os.fspath(given))
+    def parse(cls, given: "Given", **defaults: str | None) -> Self:
+        """Reads `PATH`, `PATH#key=value,key=value`, a dictionary of those keys, or an object."""
+        keys = _keys_of(given)
+        if isinstance(keys, Source):
+            keys = {key: value for key, value in keys if value is not None}
+        elif not (isinstance(keys, dict) and "path" in keys):
+            raise InputError(
+                f"A {type(given).__name__} cannot be read as rows. Pass a path, a Dataset, a "
+                "DataFrame, an Arrow table, or a list of dictionaries."
+            )
         try:
             return cls.model_validate(defaults | keys)
         except ValidationError as error:
-            raise InputError(f"{given}: {describe(error)}") from error
+            shown = "<rows>" if holds_rows(keys["path"]) else keys["path"]
+            raise InputError(
+                f"{given if type(given) is str else shown}: {describe(error)}"
+            ) from error
 
     @property
     def on_hub(self) -> bool:
@@ -116,9 +135,11 @@ class Source(Settings):
 
     @property
     def label(self) -> str:
-        """Its name, or else the last plain part of its path without extensions."""
+        """Returns its name, or else the last plain part of its path without extensions."""
         if self.name:
             return self.name
+        if NAME.fullmatch(self.path):
+            return self.path.strip("<>").replace(" ", "-").lower()
         if self.on_hub:
             return self.path.removeprefix(HUB_PREFIX).rstrip("/").rpartition("/")[2]
         path = self.path.partition("?")[0] if self.path.startswith("http") else self.path
@@ -126,12 +147,30 @@ class Source(Settings):
         return stem(next((part for part in reversed(parts) if part.strip(".")), "rows"))
 
 
+Given = str | os.PathLike[str] | Source | Iterable[Any]
+"""A path, a source's settings, an object that holds rows, or a list of those."""
+
+
 def stem(path: str) -> str:
     name = path.rpartition("/")[2]
     return re.sub(r"(\.[A-Za-z]{2,7})?(\.(gz|zstd?|bz2|xz))?$", "", name, count=1) or name
 
 
-def _split_options(text: str) -> dict[str, Any]:
+def is_source_keys(given: object) -> bool:
+    """Says whether a dictionary describes a source, as opposed to being a row with a `path`."""
+    if not (isinstance(given, Mapping) and "path" in given):
+        return False
+    is_table = table_kind(given["path"]) is not None
+    return is_table or given.keys() <= {*Source.model_fields}
+
+
+def _keys_of(given: Any) -> Any:
+    """Turns the short forms of a source into its keys."""
+    if isinstance(given, InMemory) or holds_rows(given):
+        return {"path": given}
+    if not isinstance(given, str | os.PathLike):
+        return given
+    text = os.fspath(given)
     found = _OPTIONS.fullmatch(text)
     if not found or os.path.exists(text):
         return {"path": text}

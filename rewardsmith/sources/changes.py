@@ -11,6 +11,8 @@ from rewardsmith.storage import files
 
 
 def _stamp(location: Location) -> object:
+    if location.snapshot:
+        return location.snapshot.digest
     place = location.url.removeprefix(HUB_PREFIX) if location.source.on_hub else location.url
     try:
         if not location.source.on_hub:

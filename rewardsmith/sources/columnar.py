@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from rewardsmith.sources import hub, streams
 from rewardsmith.sources.locate import Location
-from rewardsmith.sources.raw import Layout, RawRow
+from rewardsmith.sources.raw import Layout, RawRow, arrow_rows
 
 _BATCH_ROWS = 2048
 _ARROW_CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
@@ -56,20 +56,13 @@ def _open(location: Location, layout: Layout) -> Iterator[tuple[Iterable[Any], C
             yield pa.ipc.open_stream(file), partial(pa.ipc.new_stream, options=options)
 
 
-def values(batch: Any) -> list[Any]:
-    """Gives the rows of a batch. Timestamps become UTC text, as Python cannot hold them all."""
-    for at, field in enumerate(batch.schema):
-        if pa.types.is_timestamp(field.type):
-            in_utc = batch.column(at).cast(pa.timestamp(field.type.unit))
-            batch = batch.set_column(at, field.name, in_utc.cast(pa.string()))
-    return list(batch.to_pylist())
-
-
 def rows(location: Location, layout: Layout) -> Iterator[RawRow]:
     with _open(location, layout) as (batches, _):
         for batch in batches:
             for start in range(0, len(batch), _BATCH_ROWS):
-                yield from (RawRow(None, row) for row in values(batch.slice(start, _BATCH_ROWS)))
+                yield from (
+                    RawRow(None, row) for row in arrow_rows(batch.slice(start, _BATCH_ROWS))
+                )
 
 
 def copy_without(location: Location, layout: Layout, gone: Set[int], out: IO[bytes]) -> None:

@@ -74,6 +74,11 @@ def columns(sample: Sequence[Any]) -> list[str]:
     return list(dict.fromkeys(key for row in sample if isinstance(row, dict) for key in row))
 
 
+def distinct(names: list[str]) -> list[str]:
+    """Adds its position to each column name that is repeated, so that no cell is lost."""
+    return [f"{name} ({i})".strip() if name in names[:i] else name for i, name in enumerate(names)]
+
+
 def column(sample: Sequence[Any], file: str, given: str | None, names: Sequence[str] = ()) -> Any:
     """Gives the column that a user named, which must exist, or else the first of `names`."""
     known = columns(sample)

@@ -67,4 +67,5 @@ def rows(location: Location, layout: Layout) -> Iterator[RawRow]:
                 value = parse(line.encode("utf-8", "surrogatepass"))
                 if not line.endswith(("\n", "\r")):
                     check_last_line(value, location.name, number)
-            yield RawRow(number, value, range(number, number + 1))
+            # An object has no lines, so messages name its rows by position.
+            yield RawRow(None if location.snapshot else number, value, range(number, number + 1))

@@ -6,13 +6,15 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import length_hint
 from typing import Any
 
 from fsspec.utils import glob_translate
 
-from rewardsmith.errors import InputError
+from rewardsmith.errors import InputError, choices
+from rewardsmith.schemas.in_memory import NAME, InMemory
 from rewardsmith.schemas.source import HUB_PREFIX, Source
-from rewardsmith.sources import hub
+from rewardsmith.sources import hub, objects
 from rewardsmith.storage import files
 
 _DATA = re.compile(
@@ -34,6 +36,8 @@ class Location:
     """What messages and results call it: the path as it was given."""
     relative: str
     """Its path below the folder or glob that it was found in."""
+    snapshot: objects.Snapshot | None = None
+    """The rows of an object, which are read in place of `url`."""
 
     @property
     def identity(self) -> tuple[str | None, ...]:
@@ -55,7 +59,14 @@ class Listing:
 
 
 def locate(source: Source, base: str | None = None) -> Listing:
-    """List a source. Relative paths start from `base`."""
+    """Lists a source's files. Relative paths start from `base`."""
+    if isinstance(source.path, InMemory):
+        return Listing(list(_object_locations(source, source.path)), is_one_data_set=True)
+    if NAME.fullmatch(source.path):
+        raise InputError(
+            f"{source.path} stands for rows that were passed from Python, and no file holds them. "
+            "Pass the same rows to `rewardsmith.build` or `inject` again, with the same `work`."
+        )
     if source.on_hub:
         return Listing([_hub_location(part) for part in hub.parts(_rebased(source, base))])
     with files.checking_address(source.path):
@@ -63,6 +74,24 @@ def locate(source: Source, base: str | None = None) -> Listing:
     if not listing.found:
         raise InputError(f"{source.path} holds no data files. Name a file, or a glob of files.")
     return listing
+
+
+def _object_locations(source: Source, path: InMemory) -> Iterator[Location]:
+    """Yields a location for each split that has rows. Its URL names its content."""
+    splits = objects.splits(path.rows)
+    if source.split and "" not in splits:
+        if source.split not in splits:
+            remedy = choices(source.split, splits)
+            raise InputError(f"{path} has no split '{source.split}'. {remedy}")
+        splits = {source.split: splits[source.split]}
+    filled = {split: rows for split, rows in splits.items() if length_hint(rows, 1)}
+    for split, rows in (filled or {"": []}).items():
+        name = f"{path}[{split}]" if split else str(path)
+        snapshot = objects.Snapshot(rows, name)
+        stem = re.sub(r"[^\w-]", "-", split or source.label)
+        relative = f"{stem}.{snapshot.extension}"
+        url = f"memory://{snapshot.digest[:16]}/{relative}"
+        yield Location(source, url, name, relative, snapshot)
 
 
 def _rebased(source: Source, base: str | None) -> Source:
@@ -94,11 +123,9 @@ def _list(source: Source, url: str) -> Listing:
             inner = _remote_files(system, root, math.inf if "**" in path else depth)
             paths = list(filter(re.compile(glob_translate(path)).match, inner))
     else:
-        hint = f" For a Hub data set, write hf:{source.path}."
-        raise InputError(
-            f"{source.path} does not exist. Check the path."
-            + (hint if re.fullmatch(r"[\w-]+/[\w-]+", source.path) else "")
-        )
+        raise _not_found(source.path)
+    if not paths and root != path and _is_prose(source.path):
+        raise _not_found(source.path)
     relatives = sorted(found[len(root) :].lstrip("/") for found in paths)
     is_release = {"manifest.json", "recipe.yaml"} <= set(relatives)
     is_saved = "dataset_dict.json" in relatives or set(relatives) >= _SAVED
@@ -133,6 +160,20 @@ def _list(source: Source, url: str) -> Listing:
         else:
             listing.passed_over.append(location)
     return listing
+
+
+def _is_prose(path: str) -> bool:
+    return bool(re.search(r"\s", path)) and not re.search(r"(\.\w+|\*)$", path)
+
+
+def _not_found(path: str) -> InputError:
+    if _is_prose(path):
+        return InputError(
+            f"{path[:200]!r} does not exist. Check the path. A string is always taken as a path: "
+            'from Python, pass texts as [{"prompt": text}, ...].'
+        )
+    hint = f" For a Hub data set, write hf:{path}." * bool(re.fullmatch(r"[\w-]+/[\w-]+", path))
+    return InputError(f"{path} does not exist. Check the path.{hint}")
 
 
 def _walk(url: str) -> list[str]:

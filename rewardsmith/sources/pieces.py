@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 
 from rewardsmith.errors import InputError, RunInterrupted
 from rewardsmith.schemas.source import HUB_PREFIX
-from rewardsmith.sources import columnar, json_lines, streams
+from rewardsmith.sources import json_lines, streams
 from rewardsmith.sources.changes import Version
 from rewardsmith.sources.extract import Extractor
 from rewardsmith.sources.locate import Location
-from rewardsmith.sources.raw import MAX_ROW_BYTES, too_large
+from rewardsmith.sources.raw import MAX_ROW_BYTES, arrow_rows, too_large
 from rewardsmith.sources.reader import BATCH_BYTES, BATCH_ROWS, Input
 from rewardsmith.storage import files, sealed
 from rewardsmith.text.hashing import digest
@@ -67,9 +67,7 @@ class Piece:
             if self.kind == "row_groups":
                 groups = range(self.start, self.stop)
                 table = pq.ParquetFile(file).read_row_groups(groups, use_threads=False)
-                return self.extractor.table(
-                    columnar.values(table), [None] * len(table), self.first_row
-                )
+                return self.extractor.table(arrow_rows(table), [None] * len(table), self.first_row)
             file.seek(self.start)
             lines = file.read(self.stop - self.start).split(b"\n")
         numbers: Any = pa.arange(self.first_line, self.first_line + self.rows)
@@ -122,7 +120,8 @@ def plan(given: Input, staging: str, *, in_place: bool, limit: int | None = None
     try:
         # A log's rows depend on those before them, which say whether a conversation has begun.
         is_cut = limit is None and given.extractor.shape.kind != "message"
-        in_place = in_place and is_cut and given.layout.compression is None
+        is_plain_file = not (given.layout.compression or given.location.snapshot)
+        in_place = in_place and is_cut and is_plain_file
         if in_place and given.layout.newline == "\n" and given.layout.encoding.startswith("utf-8"):
             return _plan_lines(given, version)
         content = content_digest(given.location)
@@ -155,6 +154,8 @@ def _staged(given: Input, version: Version, folder: str, limit: int | None) -> l
 
 
 def content_digest(location: Location) -> str:
+    if location.snapshot:
+        return location.snapshot.digest
     if not location.source.on_hub:
         return files.sha256(location.url)
     if location.source.revision:

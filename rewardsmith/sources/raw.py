@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+import pyarrow as pa
+
 from rewardsmith.errors import InputError
 
 MAX_ROW_BYTES = 32 << 20
@@ -54,6 +56,15 @@ class RawRow(NamedTuple):
     """The parsed row, or `Unreadable`."""
     extent: Any = None
     """Where the row lies, in terms that its container can use to leave it out of a copy."""
+
+
+def arrow_rows(batch: Any) -> list[Any]:
+    """Returns the rows of a batch. Timestamps become UTC text, as Python cannot hold them all."""
+    for at, field in enumerate(batch.schema):
+        if pa.types.is_timestamp(field.type):
+            in_utc = batch.column(at).cast(pa.timestamp(field.type.unit))
+            batch = batch.set_column(at, field.name, in_utc.cast(pa.string()))
+    return list(batch.to_pylist())
 
 
 def cut_off(name: str, detail: str) -> InputError:

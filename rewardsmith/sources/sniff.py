@@ -33,6 +33,8 @@ _HEAD_CHARACTERS = 1 << 18
 def sniff(location: Location) -> Layout:
     if location.source.on_hub:
         return Layout("hub")
+    if location.snapshot and location.snapshot.extension == "jsonl":
+        return Layout("jsonl", newline="\n")
     with streams.open_bytes(location) as file:
         kind = re.sub("^application/(x-)?", "", filetype.guess_mime(file.read(512)) or "")
     compression = kind if kind in streams.CODECS else None

@@ -42,7 +42,8 @@ _WESTERN_ODDS = 0.03
 @contextmanager
 def open_bytes(location: Location, compression: str | None = None) -> Iterator[IO[bytes]]:
     try:
-        with files.open_read(location.url) as file:
+        snapshot = location.snapshot
+        with snapshot.open() if snapshot else files.open_read(location.url) as file:
             yield CODECS[compression](file, "rb")
     except (*_DAMAGE, OSError) as error:
         # Decoders report damage as an OSError too, but without the system's number.

@@ -108,7 +108,7 @@ def named_rows(records: Iterable[RawRow], location: Location) -> Iterator[RawRow
 
 
 def _names(header: list[str], location: Location) -> list[str]:
-    """Names the columns. A repeated name gets its position, so that no cell is lost."""
+    """Names the columns. Refuses a header in which a column that is read appears twice."""
     names = [cell.strip() for cell in header]
     if (location.source.field or "").isdigit():
         return [str(i) for i in range(len(names))]
@@ -121,4 +121,4 @@ def _names(header: list[str], location: Location) -> list[str]:
                 f"{location.name} has two columns named '{name}'. Rename one, or give a position, "
                 f"as in '{location.name}#field={twins[0]},header=yes'."
             )
-    return [f"{name} ({i})".strip() if name in names[:i] else name for i, name in enumerate(names)]
+    return fields.distinct(names)

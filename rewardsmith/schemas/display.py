@@ -1,0 +1,70 @@
+"""Shows a result as a table, in a notebook and at Python's prompt."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from itertools import islice
+from typing import NamedTuple
+
+_MOST_ROWS = 30
+_MOST_CHARACTERS = 200  # in one cell
+
+
+class DisplayTable(NamedTuple):
+    caption: str
+    columns: Sequence[str]
+    rows: Iterable[Sequence[object]]
+    """Only the rows that are shown are taken from it."""
+
+
+class Displayed:
+    """A result that a notebook shows as tables, and whose `repr` is one line.
+
+    Name it first among the bases, and give a dataclass `repr=False`.
+    """
+
+    def _headline(self) -> str:
+        """Returns the result in a few words, such as `120 rows, 3 contaminated`."""
+        raise NotImplementedError
+
+    def _tables(self) -> Iterable[DisplayTable]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._headline()}>"
+
+    def _repr_html_(self) -> str:
+        tables = "".join(map(_html, self._tables()))
+        # The classes stop Jupyter from typesetting what stands between two dollar signs.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p><strong>{_text(self._headline())}</strong></p>{tables}</div>"
+        )
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.3f}"
+    text = "" if value is None else f"{value:,}" if type(value) is int else str(value)
+    if len(text) > _MOST_CHARACTERS:
+        text = text[:_MOST_CHARACTERS] + "…"
+    return escape(text).encode(errors="replace").decode()  # half a surrogate pair cannot be sent
+
+
+def _row(cells: Iterable[object], tag: str) -> str:
+    def cell(value: object) -> str:
+        side = "left" if isinstance(value, str) else "right"
+        return f'<{tag} style="text-align:{side}">{_text(value)}</{tag}>'
+
+    return f"<tr>{''.join(map(cell, cells))}</tr>"
+
+
+def _html(table: DisplayTable) -> str:
+    """Renders a table, or nothing for one without rows."""
+    if not (rows := list(islice(table.rows, _MOST_ROWS + 1))):
+        return ""
+    body = "".join(_row(cells, "td") for cells in rows[:_MOST_ROWS])
+    cut = f" (the first {_MOST_ROWS} rows)" if len(rows) > _MOST_ROWS else ""
+    return (
+        f"<table><caption>{_text(table.caption)}{cut}</caption>"
+        f"<thead>{_row(table.columns, 'th')}</thead><tbody>{body}</tbody></table>"
+    )
