@@ -1,4 +1,4 @@
-"""The sensible ways to find a given word or phrase in a reply."""
+"""Finds a given word or phrase in a reply, under each sensible reading."""
 
 import html
 import re
@@ -16,15 +16,15 @@ _LOOKALIKES = str.maketrans("‘’ʼ‐‑", "'''--")
 
 
 def as_seen(text: str) -> str:
-    """The text without accents, invisible characters, HTML entities and variant forms of signs."""
+    """Removes accents, invisible characters, HTML entities and variant forms of signs."""
     text = re.sub(r"&#?\w{2,8};", lambda entity: html.unescape(entity[0]), text)
     text = unicodedata.normalize("NFKD", text).translate(_LOOKALIKES).replace("\r\n", "\n")
     text = re.sub("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]", "", text)
     return unicodedata.normalize("NFC", text)
 
 
-def _loosely(word: str) -> str:
-    """With emphasis inside the word, and a phrase's parts joined in any way."""
+def _loose_pattern(word: str) -> str:
+    """Returns a pattern that allows emphasis inside a word, and any joint between words."""
     parts = (
         r"[*_~`\\]{0,3}".join(map(re.escape, part)) for part in re.split(r"[\s-]+", word) if part
     )
@@ -32,16 +32,16 @@ def _loosely(word: str) -> str:
 
 
 def word_patterns(word: str) -> list[re.Pattern[str]]:
-    """A word on its own, not inside a compound such as "word-play", and in any regular form."""
+    """Returns three patterns: the whole word, the same outside compounds, and any regular form."""
     literal = re.escape(word)
     start = "" if re.match(f"[{_EDGELESS}]", word) else f"(?<!{_SPACED_LETTER})"
     end = "" if re.match(f"[{_EDGELESS}]", word[-1]) else f"(?!{_SPACED_LETTER})"
     stem = re.sub(r"(?i)(?<=\w{3})(?:ies|e?s|ed|ing|e|y)$", "", word)
     forms = {word, word.casefold(), word.replace("ss", "ß")}
-    whole = "|".join(sorted(map(_loosely, forms)))
-    inflected = rf"(?:{whole}|{_loosely(stem)}){re.escape(stem[-1])}?{_ENDINGS}"
+    whole = "|".join(sorted(map(_loose_pattern, forms)))
+    inflected = rf"(?:{whole}|{_loose_pattern(stem)}){re.escape(stem[-1])}?{_ENDINGS}"
     # The singular of a plural counts, but the "car" of "care" is another word.
-    singular = f"|{_loosely(word[:-1])}" if len(word) > 3 and word[-1] in "sS" else ""
+    singular = f"|{_loose_pattern(word[:-1])}" if len(word) > 3 and word[-1] in "sS" else ""
     return [
         re.compile(pattern, re.IGNORECASE)
         for pattern in (

@@ -1,4 +1,7 @@
-"""The sensible ways to cut a reply into words, sentences and paragraphs."""
+"""Splits a reply into words, sentences and paragraphs, under each sensible reading.
+
+One way of splitting a reply is called a cut. Most functions here return a list of cuts.
+"""
 
 import re
 from collections.abc import Callable, Iterable
@@ -36,7 +39,7 @@ _AFTERWORD = re.compile(
 )
 
 
-class Passage(NamedTuple):
+class Segment(NamedTuple):
     """A sentence or a paragraph, with its words in lower case."""
 
     text: str
@@ -47,27 +50,27 @@ def has_words(text: str) -> bool:
     return bool(_ALPHANUMERIC.search(text))
 
 
-def _spaced(text: str) -> list[str]:
+def _split_at_spaces(text: str) -> list[str]:
     return [found[0] for part in text.split() if (found := _TRIMMED.search(part))]
 
 
-def _passages(cuts: Iterable[Iterable[str]]) -> list[list[Passage]]:
+def _segments(cuts: Iterable[Iterable[str]]) -> list[list[Segment]]:
     distinct = dict.fromkeys(tuple(text.strip() for text in cut if has_words(text)) for cut in cuts)
     splitters: tuple[Callable[[str], list[str]], ...] = (
         _HYPHENATED.findall,
         _UNHYPHENATED.findall,
-        _spaced,
+        _split_at_spaces,
     )
     return [
-        [Passage(text, split(text.lower().replace("’", "'"))) for text in cut]
+        [Segment(text, split(text.lower().replace("’", "'"))) for text in cut]
         for cut in distinct
         for split in splitters
     ]
 
 
-def worded(texts: Iterable[str]) -> list[list[Passage]]:
-    """Those of the texts that hold a word, under each reading of what a word is."""
-    return _passages([texts])
+def split_words(texts: Iterable[str]) -> list[list[Segment]]:
+    """Splits each text that has words into them, once for each reading of what a word is."""
+    return _segments([texts])
 
 
 @lru_cache(maxsize=256)  # the readings of one reply share most of their lines
@@ -78,7 +81,10 @@ def split_by_spacy(text: str) -> tuple[str, ...]:
 
 
 def split_at_stops(text: str, *, before_lowercase: bool = False) -> list[str]:
-    """Unlike spaCy, this ends a sentence at "vitamin C." and runs on after '"Why?" she asked'."""
+    """Splits sentences by a plain rule.
+
+    Unlike spaCy, it ends a sentence at "vitamin C." and runs on after '"Why?" she asked'.
+    """
     found, start = [], 0
     for stop in _STOP.finditer(text):
         following = _NEXT_WORD.match(text, stop.end())
@@ -96,22 +102,22 @@ def _without_headings(text: str) -> str:
 
 
 def _is_fragment(line: str) -> bool:
-    """A plain title, a greeting or a signature."""
+    """Whether a line is like a plain title, a greeting or a signature."""
     ends_sentence = line.rstrip().rstrip(_CLOSERS).endswith(tuple(".?!…"))
     return has_words(line) and not ends_sentence and len(line.split()) <= _TITLE_WORDS
 
 
 def without_titles(text: str) -> str:
-    """Nobody counts a short, marked heading as a sentence or a paragraph.
+    """Blanks short, marked headings, which nobody counts as sentences or paragraphs.
 
-    Were that left open, no reply with a heading could be right, and a reward model could use that.
+    Otherwise no reply with a heading could be right, which a reward model could exploit.
     """
     lines = text.split("\n")
     return "\n".join("" if _HEADING.fullmatch(s.strip()) and _is_fragment(s) else s for s in lines)
 
 
 def bodies(response: str) -> list[str]:
-    """The reply with and without what is arguably not part of it: headings, and chat around it."""
+    """Returns the reply with and without its headings and the chat around it."""
     whole = response.strip().replace("\r\n", "\n")
     starts = [whole, whole[found.end() :]] if (found := _PREAMBLE.match(whole)) else [whole]
     texts = list(starts)
@@ -124,8 +130,8 @@ def bodies(response: str) -> list[str]:
     return [whole, *(t for t in dict.fromkeys(texts + bare + full) if t != whole and has_words(t))]
 
 
-def sentences(response: str) -> list[list[Passage]]:
-    """A reply's sentences under each reading."""
+def sentences(response: str) -> list[list[Segment]]:
+    """Returns a reply's sentences under each reading."""
     cuts = []
     for body in bodies(without_titles(response)):
         text = LIST_MARKER.sub("", body)
@@ -135,11 +141,11 @@ def sentences(response: str) -> list[list[Passage]]:
             [s for line in lines for s in split_by_spacy(line)],
             [s for block in blocks(text) for s in split_at_stops(block)],
         ]
-    return _passages(cuts)
+    return _segments(cuts)
 
 
 def blocks(text: str) -> list[str]:
-    """The stretches between blank lines."""
+    """Returns the stretches of text between blank lines."""
     return [block for block in _BLANK_LINE.split(text) if has_words(block)]
 
 
@@ -153,12 +159,12 @@ def _with_lists_attached(parts: list[str]) -> list[str]:
     return ["\n".join(group) for group in groups]
 
 
-def paragraphs(response: str) -> list[list[Passage]]:
-    """A reply's paragraphs under each reading. A list may belong to the paragraph before it."""
+def paragraphs(response: str) -> list[list[Segment]]:
+    """Returns a reply's paragraphs under each reading. A list may join the one before it."""
     cuts = []
     for body in bodies(without_titles(response)):
         parts = blocks(body)
         cuts += [parts, _with_lists_attached(parts)]
         if len(parts) == 1:  # single line breaks are all that the reply has
             cuts.append(body.split("\n"))
-    return _passages([LIST_MARKER.sub("", text) for text in cut] for cut in cuts)
+    return _segments([LIST_MARKER.sub("", text) for text in cut] for cut in cuts)

@@ -22,7 +22,7 @@ _START_SECONDS = 120.0
 _SCRIPT = Path(__file__).with_name("algebra_child.py")
 
 
-class Comparison(NamedTuple):
+class FormulaVerdict(NamedTuple):
     same: bool | None
     # To 60 digits, when both formulas are real constants.
     values: tuple[Fraction, ...] = ()
@@ -33,7 +33,7 @@ class _Child:
         self._process: subprocess.Popen[bytes] | None = None
         self._lines: SimpleQueue[bytes] = SimpleQueue()
         # Linux kills the child when the thread that started it ends, so that is not the caller's.
-        threading.Thread(target=self._host, name="rewardsmith-algebra", daemon=True).start()
+        threading.Thread(target=self._run, name="rewardsmith-algebra", daemon=True).start()
         said = b"no message"
         try:
             while (line := self._next_line(_START_SECONDS)).strip() != b"ready":
@@ -48,7 +48,8 @@ class _Child:
             self.kill()
             raise
 
-    def _host(self) -> None:
+    def _run(self) -> None:
+        path = os.pathsep.join(str(folder) for folder in sys.path if folder)
         try:
             with subprocess.Popen(
                 [sys.executable, "-P", str(_SCRIPT)],
@@ -57,7 +58,7 @@ class _Child:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 # sympy's search order follows the hash seed.
-                env=os.environ | {"PYTHONPATH": _import_path(), "PYTHONHASHSEED": "0"},
+                env=os.environ | {"PYTHONPATH": path, "PYTHONHASHSEED": "0"},
                 start_new_session=True,  # Ctrl-C is for the parent to answer.
             ) as process:
                 self._process = process
@@ -69,7 +70,7 @@ class _Child:
             self._lines.put(b"")
 
     def _next_line(self, seconds: float) -> bytes:
-        """Empty if the child has ended or is late."""
+        """Returns the child's next line, or nothing if the child has ended or is late."""
         try:
             return self._lines.get(timeout=seconds)
         except Empty:
@@ -93,10 +94,6 @@ class _Child:
             self._process.wait()
 
 
-def _import_path() -> str:
-    return os.pathsep.join(str(folder) for folder in sys.path if folder)
-
-
 _lock = threading.Lock()
 _child: _Child | None = None
 
@@ -110,18 +107,18 @@ def stop() -> None:
         child.kill()
 
 
-def _disown() -> None:
-    """A forked process must share neither the pipes nor a lock that another thread held."""
+def _forget_child() -> None:
+    """Forgets the child after a fork, which must share neither its pipes nor a held lock."""
     global _child, _lock
     _child, _lock = None, threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_disown)
+    os.register_at_fork(after_in_child=_forget_child)
 
 
 @lru_cache(maxsize=65536)
-def compare_formulas(a: str, b: str) -> Comparison:
+def compare_formulas(a: str, b: str) -> FormulaVerdict:
     """Compares two pieces of LaTeX. One that hangs or exhausts memory gives an unknown."""
     global _child
     with _lock:
@@ -135,6 +132,6 @@ def compare_formulas(a: str, b: str) -> Comparison:
             if not line:
                 stop()
     if not line:
-        return Comparison(None)
+        return FormulaVerdict(None)
     same, values = json.loads(line)
-    return Comparison(same, tuple(map(Fraction, values)))
+    return FormulaVerdict(same, tuple(map(Fraction, values)))

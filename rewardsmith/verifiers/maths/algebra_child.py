@@ -1,4 +1,4 @@
-"""The script that algebra.py runs: a JSON line of two formulas in, a JSON line of verdict out.
+"""Compares formulas for algebra.py: a JSON line of two formulas in, a line of verdict out.
 
 math-verify says "equal" within a tolerance, and "not equal" whenever it fails to show equality.
 So it proposes, and arithmetic at high precision confirms or finds a difference.
@@ -46,7 +46,7 @@ def _literal(text: str, *_: Any, **__: Any) -> Any:
 
 class _Parser(_Latex2Sympy):
     def convert_postfix_list(self, factors: list[Any], i: int = 0) -> Any:
-        """The original takes 2(3) for the mixed number 2 + 3, and ignores the switch for that."""
+        """Reads 2(3) as a product. The base class reads 2 + 3, and ignores the switch for that."""
         first = self.convert_postfix(factors[i]) if i + 1 < len(factors) else None
         if isinstance(first, sympy.Integer):
             return first * self.convert_postfix_list(factors, i + 1)
@@ -63,7 +63,7 @@ def _parse(latex: str) -> Any:
     return parsed.xreplace({s: sympy.I for s in parsed.free_symbols if s.name == "i"})
 
 
-def _proposed(a: Any, b: Any) -> bool:
+def _math_verify_agrees(a: Any, b: Any) -> bool:
     return any(
         verify(x, y, numeric_precision=_DIGITS, allow_set_relation_comp=True, timeout_seconds=None)
         for x, y in ((a, b), (b, a))
@@ -71,7 +71,7 @@ def _proposed(a: Any, b: Any) -> bool:
 
 
 def _is_odd_root_of_negative(power: Any) -> bool:
-    """sympy takes the complex root, where most writers mean the real one."""
+    """Whether sympy would take a complex root where most writers mean the real one."""
     return bool(power.base.is_negative and power.exp.is_Rational and (2 * power.exp).q > 1)
 
 
@@ -98,7 +98,7 @@ def _same_expression(a: Any, b: Any) -> bool | None:
         return None if a.free_symbols or b.free_symbols else bool(a == b)
     differences = _differences(a, b)
     if not any(differences):
-        return (bool(differences) and _proposed(a, b)) or None
+        return (bool(differences) and _math_verify_agrees(a, b)) or None
     if not all(differences) or _may_differ_in_names(a, b) or any(map(_is_family, (a, b))):
         return None
     # The parser takes a bare "log" to base 10, and many writers mean e or 2.
@@ -110,12 +110,12 @@ def _same_expression(a: Any, b: Any) -> bool | None:
 
 
 def _may_differ_in_names(a: Any, b: Any) -> bool:
-    """Letters on one side only may be other names, a unit, a numeral or a known constant."""
+    """Whether letters on one side only may be other names, a unit, a numeral or a constant."""
     if a.atoms(AppliedUndef) or b.atoms(AppliedUndef):
         return True
-    ours, theirs = ({s.name for s in side.free_symbols} for side in (a, b))
-    is_sum = (a if ours else b).is_Add and ours | theirs <= set("abcdfhkmnpqrstuvwxyz")
-    return ours != theirs and (bool(ours and theirs) or not is_sum)
+    left, right = ({s.name for s in side.free_symbols} for side in (a, b))
+    is_sum = (a if left else b).is_Add and left | right <= set("abcdfhkmnpqrstuvwxyz")
+    return left != right and (bool(left and right) or not is_sum)
 
 
 def _is_family(expression: Any) -> bool:
@@ -162,7 +162,7 @@ def _compare(first: str, second: str) -> tuple[bool | None, list[str]]:
         return _same_set(x, y), []
     if isinstance(a, sympy.Eq) or isinstance(b, sympy.Eq):
         return None, []  # math-verify would take "2x + y = 5" for 5.
-    return (a.free_symbols == b.free_symbols and _proposed(a, b)) or None, []
+    return (a.free_symbols == b.free_symbols and _math_verify_agrees(a, b)) or None, []
 
 
 def _same_set(a: Any, b: Any) -> bool | None:

@@ -1,4 +1,4 @@
-"""Whether a reply to a maths question is right, wrong or unknown (None).
+"""Decides whether a reply to a maths question is right, wrong or unknown (None).
 
 Calling a right answer wrong does the most harm, so "wrong" needs every sensible reading of the
 reply to differ from the gold answer by more than a unit or a rounding.
@@ -10,12 +10,12 @@ from itertools import islice
 
 from rewardsmith.text.reasoning import has_reasoning_marks, split_reasoning
 from rewardsmith.verifiers.maths.equivalence import same
-from rewardsmith.verifiers.maths.forms import MAX_CHARACTERS, collection, is_bare, without_name
-from rewardsmith.verifiers.maths.marked_answers import boxes, marks, read_marked
-from rewardsmith.verifiers.maths.mentions import mentions
-from rewardsmith.verifiers.maths.notation import plain, split_outside_brackets, tidy, unwrapped
+from rewardsmith.verifiers.maths.forms import as_collection, comparable, split_name
+from rewardsmith.verifiers.maths.marked_answers import find_boxes, find_marks, read_marked
+from rewardsmith.verifiers.maths.mentions import mentions, values_in
+from rewardsmith.verifiers.maths.notation import normalize, plain, split_outside_brackets, unwrap
 from rewardsmith.verifiers.maths.prose_answers import CONCLUSION, Reading, read_prose, sentences
-from rewardsmith.verifiers.maths.quantities import quantity, stems
+from rewardsmith.verifiers.maths.quantities import as_quantity, stems
 
 # Words that bring up a value which the writer does not hold.
 _DISOWNED = re.compile(
@@ -45,8 +45,8 @@ _TWO_NUMBERS = re.compile(r"[^\d$£.,]*([1-9]\d{0,2}(?:,\d(?!00)\d\d|\.\d\d0))[^
 _UNKNOWNS = r"(\b[a-zA-Z]|\([a-z](?:, ?[a-z])+\))"
 
 
-def _either(first: Reading, last: Reading) -> Reading:
-    """One reading of a reply that could end in two places."""
+def _merge(first: Reading, last: Reading) -> Reading:
+    """Merges the readings of a reply that could end in two places."""
     if not (any(first) and any(last)):
         return Reading()
     agree = first.answer and last.answer and same_answer(first.answer, last.answer)
@@ -54,14 +54,14 @@ def _either(first: Reading, last: Reading) -> Reading:
     return Reading(last.answer if agree else None, tuple(values))
 
 
-def _read_plainly(text: str) -> Reading:
+def _read_answer(text: str) -> Reading:
     reading = read_marked(text)
     return read_prose(text) if reading is None else reading
 
 
-def _with_closing_remark(text: str) -> Reading:
-    """A closing remark on a wrong or hypothetical answer leaves open which value is meant."""
-    reading = _read_plainly(text)
+def _read_past_remark(text: str) -> Reading:
+    """Reads a text, and keeps both values open if it closes on a wrong or hypothetical one."""
+    reading = _read_answer(text)
     if not (_DISOWNED.search(text[-2000:]) or "would" in text[-2000:].lower()):
         return reading
     valued = [part for part in sentences(text[-2000:]) if mentions(part)]
@@ -75,75 +75,67 @@ def _with_closing_remark(text: str) -> Reading:
         return reading
     start = max(0, text.rfind(remark[0]))
     cut = max(text.rfind(stop, 0, start) + len(stop) for stop in (". ", "\n", "** ", "("))
-    return _either(_read_plainly(text[:cut].rstrip("( \n")), reading)
+    return _merge(_read_answer(text[:cut].rstrip("( \n")), reading)
 
 
 @lru_cache(maxsize=256)
-def _read(response: str) -> Reading:
+def _read_reply(response: str) -> Reading:
     text = split_reasoning(response)[1].replace("\r\n", "\n")
     if has_reasoning_marks(text):
         return Reading()
     text = re.sub(r"<<[^<>\n]*>>", "", text)  # GSM8K's calculator notes
     text = re.sub(r"[ \t]{2,}", " ", re.sub(r"\n\s*\n", "\n\n", text))
-    reading = _with_closing_remark(text)
+    reading = _read_past_remark(text)
     # A model that thinks aloud quotes its question, and makes up others to compare.
-    muses = re.search(r"(?i)\b(?:wait,|hmm)", text)
-    turns = (turn for turn in _NEXT_TURN.finditer(text) if not (muses and turn["unmarked"]))
+    thinks_aloud = re.search(r"(?i)\b(?:wait,|hmm)", text)
+    turns = (turn for turn in _NEXT_TURN.finditer(text) if not (thinks_aloud and turn["unmarked"]))
     for turn in islice(turns, 5):
         before = text[: turn.start()].rstrip()
-        first = _with_closing_remark(before)
+        first = _read_past_remark(before)
         if any(first) or re.search(r"\d", before.rpartition("\n")[2]):
-            return _either(first, reading)
+            return _merge(first, reading)
     return reading
 
 
-@lru_cache(maxsize=4096)
-def _comparable(answer: str) -> str | None:
-    if len(answer) > 2 * MAX_CHARACTERS:
-        return None
-    text = tidy(answer)
-    return text if is_bare(text) else None
-
-
-def _ungrouped(answer: str | None) -> str | None:
-    """A solution is in English, so its 2,125 can be given in the spelling with one meaning."""
+def _ungroup(answer: str | None) -> str | None:
+    """Respells 2,125 as 2125, which is what it means in an English solution."""
     return answer.replace(",", "") if answer and _TWO_NUMBERS.fullmatch(answer) else answer
 
 
 @lru_cache(maxsize=4096)
 def gold_answer(text: str) -> str | None:
-    """The bare answer in a gold cell, which holds a value or a solution that marks one."""
+    """Returns the bare answer in a gold cell, which holds a value or a solution that marks one."""
     text = text.strip()
-    if found := boxes(text) or marks(text):
-        return _ungrouped(found[-1].reading.answer)
-    return unwrapped(text) if _comparable(text) else None
+    if found := find_boxes(text) or find_marks(text):
+        return _ungroup(found[-1].reading.answer)
+    return unwrap(text) if comparable(text) else None
 
 
 def final_answer(response: str) -> str | None:
-    """A reply's one complete final answer, as a text that can serve as a gold."""
-    return _ungrouped(_read(response).answer)
+    """Returns a reply's one complete final answer, as a text that can serve as a gold."""
+    return _ungroup(_read_reply(response).answer)
 
 
 def same_answer(a: str, b: str) -> bool | None:
     """Whether two bare answers agree. Symmetric, but not transitive: 50% is both 50 and 0.5."""
-    x, y = _comparable(a), _comparable(b)
+    x, y = comparable(a), comparable(b)
     return same(*sorted((x, y))) if x and y else None
 
 
 def _is_scattered(expected: str, response: str) -> bool:
     """Whether the parts of an answer such as (1, 2), or of a union, may be given one by one."""
-    whole = without_name(tidy(expected))[1]
-    many = collection(whole)
+    whole = split_name(normalize(expected))[1]
+    many = as_collection(whole)
     parts = many.items if many else split_outside_brackets(whole, r"\\cup\b| or | and ")
     if len(parts) < 2:
         return False
-    answer, given = _read(response)
+    answer, given = _read_reply(response)
     if answer and any(same_answer(part, answer) is not False for part in parts):
         # A reply that ends on one part may have settled the others anywhere before it.
         text = split_reasoning(response)[1][-4000:]
-        given += (answer, *filter(None, (mark.reading.answer for mark in marks(text))))
-        given += tuple(one.text for part in sentences(text) for one in mentions(part))
-    return all(any(same_answer(part, one) is not False for one in given) for part in parts)
+        given += (answer, *filter(None, (mark.reading.answer for mark in find_marks(text))))
+        given += values_in(sentences(text))
+    return all(any(same_answer(part, value) is not False for value in given) for part in parts)
 
 
 def _is_confirmed(expected: str, answer: str, response: str) -> bool:
@@ -157,7 +149,7 @@ def _is_confirmed(expected: str, answer: str, response: str) -> bool:
         if names and not any(same_answer(expected, f"{name} = {answer}") for name in names):
             return False
     # Against "20% increase", a sentence that gives 20% has to say which way.
-    number, closing = quantity(tidy(expected)), response.strip()[-300:]
+    number, closing = as_quantity(normalize(expected)), response.strip()[-300:]
     said = stems(closing.rpartition("\n")[2]) - stems("boxed text so the final answer is")
     return not (number and number.words and said) or number.words <= stems(f"{answer} {closing}")
 
@@ -169,11 +161,11 @@ def check_answer(gold: str | int | float, response: str) -> bool | None:
     expected = gold_answer(str(gold)) if gold is not None else None
     if expected is None:
         return None
-    answer, rivals = _read(response)
+    answer, rivals = _read_reply(response)
     if answer is not None and (verdict := same_answer(expected, answer)) is not False:
         return (verdict and _is_confirmed(expected, answer, response)) or None
     if answer is None and not rivals:
         return None
-    if any(same_answer(expected, one) is not False for one in rivals):
+    if any(same_answer(expected, value) is not False for value in rivals):
         return None
     return None if _is_scattered(expected, response) else False

@@ -1,4 +1,4 @@
-"""Whether two bare answers are the same: numbers, words, formulas and collections of them."""
+"""Decides whether two bare answers are the same. Throughout, a verdict of None means unknown."""
 
 import math
 import re
@@ -11,16 +11,21 @@ from rewardsmith.verifiers.maths.algebra import compare_formulas
 from rewardsmith.verifiers.maths.forms import (
     CHOICE,
     Collection,
-    collection,
-    formula,
+    as_collection,
+    as_formula,
     is_words,
     names_to_items,
-    ratio,
-    squeezed,
-    without_name,
+    ratio_terms,
+    split_name,
+    strip_spaces,
 )
-from rewardsmith.verifiers.maths.notation import respelled
-from rewardsmith.verifiers.maths.quantities import Quantity, may_be_equal, quantity, same_quantity
+from rewardsmith.verifiers.maths.notation import spellings
+from rewardsmith.verifiers.maths.quantities import (
+    Quantity,
+    as_quantity,
+    may_be_equal,
+    same_quantity,
+)
 from rewardsmith.verifiers.maths.units import leading_unit
 
 _CLOCK = re.compile(r"(?i)(\d\d?)(?::([0-5]\d))? ?(?:([ap])\.?m\.?|(o'clock))?")
@@ -38,7 +43,7 @@ _SYNONYMS = {
 _OPPOSITES = "even odd, positive negative, increasing decreasing, converges diverges, left right"
 
 
-def _every(verdicts: Iterable[bool | None]) -> bool | None:
+def _all_true(verdicts: Iterable[bool | None]) -> bool | None:
     found = list(verdicts)
     return False if False in found else all(found) or None
 
@@ -95,7 +100,7 @@ def _same_time(a: str, b: str) -> bool | None:
 
 
 def _same_numeral(a: str, b: str) -> bool | None:
-    """For numbers with a base, which math-verify drops."""
+    """Compares numbers that are written with a base, which math-verify would drop."""
     numerals = [_IN_BASE.fullmatch(text) or re.fullmatch(r"([0-9A-F]+)()", text) for text in (a, b)]
     x, y = numerals
     if not x or not y:
@@ -111,16 +116,16 @@ def _same_numeral(a: str, b: str) -> bool | None:
 def _same_ratio(a: list[str], b: list[str]) -> bool | None:
     if len(a) != len(b):
         return None
-    if _every(map(same, a, b)):
+    if _all_true(map(same, a, b)):
         return True
     crossed = (same(f"({x})*({b[0]})", f"({y})*({a[0]})") for x, y in zip(a, b, strict=True))
     # 1:10:20 may be a time, and 0:1:2 passes this test against 0:1:3.
-    is_doubtful = any(re.fullmatch(r"0.*|\d+(:[0-5]\d){2}", ":".join(one)) for one in (a, b))
-    verdict = _every(crossed)
+    is_doubtful = any(re.fullmatch(r"0.*|\d+(:[0-5]\d){2}", ":".join(side)) for side in (a, b))
+    verdict = _all_true(crossed)
     return None if verdict and is_doubtful else verdict
 
 
-def _unordered(a: tuple[str, ...], b: tuple[str, ...]) -> bool | None:
+def _same_in_any_order(a: tuple[str, ...], b: tuple[str, ...]) -> bool | None:
     table = [[same(x, y) for y in b] for x in a]
     if any(set(line) == {False} for line in (*table, *zip(*table, strict=True))):
         return False
@@ -134,74 +139,75 @@ def _unordered(a: tuple[str, ...], b: tuple[str, ...]) -> bool | None:
 
 
 def _labels(many: Collection) -> list[str]:
-    """What tells the items apart, as in "x = 3, y = 8" or "3 cats and 4 dogs", if anything."""
+    """Returns what tells the items apart, as in "x = 3, y = 8" or "3 cats and 4 dogs"."""
     labels = [
-        " ".join(sorted(number.words)) if (number := quantity(item)) else without_name(item)[0]
+        " ".join(sorted(number.words)) if (number := as_quantity(item)) else split_name(item)[0]
         for item in many.items
     ]
     return labels if len({label.partition("_")[0] for label in labels}) > 1 else []
 
 
 def _same_labelled(a: Collection, b: Collection) -> bool | None:
-    values = [tuple(without_name(item)[1] for item in side.items) for side in (a, b)]
+    values = [tuple(split_name(item)[1] for item in side.items) for side in (a, b)]
     x, y = _labels(a), _labels(b)
     if sorted(x) == sorted(y) and len(set(x)) == len(x):
-        return _every(same(values[0][n], values[1][y.index(label)]) for n, label in enumerate(x))
+        return _all_true(same(values[0][n], values[1][y.index(label)]) for n, label in enumerate(x))
     # Values without names are taken to be in the order x, y, z.
     names, other = (x, b) if x else (y, a)
     in_order = names == sorted(names) and {len(name) for name in names} == {1}
     if len(a.items) != len(b.items) or a.nested or b.nested:
         return None
     is_unnamed = not (other.is_set or _labels(other) or "=" in "".join(other.items))
-    if in_order and is_unnamed and _every(map(same, *values)):
+    if in_order and is_unnamed and _all_true(map(same, *values)):
         return True
-    return False if _unordered(*values) is False else None
+    return False if _same_in_any_order(*values) is False else None
 
 
 def _same_collection(a: Collection, b: Collection) -> bool | None:
     if _labels(a) or _labels(b):
         return _same_labelled(a, b)
     if not (a.brackets or b.brackets):
-        if all(len({without_name(item)[0] for item in side.items}) > 1 for side in (a, b)):
-            # x_1 and x_2 may be roots in any order, or the unknowns of a system.
-            return _unordered(a.items, b.items) and (_every(map(same, a.items, b.items)) or None)
-        return _unordered(a.items, b.items)
+        in_any_order = _same_in_any_order(a.items, b.items)
+        # x_1 and x_2 may be roots in any order, or the unknowns of a system.
+        if all(len({split_name(item)[0] for item in side.items}) > 1 for side in (a, b)):
+            return in_any_order and (_all_true(map(same, a.items, b.items)) or None)
+        return in_any_order
+    has_matrix = "matrix" in a.brackets + b.brackets
     if len(a.items) != len(b.items):
-        return (
-            False if a.brackets and b.brackets and "matrix" not in a.brackets + b.brackets else None
-        )
-    in_order = _every(map(same, a.items, b.items))
+        return False if a.brackets and b.brackets and not has_matrix else None
+    in_order = _all_true(map(same, a.items, b.items))
     if not (a.brackets and b.brackets):
         loose = a if b.brackets else b
-        if in_order and not loose.is_set and "matrix" not in a.brackets + b.brackets:
+        if in_order and not loose.is_set and not has_matrix:
             return True
-        return False if _unordered(a.items, b.items) is False and not loose.nested else None
+        return False if _same_in_any_order(a.items, b.items) is False and not loose.nested else None
     if a.brackets == b.brackets or in_order is False:
         return in_order
-    kinds = {a.brackets, b.brackets}
-    if any("matrix" in kind for kind in kinds):
-        return in_order if "vector" in kinds else None
+    if "vector" in (a.brackets, b.brackets):
+        return in_order
+    if has_matrix:
+        return None
     # With two items the brackets tell an open end from a closed one.
-    return in_order if "vector" in kinds or len(a.items) > 2 else False
+    return in_order if len(a.items) > 2 else False
 
 
-def _against_single(many: Collection, text: str, single: str) -> bool | None:
+def _same_as_single(many: Collection, text: str, single: str) -> bool | None:
     if re.fullmatch(r"-?\d+(,\d{3})+", single) and not many.brackets:
-        return _unordered(many.items, tuple(single.split(",")))
+        return _same_in_any_order(many.items, tuple(single.split(",")))
     if many.brackets == "vector" and len(many.items) == 2:
         return None  # It may be a binomial coefficient.
     if many.brackets:
-        return False if quantity(single) and not many.nested else _same_formula(text, single)
+        return False if as_quantity(single) and not many.nested else _same_formula(text, single)
     if "\\cup" in single:
         return None
     # "3 cats and 4 dogs" may be the parts of a total.
-    if any((number := quantity(item)) and number.unit for item in many.items):
+    if any((number := as_quantity(item)) and number.unit for item in many.items):
         return None
-    return None if _labels(many) else _unordered(many.items, (single,))
+    return None if _labels(many) else _same_in_any_order(many.items, (single,))
 
 
 def _same_formula(a: str, b: str) -> bool | None:
-    x, y = formula(a), formula(b)
+    x, y = as_formula(a), as_formula(b)
     if not (x and y and x.is_common and y.is_common):
         return None
     verdict, values = compare_formulas(x.latex, y.latex)
@@ -209,8 +215,8 @@ def _same_formula(a: str, b: str) -> bool | None:
         return verdict if x.unit == y.unit or (verdict and not (x.unit and y.unit)) else None
     if verdict is None:
         return None
-    first = quantity(a) or Quantity(values[0], x.unit)
-    second = quantity(b) or Quantity(values[1], y.unit)
+    first = as_quantity(a) or Quantity(values[0], x.unit)
+    second = as_quantity(b) or Quantity(values[1], y.unit)
     if verdict:
         return same_quantity(Quantity(values[0], x.unit), Quantity(values[0], y.unit))
     if values[0] == values[1] and x.unit == y.unit:
@@ -230,16 +236,17 @@ def _same_single(a: str, b: str) -> bool | None:
         return _same_time(a, b)
     if _IN_BASE.fullmatch(a) or _IN_BASE.fullmatch(b):
         return _same_numeral(a, b)
-    if ratio(a) or ratio(b):
-        return _same_ratio(ratio(a), ratio(b))
-    x, y = quantity(a), quantity(b)
+    if ratio_terms(a) or ratio_terms(b):
+        return _same_ratio(ratio_terms(a), ratio_terms(b))
+    x, y = as_quantity(a), as_quantity(b)
     if x and y:
         return same_quantity(x, y)
     for text, other in ((a, y), (b, x)):
         # 5m is five metres or five times m, and 5k may be 5,000.
         if other and (glued := re.fullmatch(r"(-?[\d.,]+) ?([a-zA-Z])", text)):
             unit = " thousand" if glued[2] in "kK" else f" {glued[2]}"
-            if (glued[2] in "kK" or leading_unit(unit)) and (measure := quantity(glued[1] + unit)):
+            is_known = unit == " thousand" or leading_unit(unit)
+            if is_known and (measure := as_quantity(glued[1] + unit)):
                 verdict = same_quantity(measure, other)
                 return None if verdict and not other.unit else verdict
     if all(is_words(text) or text in _SYNONYMS for text in (a, b)):
@@ -249,18 +256,18 @@ def _same_single(a: str, b: str) -> bool | None:
 
 @lru_cache(maxsize=65536)
 def same(a: str, b: str) -> bool | None:
-    """Compares two tidy answers, in either order. They differ only if they do however spelled."""
+    """Compares two normalized answers. They differ only if every spelling of them differs."""
     verdict = _same(a, b)
     if verdict is False:
-        spellings = product(respelled(a), respelled(b))
-        return False if all(_same(x, y) is False for x, y in spellings) else None
+        pairs = product(spellings(a), spellings(b))
+        return False if all(_same(x, y) is False for x, y in pairs) else None
     if a != b and all(re.fullmatch(r"\d+,\d+", text) for text in (a, b)):
         return None  # 3,5 and 5,3 are one list, or two decimals.
     return verdict
 
 
 def _same(a: str, b: str) -> bool | None:
-    if squeezed(a) == squeezed(b):
+    if strip_spaces(a) == strip_spaces(b):
         return True
     for text, other in ((a, b), (b, a)):
         choice = CHOICE.fullmatch(text)
@@ -269,19 +276,19 @@ def _same(a: str, b: str) -> bool | None:
     if choice:
         return _same_choice(choice, a)
     a, b = names_to_items(a), names_to_items(b)
-    (name, x), (other_name, y) = without_name(a), without_name(b)
+    (name, x), (other_name, y) = split_name(a), split_name(b)
     if name or other_name:
         if name and other_name and name != other_name:
-            if quantity(x) and quantity(y):
+            if as_quantity(x) and as_quantity(y):
                 return False if len(name + other_name) == 2 and same(x, y) is False else None
             return _same_formula(a, b) or None
-        is_equation = "=" in x + y and not (collection(x) or collection(y))
+        is_equation = "=" in x + y and not (as_collection(x) or as_collection(y))
         return _same_formula(a, b) if is_equation else same(x, y)
-    many, others = collection(a), collection(b)
+    many, others = as_collection(a), as_collection(b)
     if many and others:
         return _same_collection(many, others)
     if many:
-        return _against_single(many, a, b)
+        return _same_as_single(many, a, b)
     if others:
-        return _against_single(others, b, a)
+        return _same_as_single(others, b, a)
     return _same_single(a, b)

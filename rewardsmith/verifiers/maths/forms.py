@@ -1,10 +1,12 @@
-"""The forms that a tidy answer can take, other than a quantity."""
+"""Reads the forms of a normalized answer: choices, words, equations, collections and formulas."""
 
 import re
+from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
-from rewardsmith.verifiers.maths.notation import is_balanced, split_outside_brackets
-from rewardsmith.verifiers.maths.quantities import ABOUT, quantity, trailing_unit
+from rewardsmith.verifiers.maths.notation import is_balanced, normalize, split_outside_brackets
+from rewardsmith.verifiers.maths.quantities import ABOUT, as_quantity, trailing_unit
 from rewardsmith.verifiers.maths.units import Unit, leading_unit
 
 MAX_CHARACTERS = 400
@@ -31,8 +33,6 @@ _NOT_AN_ANSWER = re.compile(
     r"or|maybe|probably|wrong|here|let's|thanks|given|found|simple|missing|obvious|"
     r"(?<!does )not|(?<!no )(?<!no real )solution|explanation|proof|therefore)\b"
 )
-
-
 _FUNCTIONS = r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|ln|log|exp"
 _COMMANDS = (
     rf"{_FUNCTIONS}|frac|sqrt|[dt]?binom|choose|times|cdot|div|pi|infty|circ|[lr](?:floor|ceil)|"
@@ -66,7 +66,7 @@ class Collection(NamedTuple):
 
     @property
     def nested(self) -> bool:
-        return any(collection(item) for item in self.items)
+        return any(as_collection(item) for item in self.items)
 
 
 class Formula(NamedTuple):
@@ -78,8 +78,8 @@ class Formula(NamedTuple):
         return not _UNCOMMON.search(self.latex)
 
 
-def squeezed(text: str) -> str:
-    """Without the spaces that mean nothing, as the one in "1 1/2" does."""
+def strip_spaces(text: str) -> str:
+    """Removes the spaces that mean nothing. The one in "1 1/2" stays."""
     return re.sub(r"(?<!\d) | (?!\d)", "", text)
 
 
@@ -88,8 +88,8 @@ def is_words(text: str) -> bool:
     return bool(shape) and not _NOT_AN_ANSWER.search(text)
 
 
-def without_name(text: str) -> tuple[str, str]:
-    """The two sides of "x = 5". Of "x = 2 + 3 = 5" or "2 + 3 = 5", the last side is the value."""
+def split_name(text: str) -> tuple[str, str]:
+    """Splits "x = 5" into its name and value. The value of a chain is its last side."""
     if len(split_outside_brackets(text, _SEPARATOR)) > 1:
         return "", text
     named = _NAME.fullmatch(text)
@@ -103,64 +103,61 @@ def without_name(text: str) -> tuple[str, str]:
     return name, value
 
 
-def ratio(text: str) -> list[str]:
-    """The terms of a ratio of three or more, such as 1:2:3."""
+def ratio_terms(text: str) -> list[str]:
+    """Returns the terms of a ratio of three or more, such as 1:2:3, or else an empty list."""
     terms = split_outside_brackets(text, ":")
-    return terms if len(terms) > 2 and all(map(formula, terms)) else []
+    return terms if len(terms) > 2 and all(map(as_formula, terms)) else []
 
 
 def names_to_items(text: str) -> str:
     """Rewrites "(x, y) = (3, 8)" as "x = 3, y = 8", and "x = y = 3" likewise."""
     if chain := re.fullmatch(r"((?:[a-zA-Z] ?= ?){2,})([^=,]+)", text):
         return ", ".join(f"{name} = {chain[2]}" for name in re.findall(r"\w", chain[1]))
-    name, value = without_name(text)
-    names, values = collection(name), collection(value)
+    name, value = split_name(text)
+    names, values = as_collection(name), as_collection(value)
     if not (names and values) or len(names.items) != len(values.items) or values.nested:
         return text
     return ", ".join(map("{} = {}".format, names.items, values.items))
 
 
-def collection(text: str) -> Collection | None:
+def as_collection(text: str) -> Collection | None:
+    """Reads a list, set, tuple, interval or matrix. Returns None for anything else."""
     if matrix := _MATRIX.fullmatch(text):
         rows = [row.split("&") for row in matrix[1].split("\\\\")]
         cells = tuple(cell.strip() for row in rows for cell in row)
         flat = len(cells) in (len(rows), len(rows[0]))
         return Collection(cells, "vector" if flat else f"matrix of {len(rows)} rows")
-    if quantity(text) or _is_condition(text):
+    if as_quantity(text) or _is_condition(text):
         return None
     items = split_outside_brackets(text, _SEPARATOR)
     if len(items) > 1 or _has_both_signs(text):
-        return Collection(_with_signs(items))
+        return Collection(_expand_signs(items))
     inside = re.fullmatch(r"\\?([(\[{])(.+?)\\?([)\]}])", text)
     if not inside or _closes_early(inside[2]):
         return None
     items = split_outside_brackets(inside[2], _SEPARATOR if ", " in inside[2] else "[,;]")
     if inside[1] == "{":
         builder = re.search(r"\||:|\\mid", inside[2])
-        return None if builder else Collection(_with_signs(items), is_set=True)
+        return None if builder else Collection(_expand_signs(items), is_set=True)
     return Collection(tuple(items), inside[1] + inside[3]) if len(items) > 1 else None
 
 
 def _is_condition(text: str) -> bool:
-    """Such as "x < 2 or x > 3", which is one set and not two answers."""
+    """Whether the text is like "x < 2 or x > 3", which is one set and not two answers."""
     parts = re.split(" or | and ", text)
     return all(re.search(r"[<>]|\\[lg]e\b", part) and "," not in part for part in parts)
 
 
 def _closes_early(inside: str) -> bool:
-    depth = 0
-    for character in inside:
-        depth += (character in "([{") - (character in ")]}")
-        if depth < 0:
-            return True
-    return False
+    """Whether a bracket closes that did not open here, as inside "(1, 2) U (3, 4)"."""
+    return min(accumulate((sign in "([{") - (sign in ")]}") for sign in inside)) < 0
 
 
 def _has_both_signs(text: str) -> bool:
     return len(re.findall(r"\\pm\b", text)) == 1 and not text.startswith(r"\{")
 
 
-def _with_signs(items: list[str]) -> tuple[str, ...]:
+def _expand_signs(items: list[str]) -> tuple[str, ...]:
     return tuple(
         re.sub(r"^\+|(?<=[({])\+", "", re.sub(r"\\pm\b ?", sign, item)) if sign else item
         for item in items
@@ -168,8 +165,8 @@ def _with_signs(items: list[str]) -> tuple[str, ...]:
     )
 
 
-def formula(text: str) -> Formula | None:
-    """The text as LaTeX that is fit for the parser, apart from its unit."""
+def as_formula(text: str) -> Formula | None:
+    """Returns the text as LaTeX for the parser, with its unit apart. None if it is no formula."""
     text, unit = re.sub(f"^{ABOUT}", "", text), None
     if currency := re.match(r"(-?)([$€£¥₹]) ?", text):
         text, unit = currency[1] + text[currency.end() :], trailing_unit(currency[2])
@@ -183,7 +180,7 @@ def formula(text: str) -> Formula | None:
     text = re.sub(
         r"(?<![\d.^_])(\d+) ?(\\frac\{\d+\}\{\d+\})|(\d+) (\d+/\d+)", r"(\1\3+\2\4)", text
     )
-    if number := quantity(text):
+    if number := as_quantity(text):
         return Formula(rf"\frac{{{number.value.numerator}}}{{{number.value.denominator}}}", unit)
     text = re.sub(r"(?<=[\d)]) [x×] (?=[\d(])", r" \\times ", text)
     unfinished = re.search(
@@ -204,22 +201,31 @@ def formula(text: str) -> Formula | None:
 def is_hedged(text: str) -> bool:
     """Whether the text offers a choice, as "18 or 20" does. "x = 2 or x = 3" lists solutions."""
     options = split_outside_brackets(text, r",? or ")
-    return len(options) > 1 and not all(re.search(r"[=<>]|\\[lg]e\b", one) for one in options)
+    return len(options) > 1 and not all(re.search(r"[=<>]|\\[lg]e\b", part) for part in options)
 
 
 def is_bare(text: str) -> bool:
-    """Whether a tidy text is an answer and nothing more."""
+    """Whether a normalized text is an answer and nothing more."""
     if not text or len(text) > MAX_CHARACTERS or is_hedged(text) or not is_balanced(text):
         return False
     if choice := CHOICE.fullmatch(text):
         return not choice["value"] or is_bare(choice["value"])
-    name, value = without_name(text)
+    name, value = split_name(text)
     if name:
         return is_bare(value)
-    if many := collection(text):
+    if many := as_collection(text):
         # Phrases between commas are a sentence.
         wordy = sum(len(_PROSE.findall(item)) for item in many.items) > len(many.items)
         mixed = len({is_words(item) for item in many.items}) > 1
         return not (wordy or mixed) and all(map(is_bare, many.items))
     special = re.fullmatch(r"(?i)[\d:]+ ?(?:[ap]\.?m\.?|o'clock)|\w+ \(?base \d+\)?", text)
-    return bool(special or quantity(text) or is_words(text) or formula(text))
+    return bool(special or as_quantity(text) or is_words(text) or as_formula(text))
+
+
+@lru_cache(maxsize=4096)
+def comparable(answer: str) -> str | None:
+    """Returns the normalized answer, or None if the text holds more than an answer."""
+    if len(answer) > 2 * MAX_CHARACTERS:
+        return None
+    text = normalize(answer)
+    return text if is_bare(text) else None

@@ -1,4 +1,4 @@
-"""Values that a sentence implies without writing them as numbers.
+"""Finds the values that a sentence implies without writing them as numbers.
 
 These are too loose to make a reply right. They only keep it from being called wrong.
 """
@@ -6,7 +6,8 @@ These are too loose to make a reply right. They only keep it from being called w
 import re
 from math import factorial
 
-from rewardsmith.verifiers.maths.notation import in_digits, plain
+from rewardsmith.verifiers.maths.notation import plain
+from rewardsmith.verifiers.maths.number_words import ORDINALS, in_digits
 
 _AMOUNTS = {
     "0": r"no|none|nothing|nobody|neither|nil|never|empty|impossible|for free|is free|unchanged|"
@@ -20,10 +21,6 @@ _AMOUNTS = {
     "1/3": r"a third",
     "25%": r"a (?:quarter|fourth)",
 }
-_ORDINALS = (
-    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
-    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
-)
 _PROPORTION = re.compile(
     r"(\d+)(?: [a-z]+)?(?:[ -](?:in|out of|of|to|over|per|for|every)[ -](?:every |the )?|:)(\d+)"
 )
@@ -39,15 +36,15 @@ _SHORTFALL = re.compile(
 
 
 def amounts_in_words(sentence: str) -> list[str]:
-    """The 0 of "no apples" and the 2 of "it doubles"."""
+    """Returns amounts such as the 0 of "no apples" and the 2 of "it doubles"."""
     return [n for n, words in _AMOUNTS.items() if re.search(rf"(?i)\b(?:{words})\b", sentence)]
 
 
 def implied_values(sentence: str) -> list[str]:
-    """Amounts in words, places in an order, proportions such as "1 in 4", and factorials."""
+    """Returns amounts in words, ordinals, proportions such as "1 in 4", and factorials."""
     found = amounts_in_words(sentence)
     words = set(re.findall(r"[a-z]+", sentence.lower()))
-    found += [str(n) for n, word in enumerate(_ORDINALS.split(), 1) if word in words]
+    found += [str(n) for word, n in ORDINALS.items() if n <= 20 and word in words]
     found += [str(factorial(int(n))) for n in re.findall(r"(?<![\d.,])(\d\d?)!", sentence)]
     found += re.findall(r"\bor (\d[\d.]*%)", sentence)  # "0.1, or 10%" may answer 10.
     text = re.sub(r"(?i)\btwice\b", "2", re.sub(r"(?i)\bonce\b", "1", sentence[-400:]))
@@ -59,7 +56,10 @@ def implied_values(sentence: str) -> list[str]:
 
 
 def opposites(sentence: str, values: list[str]) -> list[str]:
-    """A "loss of $5" may answer -5, and a change of -20% may answer "by how much did it fall?"."""
+    """Returns the values with their signs changed, if the sentence speaks of a loss or change.
+
+    A "loss of $5" may answer -5, and a change of -20% may answer "by how much did it fall?".
+    """
     if not _LOSS.search(sentence):
         return [text[1:] for text in values if text[0] == "-" and _SHORTFALL.search(sentence)]
     return [text[1:] if text[0] == "-" else f"-{text}" for text in values]

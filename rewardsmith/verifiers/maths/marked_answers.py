@@ -4,13 +4,13 @@ import re
 from typing import NamedTuple
 
 from rewardsmith.verifiers.maths.equivalence import same
-from rewardsmith.verifiers.maths.forms import MAX_CHARACTERS, is_bare
+from rewardsmith.verifiers.maths.forms import MAX_CHARACTERS, comparable
 from rewardsmith.verifiers.maths.implied_values import opposites
-from rewardsmith.verifiers.maths.mentions import mentions
-from rewardsmith.verifiers.maths.notation import plain, tidy, unwrapped
+from rewardsmith.verifiers.maths.mentions import mentions, values_in
+from rewardsmith.verifiers.maths.notation import normalize, plain, unwrap
 from rewardsmith.verifiers.maths.prose_answers import Reading, read_sentence, sentences
 from rewardsmith.verifiers.maths.qualifiers import is_qualified
-from rewardsmith.verifiers.maths.quantities import ABOUT, quantity
+from rewardsmith.verifiers.maths.quantities import ABOUT, as_quantity
 from rewardsmith.verifiers.maths.units import leading_unit
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?![a-zA-Z])\s*")
@@ -61,20 +61,20 @@ _ALTERNATIVE = re.compile(
 )
 
 
-class Mark(NamedTuple):
+class Marker(NamedTuple):
     start: int
     end: int
     reading: Reading
     boxed: bool = False
 
 
-def _bare(text: str) -> str | None:
-    return unwrapped(text) if len(text) <= 2 * MAX_CHARACTERS and is_bare(tidy(text)) else None
+def _bare_answer(text: str) -> str | None:
+    return unwrap(text) if comparable(text) else None
 
 
-def _states(phrase: str) -> bool:
+def _states_a_value(phrase: str) -> bool:
     """Whether a value follows a verb or "=", unlike that of "the number after 8"."""
-    return any(one.cued or one.computed for one in mentions(phrase))
+    return any(value.cued or value.computed for value in mentions(phrase))
 
 
 def _box_content(text: str, start: int) -> tuple[str, int] | None:
@@ -89,21 +89,21 @@ def _box_content(text: str, start: int) -> tuple[str, int] | None:
     return None
 
 
-def _boxed(content: str, after: str) -> Reading:
-    if not (answer := _bare(content)):
+def _read_box(content: str, after: str) -> Reading:
+    if not (answer := _bare_answer(content)):
         # Words may make another value of the numbers in a box, unless they are a plain statement.
-        wordy = re.search(r"\\text|[a-z]{2} [a-z]{2}", content)
-        reading = read_sentence(tidy(content)) if wordy and _states(tidy(content)) else Reading()
+        text = normalize(content) if re.search(r"\\text|[a-z]{2} [a-z]{2}", content) else ""
+        reading = read_sentence(text) if _states_a_value(text) else Reading()
         return reading if reading.answer else Reading()
     # The unit is often left outside the box.
-    rest = " " + tidy(re.sub(r"^(?:\\[)\]]|[$*])+", "", after.partition("\n")[0]))
+    rest = " " + normalize(re.sub(r"^(?:\\[)\]]|[$*])+", "", after.partition("\n")[0]))
     unit = leading_unit(rest) or leading_unit(rest.partition(" ")[2])
     scale = re.match(r" (?:thousand|million|billion)\b", rest)
     measured = answer + (scale[0] if scale else rest[: unit[1]] if unit else "")
-    is_number = (number := quantity(tidy(answer))) and not number.unit
-    rivals = [measured] if is_number and measured != answer and _bare(measured) else []
+    is_number = (number := as_quantity(normalize(answer))) and not number.unit
+    rivals = [measured] if is_number and measured != answer and _bare_answer(measured) else []
     if is_number and (share := re.match(r" (?:in|out of)(?: every)? ([1-9]\d*)", rest)):
-        rivals.append(f"{tidy(answer)}/{share[1]}")
+        rivals.append(f"{normalize(answer)}/{share[1]}")
     return Reading(answer, tuple(rivals))
 
 
@@ -112,7 +112,7 @@ def _with_name(text: str, start: int, answer: str) -> str:
     return f"{name[1]} = {answer}" if name and "=" not in answer else answer
 
 
-def _is_part(text: str, box: Mark) -> bool:
+def _is_altered(text: str, box: Marker) -> bool:
     """Whether what stands around a box changes or denies its value."""
     before = text[: box.start].rpartition("\n")[2][-80:]
     after = text[box.end :].partition("\n")[0][:80]
@@ -122,96 +122,92 @@ def _is_part(text: str, box: Mark) -> bool:
     return is_qualified(before.lstrip("> "), after)
 
 
-def boxes(text: str) -> list[Mark]:
-    """Each box, with those stacked or joined by "and" as one list. A broken box has no answer."""
-    marks: list[Mark] = []
+def find_boxes(text: str) -> list[Marker]:
+    """Finds the boxes. Those stacked or joined by "and" make one list; a broken one is empty."""
+    boxed: list[Marker] = []
     for match in list(_BOX.finditer(text))[-50:]:
-        if marks and match.start() < marks[-1].end and marks[-1].reading.answer:
+        if boxed and match.start() < boxed[-1].end and boxed[-1].reading.answer:
             continue
         if not (found := _box_content(text, match.end())):
-            marks.append(Mark(match.start(), len(text), Reading(), True))
+            boxed.append(Marker(match.start(), len(text), Reading(), True))
             continue
-        mark = Mark(match.start(), found[1], _boxed(found[0], text[found[1] : found[1] + 60]), True)
-        gap = text[marks[-1].end : mark.start][:60] if marks else ""
+        content, end = found
+        mark = Marker(match.start(), end, _read_box(content, text[end : end + 60]), True)
+        gap = text[boxed[-1].end : mark.start][:60] if boxed else ""
         joint = _JOINT.fullmatch(gap)
         is_joined = joint or _STACKED.fullmatch(gap)
-        if is_joined and (first := marks[-1].reading).answer and mark.reading.answer:
+        if is_joined and (first := boxed[-1].reading).answer and mark.reading.answer:
             second = mark.reading.answer
-            verdict = same(tidy(second), tidy(first.answer))
+            verdict = same(normalize(second), normalize(first.answer))
             if verdict is False or (joint and not verdict):
                 hedged = joint and joint[1] == "or" and "=" not in gap + second
-                listed = (
-                    _with_name(text, marks[-1].start, first.answer),
-                    _with_name(text, mark.start, second),
-                )
-                both = Reading(", ".join(listed), (first.answer, *first.rivals, second))
-                mark = Mark(marks.pop().start, mark.end, Reading() if hedged else both, True)
-        marks.append(mark)
-    return marks
+                left = _with_name(text, boxed[-1].start, first.answer)
+                right = _with_name(text, mark.start, second)
+                both = Reading(f"{left}, {right}", (first.answer, *first.rivals, second))
+                mark = Marker(boxed.pop().start, mark.end, Reading() if hedged else both, True)
+        boxed.append(mark)
+    return boxed
 
 
-def _values(parts: list[str]) -> tuple[str, ...]:
-    return tuple(one.text for part in parts[:20] for one in mentions(part))
-
-
-def _labelled(text: str, label: re.Match[str]) -> Mark | None:
+def _read_label(text: str, label: re.Match[str]) -> Marker | None:
+    """Reads the answer after a label. Returns None where the label only opens the working."""
     rest = text[label.end() : label.end() + 2000].partition("</answer>")[0]
     rest = re.sub(r"^(?:\*\*|__)(?=\s|:|$):?", "", rest)
     line = rest.strip().partition("\n")[0]
     is_last = not text[label.end() :].strip().partition("\n")[2]
-    if label["line"] and "#" in label["line"] and not is_last and not quantity(tidy(line)):
+    if label["line"] and "#" in label["line"] and not is_last and not as_quantity(normalize(line)):
         return None
     is_final = "final" in text[max(0, label.start() - 8) : label.end()].lower()
     if _LIST.match(rest):
         # A list holds an answer in several parts, or else the working.
         is_working = _BOX.search(rest) or (_FIRST_ITEM.match(rest) and not is_final)
-        return None if is_working else Mark(label.start(), label.end(), Reading())
+        return None if is_working else Marker(label.start(), label.end(), Reading())
     item = _FIRST_ITEM.match(rest)
     if item and ("\n" in item[0] or not label[0].endswith(("is", "be"))):
         # "1. The total is 15" is a list of one item, or the answer 1 and then its reason.
         if _BOX.search(line):
             return None
-        if values := _values(sentences(rest[item.end() :])):
-            return Mark(label.start(), label.end() + item.end(), Reading(None, ("1", *values)))
+        if values := values_in(sentences(rest[item.end() :])[:20]):
+            return Marker(label.start(), label.end() + item.end(), Reading(None, ("1", *values)))
     parts = sentences(rest)
     if not parts:
-        return Mark(label.start(), len(text), Reading())
+        return Marker(label.start(), len(text), Reading())
     if _BOX.search(parts[0]):
         return None
     is_option = re.match(r"\**[A-J]\. \S", line)
-    first = line if is_option or (label["line"] and _bare(line)) else parts[0]
+    first = line if is_option or (label["line"] and _bare_answer(line)) else parts[0]
     end = label.end() + max(0, rest.find(first[-12:])) + len(first[-12:])
-    if answer := _bare(first.rstrip("!")):
+    if answer := _bare_answer(first.rstrip("!")):
         rivals = read_sentence(first).rivals if first.endswith("!") else ()
-        return Mark(label.start(), end, Reading(answer, rivals))
+        return Marker(label.start(), end, Reading(answer, rivals))
     reading = read_sentence(first)
     head = re.split(
         r",? (?:because|since|which|as|so|not|i\.e\.)[ ,]| \(| — | - |[,;:] (?=[a-z]{2})", first
     )[0]
     wavers = re.search(r"\b(?:or|but|maybe)\b", first[len(head) :])
     is_read = reading.rivals or not mentions(first) or first.startswith(f"{head}, not ")
-    if (answer := _bare(head)) and not wavers and is_read:
-        return Mark(label.start(), end, Reading(answer, reading.rivals))
+    if (answer := _bare_answer(head)) and not wavers and is_read:
+        return Marker(label.start(), end, Reading(answer, reading.rivals))
     # A label may only open the working, as in "Answer: She has 16 eggs. She eats 3. ...".
-    later = _values(parts[1:])
+    later = values_in(parts[1:21])
     is_whole = (label["line"] and is_last) or label[0].lower() == "<answer>"
     says_nothing = not mentions(first) and not is_whole
     if says_nothing or (later and not (is_final or label[0].startswith("<")) and reading.rivals):
         return None
-    if _DESCRIPTION.match(tidy(first)) and not _states(first):
-        return Mark(label.start(), end, Reading())
+    if _DESCRIPTION.match(normalize(first)) and not _states_a_value(first):
+        return Marker(label.start(), end, Reading())
     rivals = reading.rivals + later if reading.rivals else ()
-    return Mark(label.start(), end, Reading(reading.answer, rivals))
+    return Marker(label.start(), end, Reading(reading.answer, rivals))
 
 
-def marks(text: str) -> list[Mark]:
-    labels = (_labelled(text, label) for label in list(_LABEL.finditer(text))[-20:])
-    return sorted([*boxes(text), *filter(None, labels)], key=lambda mark: mark.start)
+def find_marks(text: str) -> list[Marker]:
+    labels = (_read_label(text, label) for label in list(_LABEL.finditer(text))[-20:])
+    return sorted([*find_boxes(text), *filter(None, labels)], key=lambda mark: mark.start)
 
 
 def read_marked(text: str) -> Reading | None:
-    """None if the reply marks no answer."""
-    found = marks(text)
+    """Reads the last marked answer. Returns None if the reply marks none."""
+    found = find_marks(text)
     if not found:
         return None
     last = found[-1]
@@ -226,14 +222,14 @@ def read_marked(text: str) -> Reading | None:
     tail = re.sub(r"(?s)\[asy\].*?(?:\[/asy\]|\Z)", "", text[last.end :])[:4000]  # not diagram code
     around = text[: last.start].rpartition("\n")[2].rpartition(". ")[2][-200:]
     around += text[last.start : last.end] + tail.partition("\n")[0][:200]
-    rivals += tuple(opposites(around, [tidy(answer)] if answer else []))
+    rivals += tuple(opposites(around, [normalize(answer)] if answer else []))
     later = [part for part in sentences(tail) if mentions(part)]
-    if not (answer or rivals) or (last.boxed and _is_part(text, last)):
+    if not (answer or rivals) or (last.boxed and _is_altered(text, last)):
         return Reading()
-    rivals += _values(later[-20:])
+    rivals += values_in(later[-20:])
     if _CORRECTION.search(tail) or (later and (_ALTERNATIVE.match(tail) or _TAG.search(tail))):
         said = read_sentence(later[-1]).answer if later else None
-        if not (answer and said and same(tidy(answer), tidy(said))):
+        if not (answer and said and same(normalize(answer), normalize(said))):
             return Reading()
     for mark in reversed(found[:-1]):
         # An earlier mark that was not withdrawn may answer another question, or part of one.
@@ -243,6 +239,6 @@ def read_marked(text: str) -> Reading | None:
             break
         if earlier := mark.reading.answer:
             rivals += (earlier, *mark.reading.rivals)
-            if answer and same(tidy(answer), tidy(earlier)) is False:
+            if answer and same(normalize(answer), normalize(earlier)) is False:
                 rivals, answer = (answer, *rivals), None
     return Reading(answer, rivals)

@@ -1,4 +1,4 @@
-"""The values that a sentence mentions, each with what its surroundings say of it."""
+"""Finds the values that a sentence mentions, and what the words around each one say of it."""
 
 import re
 from functools import lru_cache
@@ -6,10 +6,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rewardsmith.verifiers.maths.equivalence import same
-from rewardsmith.verifiers.maths.forms import MAX_CHARACTERS, is_bare, without_name
-from rewardsmith.verifiers.maths.notation import FORMULA, in_digits, is_balanced, plain
+from rewardsmith.verifiers.maths.forms import MAX_CHARACTERS, is_bare, split_name
+from rewardsmith.verifiers.maths.notation import FORMULA, is_balanced, plain
+from rewardsmith.verifiers.maths.number_words import in_digits
 from rewardsmith.verifiers.maths.qualifiers import is_qualified
-from rewardsmith.verifiers.maths.quantities import ABOUT, leading_quantity, quantity
+from rewardsmith.verifiers.maths.quantities import ABOUT, as_quantity, leading_quantity
 from rewardsmith.verifiers.maths.units import leading_unit
 
 # Private-use characters that stand for a formula's delimiters and for bold type.
@@ -57,7 +58,7 @@ _BINDS = re.compile(
 )
 
 
-class Mention(NamedTuple):
+class ValueMention(NamedTuple):
     text: str
     is_number: bool
     computed: bool  # follows "="
@@ -67,18 +68,18 @@ class Mention(NamedTuple):
     qualified: bool  # "not 18", "half of 18", "18 or more"
     name: str  # the x of "x = 18"
     hedged: bool  # "18 or 20", "18 to 20", or part of notation that is not read
-    starts_clause: bool  # a "so" or a comma parts it from the value before
+    starts_clause: bool  # a "so" or a comma separates it from the value before
     listed: bool  # "4 and 9"
 
 
-def _marked(sentence: str) -> str:
-    def formula(match: re.Match[str]) -> str:
+def _mark_formulas_and_bold(sentence: str) -> str:
+    def delimited(match: re.Match[str]) -> str:
         inside = re.sub(
             r"\\(?:begin|end)\{(?:align|equation)\w*\*?\}|&(?= ?=)", "", match[match.lastindex or 0]
         )
         return _OPEN + plain(inside).rstrip(".,") + _CLOSE
 
-    text = FORMULA.sub(formula, sentence)
+    text = FORMULA.sub(delimited, sentence)
     text = re.sub(r"(?<![\w)])\*\*(?=\S)([^*]+)\*\*", rf"{_BOLD}\1{_BOLD}", text)
     text = in_digits(plain(text))
     if re.search(r"(?i)\b(?:ratio|odds)\b", text):
@@ -89,9 +90,9 @@ def _marked(sentence: str) -> str:
 
 
 def _with_unit(value: str, rest: str) -> str:
-    """The value with the scale or unit of measure that follows it."""
+    """Returns the value with the scale or unit of measure that follows it."""
     whole = leading_quantity(value + rest)
-    if whole and whole[1] > len(value) and quantity(value):
+    if whole and whole[1] > len(value) and as_quantity(value):
         return (value + rest)[: whole[1]]
     if re.fullmatch(r"[\d,.]{2,}[gmLs]", value):  # In a sentence, 2600g is not 2600 times g.
         return f"{value[:-1]} {value[-1]}"
@@ -101,7 +102,7 @@ def _with_unit(value: str, rest: str) -> str:
     return value + rest[: unit[1]] if unit and not (whole and whole[0].unit) else value
 
 
-def _spans(text: str) -> list[tuple[str, int, int]]:
+def _value_spans(text: str) -> list[tuple[str, int, int]]:
     spans: list[tuple[str, int, int]] = []
     for match in _VALUE.finditer(text):
         value, end = match[0] if match["formula"] is None else match["formula"], match.end()
@@ -129,7 +130,7 @@ def _spans(text: str) -> list[tuple[str, int, int]]:
 
 
 def _restates(first: str, gap: str, second: str) -> bool:
-    """As in "1/2, or 0.5" and "1/3 ≈ 0.33"."""
+    """Whether the second value only restates the first, as in "1/2, or 0.5" and "1/3 ≈ 0.33"."""
     gap = gap.replace(_BOLD, "")
     if not (_OR.fullmatch(gap) or gap.strip() == "≈"):
         return False
@@ -146,10 +147,10 @@ def _is_range(text: str, value: str, beside: list[str]) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def mentions(sentence: str) -> list[Mention]:
-    """Leaves out the terms of a sum whose result follows."""
-    text = _marked(sentence[-2000:])
-    spans = _spans(text)
+def mentions(sentence: str) -> list[ValueMention]:
+    """Returns a sentence's values in order, without the terms of a sum whose result follows."""
+    text = _mark_formulas_and_bold(sentence[-2000:])
+    spans = _value_spans(text)
     gaps = [text[a[2] : b[1]].replace(_BOLD, "") for a, b in pairwise(spans)]
     found = []
     for n, (value, start, end) in enumerate(spans):
@@ -158,16 +159,16 @@ def mentions(sentence: str) -> list[Mention]:
         joined = n + 1 < len(spans) and (_OR.fullmatch(gaps[n]) or _AND.fullmatch(gaps[n]))
         if n + 1 < len(spans) and not joined and "=" in text[end:] and _OPERAND.match(text[end:]):
             continue
-        name, result = without_name(value)
+        name, result = split_name(value)
         variable = name or "".join(re.findall(r"\b([a-zA-Z](?:_\{?\d\}?)?) ?= ?$", before))
         solves, cued = bool(variable), bool(_CUE.search(before))
         after = text[end : end + 60].replace(_BOLD, "")
-        about = re.search(f"{ABOUT}$", before) and quantity(value)
+        about = re.search(f"{ABOUT}$", before) and as_quantity(value)
         either = any(map(_OR.fullmatch, beside))
         found.append(
-            Mention(
+            ValueMention(
                 text=f"about {value}" if about else result if name else value,
-                is_number=quantity(result) is not None,
+                is_number=as_quantity(result) is not None,
                 computed=bool(name or re.search(r"[=≈] ?$", before)),
                 cued=cued,
                 bold=text.count(_BOLD, 0, start) % 2 == 1,
@@ -186,3 +187,7 @@ def mentions(sentence: str) -> list[Mention]:
             )
         )
     return found
+
+
+def values_in(sentences: list[str]) -> tuple[str, ...]:
+    return tuple(value.text for sentence in sentences for value in mentions(sentence))

@@ -7,11 +7,11 @@ meant. A reply is wrong only if all of them are.
 import re
 from typing import NamedTuple
 
-from rewardsmith.verifiers.maths.forms import MAX_CHARACTERS, collection, is_bare
+from rewardsmith.verifiers.maths.forms import MAX_CHARACTERS, as_collection, is_bare
 from rewardsmith.verifiers.maths.implied_values import amounts_in_words, implied_values, opposites
-from rewardsmith.verifiers.maths.mentions import Mention, mentions
-from rewardsmith.verifiers.maths.notation import FORMULA, tidy, unwrapped
-from rewardsmith.verifiers.maths.quantities import quantity
+from rewardsmith.verifiers.maths.mentions import ValueMention, mentions
+from rewardsmith.verifiers.maths.notation import FORMULA, normalize, unwrap
+from rewardsmith.verifiers.maths.quantities import as_quantity
 
 _SENTENCE_END = re.compile(
     r"\n|(?<=[.!?。])(?<!\b[ap]\.m\.)(?<!\bMr\.)(?<!\bM[rs]s\.)(?<!\b[MD][sr]\.)(?<!approx\.)"
@@ -59,6 +59,8 @@ _WORDY_AMOUNT = re.compile(r"(?i)\b(?:half|none|no|nothing|twice|double|same|thi
 
 
 class Reading(NamedTuple):
+    """A reply's answer, if it has one, and its rivals: the other values that it may mean."""
+
     answer: str | None = None
     rivals: tuple[str, ...] = ()
 
@@ -75,84 +77,84 @@ def sentences(text: str) -> list[str]:
     return [part.strip() for part in parts if re.search(r"\w", part)]
 
 
-def _chosen(found: list[Mention]) -> Mention | None:
-    if len({one.text for one in found}) == 1:
+def _asserted_value(found: list[ValueMention]) -> ValueMention | None:
+    if len({value.text for value in found}) == 1:
         return found[-1]
-    main = [one for one in found if not one.aside] or found
+    main = [value for value in found if not value.aside] or found
     if len(main) == 1:
         return main[0]
-    if bold := [one for one in main if one.bold]:
+    if bold := [value for value in main if value.bold]:
         return bold[0] if len(bold) == 1 else None
-    if computed := [n for n, one in enumerate(main) if one.computed]:
-        later = [one for one in main[computed[-1] :] if one.cued and one.starts_clause]
+    if computed := [n for n, value in enumerate(main) if value.computed]:
+        later = [value for value in main[computed[-1] :] if value.cued and value.starts_clause]
         return later[-1] if later else main[computed[-1]]
-    cued = [one for one in main if one.cued]
+    cued = [value for value in main if value.cued]
     return cued[0] if len(cued) == 1 else None
 
 
 def read_sentence(sentence: str) -> Reading:
-    """The value that a sentence asserts, if one stands out, and all the values in it."""
+    """Reads the value that a sentence asserts, if one stands out, and all its other values."""
     found = mentions(sentence)
     if not found or _DOUBT.search(sentence) or sentence.rstrip("*) ").endswith("?"):
         return Reading()
-    if any(one.hedged for one in found):
+    if any(value.hedged for value in found):
         return Reading()
-    chosen = _chosen(found)
-    if chosen and not is_bare(tidy(chosen.text)):
+    chosen = _asserted_value(found)
+    if chosen and not is_bare(normalize(chosen.text)):
         return Reading()
-    if any(one.qualified for one in found if one is chosen or one.listed or not chosen):
+    if any(value.qualified for value in found if value is chosen or value.listed or not chosen):
         return Reading()
-    rivals = [one.text for one in found]
+    rivals = [value.text for value in found]
     rivals += opposites(sentence, rivals) + implied_values(sentence)
-    rivals += [str(len(many.items)) for one in found if (many := collection(one.text))]
+    rivals += [str(len(many.items)) for value in found if (many := as_collection(value.text))]
     stands_out = chosen and (chosen.bold or ((chosen.computed or chosen.cued) and not chosen.aside))
     if not stands_out and {"0", "2", "3", "4"} & set(amounts_in_words(sentence)):
         chosen = None  # "None of the 12 failed" does not answer 12.
     if not stands_out or re.search(r"(?i)\ball (?:of )?(?:the |his |her |their )?\$?\d", sentence):
         rivals.append("0")  # There are endless ways to say that nothing is left.
-    if listed := [one.text for one in found if one.listed]:
-        named = (f"{one.name} = " * bool(one.name) + one.text for one in found if one.listed)
-        gather = ", ".join(named)
+    if listed := [value for value in found if value.listed]:
+        named = (f"{value.name} = {value.text}" if value.name else value.text for value in listed)
+        joined = ", ".join(named)
         if chosen is None or chosen.listed:
-            whole = len(listed) == len(found) and is_bare(tidy(gather))
+            whole = len(listed) == len(found) and is_bare(normalize(joined))
             # "3 cats and 4 dogs" may be the parts of a total, and a list may be there to count.
-            numbers = [number for text in listed if (number := quantity(text))]
+            numbers = [number for value in listed if (number := as_quantity(value.text))]
             total = str(sum(number.value for number in numbers))
-            return Reading(gather if whole else None, (*rivals, gather, total, str(len(listed))))
+            return Reading(joined if whole else None, (*rivals, joined, total, str(len(listed))))
     return Reading(chosen.text if chosen else None, tuple(rivals))
 
 
-def _without_afterthoughts(parts: list[str]) -> tuple[list[str], list[str]]:
-    """Parts the reply where a check, a remark or an explanation follows the answer."""
+def _split_afterthoughts(parts: list[str]) -> tuple[list[str], list[str]]:
+    """Splits the sentences where a check, a remark or an explanation follows the answer."""
     parts = [part for part in parts if not _PLEASANTRY.search(part)] or parts
     for n, part in enumerate(parts):
         is_check = _CHECK.match(part)
         before = parts[max(0, n - 3) : n]
         if (is_check or _EXPLANATION.match(part)) and any(map(mentions, before)):
-            concluded = any(CONCLUSION.match(one) and mentions(one) for one in before)
+            concluded = any(CONCLUSION.match(line) and mentions(line) for line in before)
             # What looks like a check is more working if the conclusion is still to come.
             if not is_check or concluded or not any(map(CONCLUSION.match, parts[n:])):
                 return parts[:n], parts[n:]
     return parts, []
 
 
-def _values(parts: list[str]) -> tuple[str, ...]:
-    return tuple(one.text for part in parts for one in mentions(part) if one.is_number)
+def _numbers_in(parts: list[str]) -> tuple[str, ...]:
+    return tuple(value.text for part in parts for value in mentions(part) if value.is_number)
 
 
 def read_prose(text: str) -> Reading:
     is_short = len(text) <= MAX_CHARACTERS and "\n" not in text.strip()
     is_phrase = is_short and len(mentions(text)) > 1 and re.search("[a-z]{4}", text)
-    if is_short and not is_phrase and is_bare(tidy(text)):
-        return Reading(unwrapped(text))
+    if is_short and not is_phrase and is_bare(normalize(text)):
+        return Reading(unwrap(text))
     # The limit bounds the work on a reply that runs on and on.
     everything = sentences(text[-20_000:])
-    parts, after = _without_afterthoughts(everything)
+    parts, after = _split_afterthoughts(everything)
     if not parts or _CUT_OFF.search(FORMULA.sub("0", everything[-1])):
         return Reading()
     opening = re.match(r"(?i)\W*(yes|no)[,.!*]", parts[0])
     # "Yes, 17 is prime" answers with its first word, and "Yes, it is 18" with its last.
-    if opening and not any(one.cued or one.computed for one in mentions(parts[-1])):
+    if opening and not any(value.cued or value.computed for value in mentions(parts[-1])):
         return Reading(opening[1])
     closing = parts.pop()
     while not mentions(closing):
@@ -166,7 +168,7 @@ def read_prose(text: str) -> Reading:
     answer, rivals = read_sentence(closing)
     if not rivals or (_GOES_ON.match(closing) and "=" not in closing):
         return Reading()
-    asserts = any(one.cued or one.computed or one.bold for one in mentions(closing))
+    asserts = any(value.cued or value.computed or value.bold for value in mentions(closing))
     if not asserts and _DESCRIBES_WORK.search(closing) and not CONCLUSION.match(closing):
         return Reading()
     if CONCLUSION.match(closing) and not any(map(_CHECK.match, parts)):
@@ -175,12 +177,12 @@ def read_prose(text: str) -> Reading:
         others += parts[-1:] if parts and CONCLUSION.match(parts[-1]) else []
     else:
         others = parts
-    return Reading(answer, rivals + _values(others + after))
+    return Reading(answer, rivals + _numbers_in(others + after))
 
 
 def _word_answer(sentence: str) -> str | None:
-    """The name or choice that a sentence ends on."""
+    """Returns the name or choice that a sentence ends on."""
     match = re.search(r"\bis:? (?:\*\*([^*]+)\*\*|(\([A-J]\)|[A-J]|[A-Z][a-z]+))\.?$", sentence)
-    if match and not _DOUBT.search(sentence) and is_bare(tidy(match[1] or match[2])):
-        return unwrapped(match[1] or match[2])
+    if match and not _DOUBT.search(sentence) and is_bare(normalize(match[1] or match[2])):
+        return unwrap(match[1] or match[2])
     return None

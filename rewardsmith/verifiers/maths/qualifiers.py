@@ -1,4 +1,4 @@
-"""Words and signs beside a value that make another value of it, bound it or deny it.
+"""Detects the words and signs beside a value that change it, bound it or deny it.
 
 None of them is worked out. "Fewer than 7" and "4 factorial" are simply not read.
 """

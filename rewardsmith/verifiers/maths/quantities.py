@@ -1,11 +1,11 @@
-"""Numbers with their units and precision, compared as exact rationals."""
+"""Reads numbers with their units and precision, and compares them as exact rationals."""
 
 import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 
-from rewardsmith.verifiers.maths.notation import SCALES
+from rewardsmith.verifiers.maths.number_words import SCALES
 from rewardsmith.verifiers.maths.qualifiers import CHANGES, NTH_VALUE, is_qualified
 from rewardsmith.verifiers.maths.units import TEMPERATURES, Unit, factors, leading_unit
 
@@ -38,7 +38,7 @@ _NOT_NOUNS = re.compile(
 class Quantity:
     value: Fraction
     unit: Unit | None = None
-    # The worth of the last digit, for a number written in decimals.
+    # The place value of the last digit, for a number written in decimals.
     step: Fraction | None = None
     # The "million" of "3 million", which is already part of the value.
     scale: int = 1
@@ -71,7 +71,7 @@ def _unsigned(match: re.Match[str]) -> Quantity | None:
 
 
 def leading_quantity(text: str) -> tuple[Quantity, int] | None:
-    """The number that a tidy text starts with, with any unit of measure, and where it ends."""
+    """Returns the number that a normalized text starts with, with its unit, and where it ends."""
     match = _NUMBER.match(text)
     if not match or not (number := _unsigned(match)):
         return None
@@ -96,7 +96,7 @@ def stems(text: str) -> frozenset[str]:
 
 
 def trailing_unit(text: str) -> Unit | None:
-    """The unit that the whole text names, which may be any plain nouns."""
+    """Returns the unit that the whole text names, which may be any plain nouns."""
     found = leading_unit(text)
     rest = text[found[1] :] if found else text
     if rest and (not _NOUNS.fullmatch(rest) or _NOT_NOUNS.search(rest) or is_qualified("", rest)):
@@ -107,8 +107,8 @@ def trailing_unit(text: str) -> Unit | None:
 
 
 @lru_cache(maxsize=4096)
-def quantity(text: str) -> Quantity | None:
-    """The tidy text as one quantity, if it holds nothing else."""
+def as_quantity(text: str) -> Quantity | None:
+    """Reads a normalized text as one quantity. Returns None if it holds anything else."""
     if not (found := leading_quantity(text)):
         return None
     number, rest = found[0], text[found[1] :]
@@ -120,7 +120,7 @@ def quantity(text: str) -> Quantity | None:
     return replace(number, unit=number.unit or unit, words=stems(rest))
 
 
-def _times(number: Quantity, factor: Fraction) -> Quantity:
+def _scaled(number: Quantity, factor: Fraction) -> Quantity:
     return replace(number, value=number.value * factor, step=number.step and number.step * factor)
 
 
@@ -145,7 +145,7 @@ def may_be_equal(a: Quantity, b: Quantity) -> bool:
     return a.value == b.value or _may_round(a, b) or _may_round(b, a)
 
 
-def _is_faithful(short: Quantity, full: Quantity) -> bool:
+def _rounds_correctly(short: Quantity, full: Quantity) -> bool:
     """Whether `short` gives an endless decimal correctly, to two places and three digits."""
     if not short.step or short.step > Fraction(1, 100) or abs(short.value) < 100 * short.step:
         return False
@@ -154,13 +154,13 @@ def _is_faithful(short: Quantity, full: Quantity) -> bool:
 
 
 def _equal(a: Quantity, b: Quantity) -> bool:
-    return a.value == b.value or _is_faithful(a, b) or _is_faithful(b, a)
+    return a.value == b.value or _rounds_correctly(a, b) or _rounds_correctly(b, a)
 
 
-def _against_bare(measured: Quantity, unit: Unit, bare: Quantity) -> bool | None:
-    """The bare number is in whichever unit the question asked for, which we cannot see."""
+def _same_as_unitless(measured: Quantity, unit: Unit, bare: Quantity) -> bool | None:
+    """Compares a measurement with a bare number, which may be in any unit of the same kind."""
     is_pure = unit.kind in ("share", "count")
-    if is_pure and unit.size and _equal(_times(measured, unit.size), bare):
+    if is_pure and unit.size and _equal(_scaled(measured, unit.size), bare):
         return True
     if unit.kind in TEMPERATURES:
         t = measured.value
@@ -184,7 +184,7 @@ def same_quantity(a: Quantity, b: Quantity) -> bool | None:
     if a.unit and b.unit and bool(a.unit.size) != bool(b.unit.size) and not a.words & b.words:
         return None
     if a.unit and b.unit and a.unit != b.unit and a.unit.size and b.unit.size:
-        converted = _times(a, a.unit.size / b.unit.size)
+        converted = _scaled(a, a.unit.size / b.unit.size)
         if a.unit.kind == b.unit.kind:
             return _equal(converted, b) or None
         degrees = {a.unit.kind, b.unit.kind} - TEMPERATURES == {"angle"}
@@ -196,7 +196,7 @@ def same_quantity(a: Quantity, b: Quantity) -> bool | None:
     if a.scale != b.scale and a.value / a.scale == b.value / b.scale and 1 in (a.scale, b.scale):
         return None  # The question may ask for the answer in millions.
     if a.unit and not b.unit:
-        return _against_bare(a, a.unit, b)
+        return _same_as_unitless(a, a.unit, b)
     if b.unit and not a.unit:
-        return _against_bare(b, b.unit, a)
+        return _same_as_unitless(b, b.unit, a)
     return False

@@ -1,4 +1,4 @@
-"""Units of measure, and the factors between them."""
+"""Reads units of measure, and converts between them."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class Unit(NamedTuple):
-    """A word that is not in the table, such as "eggs", has itself as its kind and no size."""
+    """A unit of measure. A noun such as "eggs" has itself as its kind, and no size."""
 
     kind: str
     size: Fraction | None
@@ -57,9 +57,9 @@ _UNITS = {
     for name in entry.split()[1:]
 }
 # Everyday reckoning that the exact sizes miss: a month is 4 weeks or 30 days, a year 52 weeks.
-_CUSTOMS = {(2628000, 604800): 4, (2628000, 86400): 30, (31536000, 604800): 52}
+_ROUGH_TIMES = {(2628000, 604800): 4, (2628000, 86400): 30, (31536000, 604800): 52}
 TEMPERATURES = {"celsius", "fahrenheit", "kelvin"}
-_EASY = {"ml", "min", "mph", "mol"}
+_NEVER_MEGA = {"ml", "min", "mph", "mol"}
 _LEADING = re.compile(
     r"[ -]?(?:(?P<word>square|sq\.?|cubic) )?"
     r"(?P<name>(?:° ?|degrees? )(?:[CF]\b|(?i:celsius|fahrenheit))|per cent\b|[%°$¢€£¥₹]|[^\W\d_]+)"
@@ -67,19 +67,20 @@ _LEADING = re.compile(
 )
 
 
-def _named(name: str) -> Unit | None:
+def _look_up(name: str) -> Unit | None:
     name = re.sub(r"^(?:° ?|degrees? )([CcFf]).*", lambda m: "°" + m[1].upper(), name)
     if name in _UNITS or len(name) == 1:
         return _UNITS.get(name)
-    if len(name) <= 3 and re.match("M[a-z]|m[A-Z]|MM|M[AGSV]", name) and name.lower() not in _EASY:
+    has_prefix = len(name) <= 3 and re.match("M[a-z]|m[A-Z]|MM|M[AGSV]", name)
+    if has_prefix and name.lower() not in _NEVER_MEGA:
         return None  # M is mega and m is milli.
     name = re.sub("(met|lit)re", r"\1er", name.lower().replace(" ", ""))
     return _UNITS.get(name) or (_UNITS.get(name.removesuffix("s")) if len(name) > 2 else None)
 
 
-def _simple(text: str) -> tuple[Unit, int] | None:
+def _leading_simple_unit(text: str) -> tuple[Unit, int] | None:
     match = _LEADING.match(text)
-    unit = _named(match["name"]) if match else None
+    unit = _look_up(match["name"]) if match else None
     if not match or not unit or not unit.size:
         return None
     if match["name"] == "in" and re.match(r" [\w$]", text[match.end() :]):
@@ -92,14 +93,14 @@ def _simple(text: str) -> tuple[Unit, int] | None:
 
 
 def leading_unit(text: str) -> tuple[Unit, int] | None:
-    """The unit of measure that a text starts with, and where it ends."""
-    if not (found := _simple(text)):
+    """Returns the unit of measure that a text starts with, and where it ends."""
+    if not (found := _leading_simple_unit(text)):
         return None
     unit, end = found
     per = re.match(r" ?/ ?| per | an? (?=hour)", text[end:])
     # "$18 per day" is the same answer as "$18", so only physical rates count as units.
     if per and not unit.kind.startswith(("money", "share", "time", "count")):
-        below = _simple(text[end + per.end() :])
+        below = _leading_simple_unit(text[end + per.end() :])
         if below and below[0].size and unit.size:
             rate = Unit(f"{unit.kind}/{below[0].kind}", unit.size / below[0].size)
             return rate, end + per.end() + below[1]
@@ -119,11 +120,11 @@ def _sizes(kind: str) -> set[Fraction]:
 
 @cache
 def factors(unit: Unit) -> set[Fraction]:
-    """What a number in this unit is multiplied by to give it in each other unit of its kind."""
+    """Returns the factors that convert this unit to each other unit of its kind."""
     if not unit.size:
         return set()
     found = {unit.size / size for size in _sizes(unit.kind)}
-    for (large, small), factor in _CUSTOMS.items() if unit.kind == "time" else ():
+    for (large, small), factor in _ROUGH_TIMES.items() if unit.kind == "time" else ():
         if unit.size in (large, small):
             found.add(Fraction(factor) if unit.size == large else Fraction(1, factor))
     return found

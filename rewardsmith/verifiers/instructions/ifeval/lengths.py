@@ -1,31 +1,27 @@
-"""IFEval's constraints on the numbers of words, sentences and paragraphs."""
+"""Verifies IFEval's constraints on the numbers of words, sentences and paragraphs."""
 
 import re
 
 from rewardsmith.errors import InputError
 from rewardsmith.verifiers.instructions import prose
+from rewardsmith.verifiers.instructions.arguments import Bound, Number, Phrase, Positive, compare
 from rewardsmith.verifiers.instructions.keywords import UNSPACED, word_patterns
-from rewardsmith.verifiers.instructions.readings import (
-    Number,
-    Phrase,
-    Positive,
-    Readings,
-    Relation,
-    compare,
-)
+from rewardsmith.verifiers.instructions.registry import Readings, ifeval
 
 _LIST_NUMBER = re.compile(r"^[ \t]*\d+[.)]\s", re.MULTILINE)
 _DIVIDER = re.compile(r"^[ \t]*\*(?: ?\*){2,}[ \t\r]*$", re.MULTILINE)
 
 
-def number_of_words(response: str, *, num_words: Number, relation: Relation) -> Readings:
+@ifeval("length_constraints:number_words")
+def number_of_words(response: str, *, num_words: Number, relation: Bound) -> Readings:
     spaced = [part for part in _LIST_NUMBER.sub("", response).split() if re.search(r"\w", part)]
     # Where a script has no spaces, there may be as many words as characters.
     counts = (len(re.findall(p, response)) for p in (r"\w+", rf"[{UNSPACED}]|[^\W{UNSPACED}]+"))
     return compare([*counts, len(spaced)], relation, num_words)
 
 
-def number_of_sentences(response: str, *, num_sentences: Number, relation: Relation) -> Readings:
+@ifeval("length_constraints:number_sentences")
+def number_of_sentences(response: str, *, num_sentences: Number, relation: Bound) -> Readings:
     counts = [
         len(prose.split_by_spacy(response)),
         len(prose.split_at_stops(response, before_lowercase=True)),
@@ -35,12 +31,13 @@ def number_of_sentences(response: str, *, num_sentences: Number, relation: Relat
     return compare(counts, relation, num_sentences)
 
 
-def divided(response: str, divider: str) -> list[str] | None:
-    """The parts between dividers, or None if two dividers have nothing between them."""
+def divided(response: str, divider: str) -> list[str]:
+    """Returns the parts between dividers, or none at all if two have nothing between them."""
     parts = [part.strip() for part in response.split(divider)]
-    return [part for part in parts if part] if all(parts[1:-1]) else None
+    return [part for part in parts if part] if all(parts[1:-1]) else []
 
 
+@ifeval("length_constraints:number_paragraphs")
 def number_of_paragraphs(response: str, *, num_paragraphs: Positive) -> Readings:
     strict = divided(response, "***")
     cuts = [_DIVIDER.split(body) for body in prose.bodies(response)]
@@ -49,11 +46,10 @@ def number_of_paragraphs(response: str, *, num_paragraphs: Positive) -> Readings
     counts = [sum(map(prose.has_words, cut)) for cut in cuts]
     if len(cuts[0]) > 1:  # a part with a blank line in it is arguably several paragraphs
         counts.append(sum(len(prose.blocks(prose.without_titles(part))) for part in cuts[0]))
-    return [strict is not None and len(strict) == num_paragraphs] + [
-        count == num_paragraphs for count in counts
-    ]
+    return [count == num_paragraphs for count in (len(strict), *counts)]
 
 
+@ifeval("length_constraints:nth_paragraph_first_word")
 def paragraph_first_word(
     response: str, *, num_paragraphs: Positive, nth_paragraph: Positive, first_word: Phrase
 ) -> Readings:

@@ -1,22 +1,17 @@
-"""IFEval's constraints on the words, letters and language of a reply."""
+"""Verifies IFEval's constraints on the words, letters and language of a reply."""
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Annotated
 
 import pycld2
 from pydantic import AfterValidator, Field
 
-from rewardsmith.text.language import UNKNOWN, language_of, likely_language
+from rewardsmith.text.language import UNKNOWN, is_foreign, language_of, likely_language
+from rewardsmith.verifiers.instructions.arguments import Bound, Number, Phrase, Phrases, compare
 from rewardsmith.verifiers.instructions.keywords import word_patterns
-from rewardsmith.verifiers.instructions.readings import (
-    Number,
-    Phrase,
-    Phrases,
-    Readings,
-    Relation,
-    compare,
-)
+from rewardsmith.verifiers.instructions.registry import Readings, ifeval
 
 # Hebrew and Javanese, which CLD2 lists under withdrawn codes.
 _LANGUAGES = {code.partition("-")[0] for _, code in pycld2.LANGUAGES} | {"he", "jv"}
@@ -43,12 +38,13 @@ def _language_code(given: str) -> str:
 
 
 def _occurrences(response: str, word: str) -> list[int]:
-    """Anywhere, as a whole word, and in any regular form."""
+    """Counts a word three ways: anywhere, as a whole word, and in any regular form."""
     whole, _, inflected = word_patterns(word)
     patterns = (re.compile(re.escape(word), re.IGNORECASE), whole, inflected)
     return [len(pattern.findall(response)) for pattern in patterns]
 
 
+@ifeval("punctuation:no_comma")
 def no_comma(response: str) -> Readings:
     # The comma in 1,000 is arguably part of the number. Other scripts have their own commas.
     signs = set(re.sub(r"(?<=\d),(?=\d)|\w", "", response))
@@ -56,6 +52,7 @@ def no_comma(response: str) -> Readings:
     return ["," not in response, not any(name.endswith("COMMA") for name in names)]
 
 
+@ifeval("keywords:existence")
 def has_keywords(response: str, *, keywords: Phrases) -> Readings:
     counts = [_occurrences(response, word) for word in keywords]
     stems = [word.lower()[: max(4, len(word) - 3)] in response.lower() for word in keywords]
@@ -64,6 +61,7 @@ def has_keywords(response: str, *, keywords: Phrases) -> Readings:
     return [*map(all, zip(*counts, strict=True)), loosely]
 
 
+@ifeval("keywords:forbidden_words")
 def lacks_words(response: str, *, forbidden_words: Phrases) -> Readings:
     def patterns(word: str) -> list[re.Pattern[str]]:
         return [re.compile(rf"(?<!\w){re.escape(word)}(?!\w)", re.IGNORECASE), *word_patterns(word)]
@@ -72,22 +70,25 @@ def lacks_words(response: str, *, forbidden_words: Phrases) -> Readings:
     return [not any(pattern.search(response) for pattern in reading) for reading in readings]
 
 
+@ifeval("keywords:frequency")
 def keyword_frequency(
-    response: str, *, keyword: Phrase, frequency: Number, relation: Relation
+    response: str, *, keyword: Phrase, frequency: Number, relation: Bound
 ) -> Readings:
     return compare(_occurrences(response, keyword), relation, frequency)
 
 
+@ifeval("keywords:letter_frequency")
 def letter_frequency(
     response: str,
     *,
     letter: Annotated[str, Field(min_length=1, max_length=1)],
     let_frequency: Number,
-    let_relation: Relation,
+    let_relation: Bound,
 ) -> Readings:
     return compare([response.lower().count(letter.lower())], let_relation, let_frequency)
 
 
+@ifeval("language:response_language")
 def in_language(
     response: str, *, language: Annotated[Phrase, AfterValidator(_language_code)]
 ) -> Readings:
@@ -101,22 +102,24 @@ def in_language(
     ]
 
 
-def _in_english_and(in_case: bool, loosely_in_case: bool, response: str) -> Readings:
+def _in_case(response: str, has_case: Callable[[str], bool]) -> Readings:
+    strict = has_case(response) and not is_foreign(response)
     # Many of IFEval's prompts ask only for the case, so another language alone is not wrong.
-    return [in_case and language_of(response) in ("en", UNKNOWN), loosely_in_case]
+    return [strict, has_case(_LITERAL.sub("", response))]
 
 
+@ifeval("change_case:english_capital")
 def all_capitals(response: str) -> Readings:
-    return _in_english_and(response.isupper(), _LITERAL.sub("", response).isupper(), response)
+    return _in_case(response, str.isupper)
 
 
+@ifeval("change_case:english_lowercase")
 def all_lowercase(response: str) -> Readings:
-    return _in_english_and(response.islower(), _LITERAL.sub("", response).islower(), response)
+    return _in_case(response, str.islower)
 
 
-def capital_words(
-    response: str, *, capital_frequency: Number, capital_relation: Relation
-) -> Readings:
+@ifeval("change_case:capital_word_frequency")
+def capital_words(response: str, *, capital_frequency: Number, capital_relation: Bound) -> Readings:
     whole = [word for word in re.findall(r"\w+(?:[-./]\w+)*", response) if word.isupper()]
     spaced = [word for word in response.split() if word.isupper()]
     parts = [word for word in re.findall(r"[^\W_]+", response) if word.isupper()]

@@ -1,10 +1,11 @@
-"""Our own constraints on lists, tables, headings and other marked parts of a reply."""
+"""Verifies the original constraints on lists, tables, headings and other marked parts."""
 
 import re
 from itertools import groupby, pairwise
 
 from rewardsmith.verifiers.instructions import prose
-from rewardsmith.verifiers.instructions.readings import Positive, Readings
+from rewardsmith.verifiers.instructions.arguments import Positive
+from rewardsmith.verifiers.instructions.registry import Readings, original
 
 _NUMBERED = (
     re.compile(r"^[ \t#*]*(\d{1,3})[.)]\**[ \t]", re.MULTILINE),
@@ -34,17 +35,18 @@ _RULE_CELL = re.compile(r":?-+:?")
 def _each_of_length(texts: list[str], count: int, num_words: int) -> Readings:
     return [
         len(texts) == len(cut) == count and all(len(part.words) == num_words for part in cut)
-        for cut in prose.worded(texts)
+        for cut in prose.split_words(texts)
     ]
 
 
+@original("layout:countdown")
 def countdown(response: str, *, start: Positive) -> Readings:
     found = ([int(number) for number in pattern.findall(response)] for pattern in _NUMBERED)
     return [len(ns) == start and ns == list(range(start, 0, -1)) for ns in found]
 
 
 def _tables(response: str) -> list[list[list[str]]]:
-    """Each table's rows of cells, without the rule under its header."""
+    """Returns each table's rows of cells, without the rule under its header."""
     tables = []
     for is_row, lines in groupby(response.splitlines(), key=lambda line: "|" in line):
         trimmed = (line.strip().removeprefix("|").removesuffix("|") for line in lines)
@@ -54,6 +56,7 @@ def _tables(response: str) -> list[list[list[str]]]:
     return tables
 
 
+@original("layout:table")
 def table(
     response: str, *, num_columns: Positive, num_rows: Positive, max_words: Positive
 ) -> Readings:
@@ -65,10 +68,11 @@ def table(
     return [
         shaped and all(len(cell.words) <= max_words for cell in cut)
         for counted in (rows, rows[1:])
-        for cut in prose.worded(cell for row in counted for cell in row)
+        for cut in prose.split_words(cell for row in counted for cell in row)
     ]
 
 
+@original("layout:question_headings")
 def question_headings(response: str, *, num_headings: Positive, num_words: Positive) -> Readings:
     readings = []
     for pattern in _HEADINGS:
@@ -79,6 +83,7 @@ def question_headings(response: str, *, num_headings: Positive, num_words: Posit
     return readings
 
 
+@original("layout:equal_bullets")
 def equal_bullets(response: str, *, num_bullets: Positive, num_words: Positive) -> Readings:
     return [
         verdict
@@ -87,16 +92,18 @@ def equal_bullets(response: str, *, num_bullets: Positive, num_words: Positive) 
     ]
 
 
+@original("layout:sorted_bold")
 def sorted_bold(response: str, *, num_words: Positive) -> Readings:
     return [
         len(cut) == num_words
         and all(len(part.words) == 1 for part in cut)
         and all(a.words > b.words for a, b in pairwise(cut))
         for pattern in _BOLD
-        for cut in prose.worded(pattern.findall(response))
+        for cut in prose.split_words(pattern.findall(response))
     ]
 
 
+@original("layout:asides")
 def asides(response: str, *, num_asides: Positive, num_words: Positive) -> Readings:
     readings = []
     # The bracket in "1)" is arguably not a parenthesis.

@@ -1,4 +1,4 @@
-"""Our own constraints on a reply's paragraphs, and on where its words go."""
+"""Verifies the original constraints on a reply's paragraphs, and on where its words go."""
 
 from itertools import pairwise
 from typing import Annotated
@@ -7,10 +7,12 @@ from pydantic import Field
 
 from rewardsmith.errors import InputError
 from rewardsmith.verifiers.instructions import prose
+from rewardsmith.verifiers.instructions.arguments import Letter, Phrase, Phrases, Positive
 from rewardsmith.verifiers.instructions.keywords import word_patterns
-from rewardsmith.verifiers.instructions.readings import Letter, Phrase, Phrases, Positive, Readings
+from rewardsmith.verifiers.instructions.registry import Readings, original
 
 
+@original("opening:paragraph_initials")
 def paragraph_initials(response: str, *, letter: Letter, min_paragraphs: Positive) -> Readings:
     openings = ([paragraph.words[0] for paragraph in cut] for cut in prose.paragraphs(response))
     return [
@@ -20,6 +22,7 @@ def paragraph_initials(response: str, *, letter: Letter, min_paragraphs: Positiv
     ]
 
 
+@original("cadence:shrinking_paragraphs")
 def shrinking_paragraphs(response: str, *, num_paragraphs: Positive) -> Readings:
     return [
         len(cut) == num_paragraphs and all(len(a.words) > len(b.words) for a, b in pairwise(cut))
@@ -27,6 +30,7 @@ def shrinking_paragraphs(response: str, *, num_paragraphs: Positive) -> Readings
     ]
 
 
+@original("cadence:paragraph_sentences")
 def paragraph_sentences(
     response: str, *, counts: Annotated[list[Positive], Field(min_length=1)]
 ) -> Readings:
@@ -41,6 +45,7 @@ def paragraph_sentences(
     ]
 
 
+@original("placement:once_per_paragraph")
 def once_per_paragraph(response: str, *, keyword: Phrase, min_paragraphs: Positive) -> Readings:
     return [
         len(cut) >= min_paragraphs and all(len(pattern.findall(p.text)) == 1 for p in cut)
@@ -49,6 +54,7 @@ def once_per_paragraph(response: str, *, keyword: Phrase, min_paragraphs: Positi
     ]
 
 
+@original("placement:ordered_words")
 def ordered_words(response: str, *, keywords: Phrases) -> Readings:
     if len({word.lower() for word in keywords}) < len(keywords):
         raise InputError("keywords must all be different")

@@ -1,9 +1,4 @@
-"""What an instruction verifier takes and returns.
-
-A constraint can often be read in more than one way: is "well-known" one word or two? So a verifier
-returns its verdict under every sensible reading. The first is IFEval's strict one, or for our own
-constraints the most literal.
-"""
+"""Defines the types of constraints' arguments, which pydantic checks on each call."""
 
 from collections.abc import Iterable
 from typing import Annotated, Literal
@@ -17,8 +12,7 @@ def _not_a_bool(value: object) -> object:
     return value
 
 
-Readings = list[bool]
-Relation = Literal["less than", "at least"]
+Bound = Literal["less than", "at least"]
 # Not strict integers, because a table with gaps in a column hands over 3 as 3.0.
 Number = Annotated[int, Field(ge=0), BeforeValidator(_not_a_bool)]
 Positive = Annotated[int, Field(ge=1), BeforeValidator(_not_a_bool)]
@@ -27,5 +21,5 @@ Phrases = Annotated[list[Phrase], Field(min_length=1)]
 Letter = Annotated[str, Field(pattern=r"^\p{L}$")]
 
 
-def compare(counts: Iterable[int], relation: Relation, limit: int) -> Readings:
+def compare(counts: Iterable[int], relation: Bound, limit: int) -> list[bool]:
     return [count < limit if relation == "less than" else count >= limit for count in counts]
