@@ -1,6 +1,6 @@
-"""Cutting the two texts of a match into pieces for display, with what they share marked."""
+"""Cuts the two texts of a match into pieces for display, and marks what they share."""
 
-from itertools import groupby
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +14,13 @@ _CONTEXT, _LONGEST = 200, 2500
 _STYLES = ("outside", "inside", "shared")
 
 
-class Piece(NamedTuple):
+class Styled(NamedTuple):
     text: str
     style: str
 
 
 def _keys(tokens: Array, is_copy: bool) -> list[tuple[int, ...] | None]:
-    """A copy shares runs of words. A rewrite shares single stems."""
+    """Returns what to compare at each token: runs of words for a copy, stems for a rewrite."""
     if is_copy and len(tokens) >= tk.SHINGLE:
         words = tokens["word"].tolist()
         return list(zip(*(words[i:] for i in range(tk.SHINGLE)), strict=False))
@@ -31,32 +31,29 @@ def _keys(tokens: Array, is_copy: bool) -> list[tuple[int, ...] | None]:
     ]
 
 
-def _pieces(text: str, span: tuple[int, int], marked: list[tuple[int, int]]) -> list[Piece]:
+def _pieces(text: str, span: tuple[int, int], marked: list[tuple[int, int]]) -> list[Styled]:
     start, end = span
     low, high = max(start - _CONTEXT, 0), min(end + _CONTEXT, start + _LONGEST, len(text))
-    styles = np.zeros(high - low, np.uint8)
+    styles = np.zeros(high - low, np.int8)
     styles[start - low : end - low] = 1
     for first, last in marked:
         styles[start - low + first : start - low + last] = 2
-    runs = groupby(zip(text[low:high], styles.tolist(), strict=True), key=lambda pair: pair[1])
-    pieces = [
-        Piece("".join(character for character, _ in run), _STYLES[style]) for style, run in runs
-    ]
+    runs = pairwise(np.flatnonzero(np.diff(styles, prepend=-1, append=-1)).tolist())
+    pieces = [Styled(text[low + a : low + b], _STYLES[styles[a]]) for a, b in runs]
     before, after = (
-        [Piece(f"[{n:,} more characters]", "cut")] if n else [] for n in (low, len(text) - high)
+        [Styled(f"[{n:,} more characters]", "cut")] if n else [] for n in (low, len(text) - high)
     )
     return [*before, *pieces, *after]
 
 
-def side_by_side(prompt: str, reference: str, match: Match) -> list[list[Piece]]:
+def side_by_side(prompt: str, reference: str, match: Match) -> list[list[Styled]]:
     texts = prompt, reference
     spans = (match.prompt_start, match.prompt_end), (match.reference_start, match.reference_end)
     tokens = tk.tokenize(
         [text[start:end][:_LONGEST] for text, (start, end) in zip(texts, spans, strict=True)]
     )
-    keys = [
-        _keys(tokens.of(side), match.kind not in ("paraphrase", "translation")) for side in (0, 1)
-    ]
+    is_copy = match.kind not in ("paraphrase", "translation")
+    keys = [_keys(tokens.of(side), is_copy) for side in (0, 1)]
     shared = set(keys[0]) & set(keys[1])
     sides = []
     for side in (0, 1):

@@ -1,6 +1,6 @@
-"""The audit's report."""
+"""Renders an audit's HTML report."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import jinja2
@@ -24,26 +24,24 @@ COVERAGE = {
 
 
 def _histogram(hits: Sequence[Hit]) -> list[tuple[float, Counter[str]]]:
-    """Each row's best score, in bins: their lower edges, and their counts by verdict."""
+    """Bins each row's best score. Returns the bins' lower edges, and their counts by verdict."""
     bins = {k: Counter[str]() for k in range(round(NEAR_MISS * _BINS_PER_UNIT), _BINS_PER_UNIT)}
     for hit in hits:
-        bins[min(int(hit.matches[0].score * _BINS_PER_UNIT + 1e-9), _BINS_PER_UNIT - 1)][
-            hit.verdict
-        ] += 1
+        index = int(hit.matches[0].score * _BINS_PER_UNIT + 1e-9)
+        bins[min(index, _BINS_PER_UNIT - 1)][hit.verdict] += 1
     return [(k / _BINS_PER_UNIT, counts) for k, counts in bins.items()]
 
 
 def _shown(hits: Sequence[Hit]) -> list[tuple[Hit, Match]]:
-    """Of too many, each eval and kind gets its turn, so that no filter comes up empty."""
-    groups: dict[str, dict[tuple[str, str], list[tuple[Hit, Match]]]] = {
-        verdict: {} for verdict in _MOST_PAIRS
-    }
-    for hit in hits:
-        for match in hit.matches:
-            groups[match.verdict].setdefault((match.eval, match.kind), []).append((hit, match))
+    """Chooses the matches to show. Each eval and kind takes turns, so no filter comes up empty."""
     shown = []
     for verdict, most in _MOST_PAIRS.items():
-        turns = in_turn(groups[verdict].values())
+        groups = defaultdict(list)
+        for hit in hits:
+            for match in hit.matches:
+                if match.verdict == verdict:
+                    groups[match.eval, match.kind].append((hit, match))
+        turns = in_turn(groups.values())
         shown += sorted(turns[:most], key=lambda pair: -pair[1].score)
     return shown
 

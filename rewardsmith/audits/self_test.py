@@ -1,4 +1,4 @@
-"""Planting disguised copies of the user's evals among their prompts, to see if they are found."""
+"""Plants disguised copies of the user's evals among their prompts, to see if they are found."""
 
 import re
 import textwrap
@@ -17,9 +17,8 @@ _LONGEST_FILLER = 2000
 
 
 def _embedded(text: str, fillers: Sequence[str], draws: Draws) -> str:
-    return "\n\n".join(
-        [draws.pick(fillers)[:_LONGEST_FILLER], text, draws.pick(fillers)[:_LONGEST_FILLER]]
-    )
+    before, after = (draws.pick(fillers)[:_LONGEST_FILLER] for _ in range(2))
+    return f"{before}\n\n{text}\n\n{after}"
 
 
 def _reformatted(text: str, _: Sequence[str], draws: Draws) -> str:
@@ -28,7 +27,7 @@ def _reformatted(text: str, _: Sequence[str], draws: Draws) -> str:
 
 
 def _renumbered(text: str, _: Sequence[str], draws: Draws) -> str | None:
-    """Not for a bare sum, which is another problem once its numbers change."""
+    """Changes the numbers, except in a bare sum, which would become another problem."""
     numbers, words = len(re.findall(r"\d+", text)), len(re.findall(r"[^\W\d]{2,}", text))
     changed = re.sub(r"\d{1,9}", lambda found: str(int(found[0]) + draws.between(1, 9)), text)
     return changed if 0 < 3 * numbers <= words else None
@@ -51,7 +50,7 @@ _DISGUISES: dict[str, Callable[[str, Sequence[str], Draws], str | None]] = {
 
 
 def _evenly(references: Sequence[Reference]) -> list[int]:
-    """Positions in an order that takes from each eval in turn."""
+    """Orders the references' positions so as to take from each eval in turn."""
     by_eval: dict[str, list[int]] = {}
     for i in sorted(range(len(references)), key=lambda i: draw(0, references[i].text, "self-test")):
         by_eval.setdefault(references[i].eval, []).append(i)
@@ -65,6 +64,7 @@ def run(
     mode: Mode,
     policy: Policy,
 ) -> Iterator[SelfTest]:
+    """Yields, for each disguise, how many copies were planted and how many were found."""
     order = _evenly(references)
     for kind, disguise in _DISGUISES.items():
         made = (

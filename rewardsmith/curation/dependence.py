@@ -1,4 +1,4 @@
-"""Noticing an English prompt that leans on something which is not in it."""
+"""Detects an English prompt that depends on an attachment or a turn that it does not hold."""
 
 import re
 
@@ -52,7 +52,7 @@ _SHORT = 200
 
 
 def missing_part(text: str) -> tuple[str, str] | None:
-    """`attachment` or `earlier_turn`, with the words that show it."""
+    """Returns `attachment` or `earlier_turn`, with the words that show it, or else None."""
     is_short = (
         len(text) < _SHORT
         and "\n" not in text.strip()

@@ -1,4 +1,4 @@
-"""Every near-copy between two lists of texts, by exact Jaccard, with all numbers alike.
+"""Finds every near-copy between two lists of texts, by exact Jaccard, with all numbers alike.
 
 Deduplication samples candidates with MinHash and tells numbers apart. This is for the few texts
 that get published, where a miss would put one question in both `dev` and `test`.
@@ -19,22 +19,22 @@ _ROWS = 256  # compared at a time, as shared boilerplate makes the product dense
 
 @njit(cache=True)
 def _shingles(tokens: Tokens) -> tuple[Array, Array]:
-    """Each shingle, and the text that it is in. A text too short for one is one itself."""
+    """Lists each shingle with the text that it is in. A very short text is one shingle."""
     hashes = np.empty(len(tokens.all), np.uint64)
     owners, count = np.empty(len(tokens.all), np.int64), 0
     for text in range(len(tokens.offsets) - 1):
-        own = tokens.all[tokens.offsets[text] : tokens.offsets[text + 1]]
-        for at in range(max(len(own) - tk.SHINGLE + 1, min(len(own), 1))):
-            if len(own) < tk.SHINGLE:
-                hashes[count] = tk.mix(tk.folded(own[0]), tk.folded(own[-1]), len(own))
+        words = tokens.all[tokens.offsets[text] : tokens.offsets[text + 1]]
+        for at in range(max(len(words) - tk.SHINGLE + 1, min(len(words), 1))):
+            if len(words) < tk.SHINGLE:
+                hashes[count] = tk.mix(tk.folded(words[0]), tk.folded(words[-1]), len(words))
             else:
-                hashes[count] = tk.folded_shingle(own, at)
+                hashes[count] = tk.folded_shingle(words, at)
             owners[count], count = text, count + 1
     return hashes[:count], owners[:count]
 
 
 def near_copies(texts: Sequence[str], others: Sequence[str]) -> dict[int, tuple[int, float]]:
-    """For the position of each text that has a near-copy: its nearest's, and their Jaccard."""
+    """Maps the position of each text that has a near-copy to the nearest one and their Jaccard."""
     if not (texts and others):
         return {}
     hashes, owners = _shingles(tk.tokenize([*texts, *others]))

@@ -1,4 +1,4 @@
-"""The built-in quality score, which tells a request from noise."""
+"""Computes the built-in quality score, which tells a request from noise."""
 
 import re
 import unicodedata
@@ -46,7 +46,7 @@ def _score(text: str) -> float:
 
 
 def plain_quality(text: str) -> float:
-    """Score from 0 to 1 whether a prompt says enough, in varied words and not just symbols.
+    """Scores from 0 to 1 whether a prompt says enough, in varied words and not just symbols.
 
     A grid, a table or a drawing takes nothing from the sentences that come with it.
     """

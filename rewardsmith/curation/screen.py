@@ -1,4 +1,4 @@
-"""The rules that judge a prompt by itself: date, length, language, self-containment and privacy."""
+"""Screens a prompt by its date, length, language, self-containment and private data."""
 
 import re
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Screened(NamedTuple):
 
 
 def freshness(rules: Curation) -> str:
-    """The date rule in words, for the card."""
+    """Describes the date rule in words, for the card."""
     limits = [
         f"{name} {day}" for name, day in (("after", rules.after), ("before", rules.before)) if day
     ]

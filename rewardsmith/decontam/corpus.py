@@ -1,4 +1,4 @@
-"""The references as tokens, each with a weight that says how much matching it proves."""
+"""Tokenizes the references, and weighs each token by how much matching it proves."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -22,7 +22,7 @@ _IDEOGRAPH_PRIOR = 60
 
 
 class Weighted(NamedTuple):
-    """All but `offsets` have one entry per reference token."""
+    """The references' tokens and weights. All but `offsets` have one entry per token."""
 
     tokens: Array
     offsets: Array
@@ -59,7 +59,7 @@ def information(counts: Array, priors: Array, texts: int) -> Array:
 
 
 def owners(offsets: Array) -> Array:
-    """For each token, the text that it belongs to."""
+    """Returns, for each token, the text that it belongs to."""
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
@@ -120,10 +120,10 @@ class Corpus:
 
     @cached_property
     def descriptions(self) -> dict[int, str]:
-        """For the texts that hold a program."""
+        """The description of each text that holds a program, by the text's position."""
         return {i: found for i, text in enumerate(self.own_texts) if (found := description(text))}
 
     @cached_property
     def compared(self) -> list[str]:
-        """What the embedding check takes each text to say."""
+        """The form of each text that the embedding check compares."""
         return [self.descriptions.get(i, text) for i, text in enumerate(self.own_texts)]

@@ -1,4 +1,4 @@
-"""What the checks report to the detector."""
+"""Defines what the checks report to the detector."""
 
 from typing import NamedTuple
 

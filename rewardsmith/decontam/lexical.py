@@ -1,4 +1,4 @@
-"""The checks that need no model: whole-text equality, and coverage by shared n-grams."""
+"""Finds copies without a model, by whole-text equality and by coverage with shared n-grams."""
 
 import re
 import unicodedata
@@ -28,7 +28,7 @@ _NEEDED_PER_EDIT, _NEEDED_AT_MOST = 6, 56
 _EXCERPT_SHARE, _EXCERPT_NATS = 0.9, 100
 # A shared passage with another question after it is worth a look, but is not the item.
 _ENDING_TOKENS = 4
-OTHER_ENDING_SCORE = 0.6
+_OTHER_ENDING_SCORE = 0.6
 _ESCAPE = re.compile(rb"\\[\\nrt]")
 _OPERATORS = re.compile(r"[+=/^<×÷]")
 
@@ -37,8 +37,8 @@ def _bare(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def _unwrapped(packed: Packed) -> Packed:
-    """Blank the prefix and escapes of texts stored as `b'...'`. Every word keeps its position."""
+def _unwrap_bytes(packed: Packed) -> Packed:
+    """Blanks the prefix and escapes of texts stored as `b'...'`. Every word keeps its position."""
     data, offsets = packed
     long = np.flatnonzero(np.diff(offsets) > 2)
     starts, ends = offsets[long], offsets[long + 1]
@@ -64,26 +64,24 @@ class LexicalCheck:
             self._short.setdefault(key, []).append(entry)
 
     def scan(self, packed: Packed) -> Scan:
-        scan: Scan = shingle_index.scan(_unwrapped(packed), folding(), self._index)
+        scan: Scan = shingle_index.scan(_unwrap_bytes(packed), folding(), self._index)
         return scan
 
     def find(self, packed: Packed, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
         yield from self._whole_texts(scan, text_at)
         overlaps = self.measure(packed, scan.proposals)
         scores = _scores(overlaps)
-        for found, score in zip(
-            overlaps[scores >= NEAR_MISS], scores[scores >= NEAR_MISS], strict=True
-        ):
-            yield self._evidence(found, float(score), text_at(int(found["text"])))
+        for i in np.flatnonzero(scores >= NEAR_MISS):
+            yield self._evidence(overlaps[i], float(scores[i]), text_at(int(overlaps[i]["text"])))
 
     def measure(self, packed: Packed, proposals: Array) -> Array:
         overlaps: Array = overlap.measure(
-            _unwrapped(packed), folding(), self._corpus.weighted, proposals
+            _unwrap_bytes(packed), folding(), self._corpus.weighted, proposals
         )
         return overlaps
 
     def _whole_texts(self, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
-        """A reference too short for a shingle matches only a text that is nothing else."""
+        """Matches each reference too short for a shingle with the texts that are nothing else."""
         short = np.flatnonzero(scan.lengths < tk.SHINGLE).tolist() if self._short else []
         texts = [text_at(position) for position in short]
         tokens = tk.tokenize(texts)
@@ -93,12 +91,13 @@ class LexicalCheck:
                 yield Evidence(position, entry, "exact", "exact", 1.0, (0, len(text)), whole)
 
     def ends_differently(self, found: Any) -> bool:
-        own, theirs = found["text_tail"], found["reference_tail"]
-        if min(own, theirs) < _ENDING_TOKENS:
+        """Whether the text and the reference each go on to ask their own question."""
+        ours, theirs = found["text_tail"], found["reference_tail"]
+        if min(ours, theirs) < _ENDING_TOKENS:
             return False
         # Answer options left off an item in the middle of a long prompt are no other ending.
         ending = self._corpus.texts[found["reference"]][found["reference_end"] + 1 :]
-        return bool(own <= 3 * theirs + 10 or "?" in ending)
+        return bool(ours <= 3 * theirs + 10 or "?" in ending)
 
     def _evidence(self, found: Any, score: float, text: str) -> Evidence:
         entry = int(found["reference"])
@@ -111,7 +110,7 @@ class LexicalCheck:
             entry,
             "near_duplicate" if differs else kind,
             "exact" if kind == "exact" else "ngram",
-            min(score, OTHER_ENDING_SCORE) if differs else score,
+            min(score, _OTHER_ENDING_SCORE) if differs else score,
             in_text,
             in_entry,
             differs,
@@ -123,7 +122,7 @@ def _whole_key(tokens: Array, text: str) -> tuple[int, ...] | str:
 
 
 def _scores(found: Array) -> Array:
-    """Coverage, marked down where the matched words are common enough to meet by chance."""
+    """Scores by coverage, marked down where the matched words could meet by chance."""
     changes = found["edits"] + found["other_numbers"]
     verbatim = (changes == 0) & (found["missing"] == 0)
     base = np.select(
@@ -143,9 +142,8 @@ def _scores(found: Array) -> Array:
 def _kind(found: Any, in_text: str, in_reference: str) -> MatchKind:
     if found["edits"]:
         return "near_duplicate"
-    if found["other_numbers"] or _OPERATORS.findall(_bare(in_text)) != _OPERATORS.findall(
-        _bare(in_reference)
-    ):
+    ours, theirs = (_OPERATORS.findall(_bare(text)) for text in (in_text, in_reference))
+    if found["other_numbers"] or ours != theirs:
         return "number_variant"
     if not found["missing"]:
         return "exact" if found["share"] == 1 else "contained"

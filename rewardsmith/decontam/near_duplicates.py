@@ -1,4 +1,4 @@
-"""The MinHash check: whole prompts against whole references, confirmed by exact Jaccard."""
+"""Matches whole prompts with whole references by MinHash, and confirms by exact Jaccard."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -43,7 +43,7 @@ class MinHashCheck:
 
     @staticmethod
     def could_match(scan: Scan) -> Array:
-        """Only a text with that share of its shingles in the evals can reach the floor."""
+        """Returns the texts that have enough of their shingles in the evals to reach the floor."""
         return np.flatnonzero(scan.known_share >= FLOOR)
 
     @cached_property
@@ -70,13 +70,13 @@ class MinHashCheck:
         return set(distinct[counts > COMMON].tolist())
 
     def _sketch(self, shingles: Array) -> Any:
-        """Without the common shingles, which would make a candidate of every item in a family."""
+        """Sketches a set without its common shingles, which would match a whole family of items."""
         sketch = self._blank.copy()
-        sketch.update_batch([one for one in shingles.tolist() if one not in self._common])
+        sketch.update_batch([key for key in shingles.tolist() if key not in self._common])
         return sketch
 
-    def _admit(self, seen: Array) -> None:
-        """Sketch the references that have enough of their shingles among these to match."""
+    def _index_candidates(self, seen: Array) -> None:
+        """Indexes the references that have enough of their shingles among these to match."""
         shingles, offsets = self._shingles
         marked = np.zeros(1 << _MARK_BITS, np.bool_)
         marked[seen >> (32 - _MARK_BITS)] = True
@@ -94,7 +94,7 @@ class MinHashCheck:
             return
         texts = [text_at(position) for position in positions]
         every, offsets = tk.shingle_sets(tk.tokenize(texts))
-        self._admit(every)
+        self._index_candidates(every)
         for i, (position, text) in enumerate(zip(positions, texts, strict=True)):
             shingles = every[offsets[i] : offsets[i + 1]]
             candidates = sorted(self._lsh.query(self._sketch(shingles)))

@@ -1,4 +1,4 @@
-"""Measuring how much of a reference a text holds, through typos, moved sentences and new numbers.
+"""Measures how much of a reference a text holds, through typos, moved sentences and new numbers.
 
 The reference is covered with tiles: runs that start from a shared shingle and grow across small
 edits. Tiles may come in any order, and the work is linear in the length of the two texts.
@@ -84,7 +84,7 @@ def _resumes(reference: Array, text: Array, i: int, j: int, step: int, run: int)
 def _grow(
     reference: Array, text: Array, i: int, j: int, step: int, how: Array, where: Array
 ) -> int:
-    """Match tokens from (i, j) in one direction for as long as they keep agreeing."""
+    """Matches tokens from (i, j) in one direction for as long as they keep agreeing."""
     while 0 <= i < len(reference) and 0 <= j < len(text) and how[i] == _UNMATCHED:
         likeness = _likeness(reference[i], text[j])
         if likeness != _SAME and _is_split(reference[i], text, j, step):
@@ -108,19 +108,19 @@ def _grow(
 
 @njit(cache=True)
 def _seeds(wanted: Array) -> tuple[Array, int]:
-    """Shingles with all, some and none of their tokens wanted, and how many have any."""
-    seeds, count, own = np.empty(len(wanted), np.int32), 0, 0
+    """Lists shingles with all, some and none of their tokens wanted, and counts those with any."""
+    seeds, count, with_any = np.empty(len(wanted), np.int32), 0, 0
     for low, high in ((tk.SHINGLE, tk.SHINGLE), (1, tk.SHINGLE - 1), (0, 0)):
-        own = count
+        with_any = count
         for i in range(len(wanted) - tk.SHINGLE + 1):
             seeds[count] = i
             count += low <= np.int64(wanted[i]) + wanted[i + 1] + wanted[i + 2] <= high
-    return seeds[:count], own
+    return seeds[:count], with_any
 
 
 @njit(cache=True)
 def _tile(reference: Array, wanted: Array, text: Array) -> tuple[Array, Array, Array, int]:
-    """Per reference token: how it matched, where in the text, and whether in a solid tile."""
+    """Returns how each reference token matched, where, and whether in a solid tile."""
     size = 1 << int(np.log2(2 * len(text) + 2) + 1)
     heads, following = np.full(size, -1, np.int32), np.empty(len(text), np.int32)
     for j in range(len(text) - tk.SHINGLE, -1, -1):
@@ -162,6 +162,7 @@ def _tile(reference: Array, wanted: Array, text: Array) -> tuple[Array, Array, A
 def _measure(
     corpus: Weighted, span: slice, wanted: Array, text: Array, low: int, high: int, out: Any
 ) -> bool:
+    """Fills `out` for one reference and a stretch of one text. Returns whether they overlap."""
     reference, nats, sharers = corpus.tokens[span], corpus.information[span], corpus.sharers[span]
     low, high = max(low - len(reference), 0), min(high + len(reference), len(text))
     how, where, solid, tiles = _tile(reference, wanted, text[low:high])
@@ -211,7 +212,7 @@ def _measure(
 
 @njit(cache=True)
 def measure(texts: Packed, table: Folding, corpus: Weighted, proposals: Array) -> Array:
-    """An `OVERLAP` for each (text, reference, first token, last token) that has any.
+    """Returns an `OVERLAP` for each (text, reference, first token, last token) that has any.
 
     A reference with a `PASSAGE` is measured twice, without it and with it.
     """

@@ -1,22 +1,104 @@
-"""Choosing the passages of a batch that go to an encoder."""
+"""Cuts prompts into passages, and chooses those that go to an encoder.
 
+Passages keep a leak from being diluted, or lost to truncation. Each comes from a window, which is a
+pair of token positions. Windows start and end where sentences do.
+"""
+
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from rewardsmith.decontam import features, windows
-from rewardsmith.decontam.features import Features
+from rewardsmith.decontam import classifier
+from rewardsmith.decontam.classifier import Features
 from rewardsmith.decontam.terms import Bag, TermIndex
-from rewardsmith.decontam.windows import Window
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.code import description
 from rewardsmith.text.language import language_of
 from rewardsmith.text.tokens import Array
 
+Window = tuple[int, int]
+
+_LONGEST_SENTENCE = 48  # tokens; text with no full stops is cut at this length
+_LONGEST_WINDOW = 220  # about what the encoders read
+_SENTENCE_RUNS = (1, 2, 3, 4, 6, 9, 14, 20)
+_PASSAGE = 80
 # Below this fit the gate is not even asked: nearly every prompt has a window under it.
 _WORTH_ASKING = 0.22
 _SHORTFALL, _DESCRIPTION_BONUS = 0.5, 1.3
+
+
+def _breaks(tokens: Array, strength: int) -> list[int]:
+    return [*np.flatnonzero(tokens["gap"] >= strength).tolist(), len(tokens)]
+
+
+def _sentence_breaks(tokens: Array) -> list[int]:
+    breaks = pairwise(_breaks(tokens, tk.SENTENCE))
+    cuts = (
+        range(low, high, _LONGEST_SENTENCE // 2) if high - low > _LONGEST_SENTENCE else (low,)
+        for low, high in breaks
+    )
+    return [*(cut for sentence in cuts for cut in sentence), len(tokens)]
+
+
+def _paragraphs(tokens: Array) -> list[Window]:
+    return list(pairwise(_breaks(tokens, tk.PARAGRAPH)))
+
+
+def _lookup_windows(tokens: Array) -> list[Window]:
+    """Returns windows of many sizes. Looking one up is cheap, and only the best are embedded."""
+    breaks = _sentence_breaks(tokens)
+    last = len(breaks) - 1
+    windows = {
+        (breaks[i], breaks[min(i + run, last)])
+        for run in _SENTENCE_RUNS
+        for i in range(0, max(last - run + 1 + run // 3, 1), 1 + run // 3)
+        if i < last
+    }
+    windows.update(_paragraphs(tokens))
+    fitting = {(low, high) for low, high in windows if high - low <= _LONGEST_WINDOW}
+    return sorted(fitting | {(0, len(tokens))}) if len(tokens) else []
+
+
+def _covering_windows(tokens: Array) -> list[Window]:
+    """Returns few windows that cover every token: the whole text, or its passages, or both."""
+    if len(tokens) <= _PASSAGE // 2:
+        return [(0, len(tokens))] if len(tokens) else []
+    breaks = _sentence_breaks(tokens)
+    windows = {(0, len(tokens))} if len(tokens) <= 2 * _PASSAGE else set()
+    for low, high in _join_short(_paragraphs(tokens)):
+        while high - low > 1.5 * _PASSAGE:
+            windows.add((low, breaks[bisect_left(breaks, low + _PASSAGE * 3 // 4)]))
+            low = breaks[bisect_left(breaks, low + _PASSAGE // 2)]
+        if low < high:
+            windows.add((low, high))
+    return sorted(windows)
+
+
+def _join_short(parts: list[Window]) -> list[Window]:
+    """Joins a heading or a line of code, which is too short to stand alone, to what follows."""
+    joined: list[Window] = []
+    for low, high in parts:
+        if joined and joined[-1][1] - joined[-1][0] < _PASSAGE // 4:
+            low = joined.pop()[0]
+        joined.append((low, high))
+    return joined
+
+
+def _characters(tokens: Array, window: Window, text: str) -> tuple[int, int]:
+    """Returns a window's span in characters, with the punctuation that touches its ends."""
+    low, high = window
+    start = int(tokens["start"][low]) if low else 0
+    end = int(tokens["end"][high - 1]) if high < len(tokens) else len(text)
+    before = int(tokens["end"][low - 1]) if low else 0
+    after = int(tokens["start"][high]) if high < len(tokens) else len(text)
+    while start > before and not text[start - 1].isspace() and text[start - 1] not in "。？！":
+        start -= 1
+    while end < after and not text[end].isspace():
+        end += 1
+    return start, end
 
 
 @dataclass(frozen=True)
@@ -31,11 +113,11 @@ class Passage:
     """The references nearest in wording. The first is the one that it was chosen for."""
 
     def wording(self, references: Sequence[Bag]) -> Iterator[Features]:
-        """Against each reference in turn, with the others as its rivals."""
-        cosines = [features.term_cosine(self.bag, reference) for reference in references]
+        """Yields the features against each reference in turn, with the others as its rivals."""
+        cosines = [classifier.term_cosine(self.bag, reference) for reference in references]
         for i, reference in enumerate(references):
             rivals = cosines[:i] + cosines[i + 1 :]
-            yield features.wording(self.bag, reference, rivals, self.is_whole)
+            yield classifier.wording_features(self.bag, reference, rivals, self.is_whole)
 
 
 class Batch:
@@ -58,7 +140,7 @@ class Batch:
 
     def _passage(self, view: int, window: Window, nearest: list[int]) -> Passage:
         tokens, offset = self._tokens.of(view), int(self._tokens.offsets[view])
-        text, span = self._owners[view], windows.span(tokens, window, self._views[view])
+        text, span = self._owners[view], _characters(tokens, window, self._views[view])
         return Passage(
             text=text,
             span=span,
@@ -69,13 +151,13 @@ class Batch:
         )
 
     def resembling(self) -> Iterator[Passage]:
-        """For each reference that is some window's nearest, the window that fits it best.
+        """Yields, for each reference that is some window's nearest, the window that fits it best.
 
         One sentence of a rewording can be nearer in wording than the whole, and mean far less. So
         a window is marked down for being shorter than the reference.
         """
         views = range(len(self._views))
-        cuts = [(view, w) for view in views for w in windows.for_lookup(self._tokens.of(view))]
+        cuts = [(view, w) for view in views for w in _lookup_windows(self._tokens.of(view))]
         nearest, cosines = self._look_up(cuts)
         view, length = np.array([(v, high - low) for v, (low, high) in cuts], int).reshape(-1, 2).T
         text = np.array(self._owners, int)[view]
@@ -92,16 +174,16 @@ class Batch:
             yield self._passage(cuts[k][0], cuts[k][1], neighbours)
 
     def covering(self, texts: Sequence[int]) -> Iterator[Passage]:
-        """Passages that leave no token of these texts out."""
+        """Yields passages that together hold every token of these texts."""
         wanted = set(texts)
         views = (view for view, text in enumerate(self._owners) if text in wanted)
-        cuts = [(view, w) for view in views for w in windows.for_embedding(self._tokens.of(view))]
+        cuts = [(view, w) for view in views for w in _covering_windows(self._tokens.of(view))]
         for cut, nearest in zip(cuts, self._look_up(cuts)[0].tolist(), strict=True):
             yield self._passage(*cut, nearest)
 
     def languages(self, text: int) -> set[str]:
-        """Of the text as a whole and of each paragraph, since a prompt can quote another tongue."""
+        """Returns the languages of a text and its paragraphs, as a prompt can quote another."""
         content, tokens = self._views[text], self._tokens.of(text)
-        parts = windows.paragraphs(tokens) if "\n" in content else []
+        parts = _paragraphs(tokens) if "\n" in content else []
         quoted = (content[tokens["start"][low] : tokens["end"][high - 1]] for low, high in parts)
         return {language_of(content), *(language_of(part) for part in quoted if len(parts) > 1)}

@@ -1,4 +1,4 @@
-"""The embedding check: rewordings, ports and translations that share few n-grams with the item."""
+"""Finds rewordings, ports and translations, which share few n-grams, by their embeddings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,12 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from rewardsmith.decontam import features
-from rewardsmith.decontam.classifier import Fitted
+from rewardsmith.decontam.classifier import Features, Fitted, meaning_features
 from rewardsmith.decontam.corpus import Corpus
 from rewardsmith.decontam.encoders import Encoders, ReferenceVectors
 from rewardsmith.decontam.evidence import Evidence
-from rewardsmith.decontam.features import Features
 from rewardsmith.decontam.passages import Batch, Passage
 from rewardsmith.decontam.terms import NEIGHBOURS, TermIndex
 from rewardsmith.schemas.policy import NEAR_MISS
@@ -31,7 +29,7 @@ _LEAST_COSINE = 0.45
 
 
 @dataclass(frozen=True)
-class Pair:
+class Candidate:
     passage: Passage
     entry: int
     rewrite: Rewrite
@@ -42,7 +40,7 @@ class SemanticCheck:
     def __init__(
         self, corpus: Corpus, evals: Sequence[str], encoders: Encoders, fitted: Fitted
     ) -> None:
-        """`evals` names the eval of each of the corpus's distinct texts."""
+        """Prepares the check. `evals` names the eval of each of the corpus's distinct texts."""
         self._corpus, self._evals, self._fitted = corpus, evals, fitted
         self._index = TermIndex(corpus)
         self._english = ReferenceVectors(corpus, *encoders.english())
@@ -50,19 +48,18 @@ class SemanticCheck:
 
     @cached_property
     def _languages(self) -> Array:
+        """Each reference's language. One that is rare in its eval becomes that eval's usual one."""
         found = [language_of(text[:1000]) for text in self._corpus.own_texts]
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for name, language in zip(self._evals, found, strict=True):
             counts[name][language] += language != UNKNOWN
-        usual = {name: c.most_common(1)[0][0] if c.total() else "en" for name, c in counts.items()}
-        return np.array(
-            [
-                language
-                if counts[name][language] > _LANGUAGE_SHARE * counts[name].total()
-                else usual[name]
-                for name, language in zip(self._evals, found, strict=True)
-            ]
-        )
+
+        def settle(name: str, language: str) -> str:
+            if counts[name][language] > _LANGUAGE_SHARE * counts[name].total():
+                return language
+            return counts[name].most_common(1)[0][0] if counts[name].total() else "en"
+
+        return np.array([*map(settle, self._evals, found)])
 
     @cached_property
     def _eval_languages(self) -> set[str]:
@@ -81,7 +78,7 @@ class SemanticCheck:
     def find(
         self, texts: Sequence[str], lexical: Sequence[Evidence], exhaustive: bool
     ) -> tuple[list[Evidence], set[int]]:
-        """The evidence, and which of the texts had a passage embedded."""
+        """Returns the evidence, and which of the texts had a passage embedded."""
         batch = self.batch(texts)
         copied: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for found in lexical:
@@ -112,31 +109,31 @@ class SemanticCheck:
         return self._scored(pairs, lexical, texts), embedded
 
     def foreign(self, passages: Sequence[Passage]) -> list[tuple[Passage, str]]:
-        """The passages that are in another language than some eval, with that language."""
+        """Returns the passages that are in another language than some eval, with that language."""
         tagged = ((passage, language_of(passage.content)) for passage in passages)
         return [(passage, language) for passage, language in tagged if self._is_foreign(language)]
 
-    def paraphrase_pairs(self, passages: Sequence[Passage], search: bool) -> Iterator[Pair]:
-        """Each passage with its nearest in wording and, after a `search`, in meaning."""
+    def paraphrase_pairs(self, passages: Sequence[Passage], search: bool) -> Iterator[Candidate]:
+        """Pairs each passage with the nearest in wording and, with `search`, in meaning."""
         in_english = self._languages == "en"
         for vectors, members in ((self._english, in_english), (self._multilingual, ~in_english)):
             if search:
-                own = list(passages) if members.any() else []
+                chosen = list(passages) if members.any() else []
             else:
-                own = [passage for passage in passages if members[passage.neighbours[0]]]
-            embedded = vectors.of_passages([passage.content for passage in own])
-            nearest = vectors.search(embedded, members, 1) if search else [[] for _ in own]
+                chosen = [passage for passage in passages if members[passage.neighbours[0]]]
+            embedded = vectors.of_passages([passage.content for passage in chosen])
+            nearest = vectors.search(embedded, members, 1) if search else [[] for _ in chosen]
             candidates = [
                 list(dict.fromkeys([*passage.neighbours, *found]))
-                for passage, found in zip(own, nearest, strict=True)
+                for passage, found in zip(chosen, nearest, strict=True)
             ]
-            yield from self._pairs(own, embedded, candidates, vectors, "paraphrase")
+            yield from self._pairs(chosen, embedded, candidates, vectors, "paraphrase")
 
-    def translation_pairs(self, tagged: Sequence[tuple[Passage, str]]) -> Iterator[Pair]:
+    def translation_pairs(self, tagged: Sequence[tuple[Passage, str]]) -> Iterator[Candidate]:
         vectors = self._multilingual
         embedded = vectors.of_passages([passage.content for passage, _ in tagged])
         for language in sorted({language for _, language in tagged}):
-            rows = [i for i, (_, own) in enumerate(tagged) if own == language]
+            rows = [i for i, (_, tag) in enumerate(tagged) if tag == language]
             members = self._languages != language
             nearest = vectors.search(embedded[rows], members, NEIGHBOURS)
             passages = [tagged[i][0] for i in rows]
@@ -154,36 +151,28 @@ class SemanticCheck:
         candidates: Sequence[list[int]],
         vectors: ReferenceVectors,
         rewrite: Rewrite,
-    ) -> Iterator[Pair]:
+    ) -> Iterator[Candidate]:
         vectors.prepare(entry for entries in candidates for entry in entries)
         for passage, vector, entries in zip(passages, embedded, candidates, strict=True):
             cosines = (vectors.of_references(entries) @ vector).tolist()
             if max(cosines, default=0) < _LEAST_COSINE:
                 continue
             wordings = list(passage.wording([self._index.bag(entry) for entry in entries]))
-            twins = vectors.twins(entries)
-            for i, entry in enumerate(entries):
-                rivals = [
-                    cosine for cosine, twin in zip(cosines, twins[i], strict=True) if not twin
-                ]
+            for i, twins in enumerate(vectors.twins(entries)):
                 if cosines[i] >= _LEAST_COSINE:
-                    yield Pair(
-                        passage, entry, rewrite, wordings[i] | features.meaning(cosines[i], rivals)
-                    )
+                    rivals = [cosine for k, cosine in enumerate(cosines) if not twins[k]]
+                    features = wordings[i] | meaning_features(cosines[i], rivals)
+                    yield Candidate(passage, entries[i], rewrite, features)
 
     def _scored(
-        self, pairs: list[Pair], lexical: Sequence[Evidence], texts: Sequence[str]
+        self, pairs: list[Candidate], lexical: Sequence[Evidence], texts: Sequence[str]
     ) -> list[Evidence]:
         copies = {(found.text, found.entry): found for found in lexical if found.score >= 0.5}
         best: dict[tuple[int, int], Evidence] = {}
         for pair in pairs:
             key = (pair.passage.text, pair.entry)
-            model = (
-                self._fitted.paraphrase
-                if pair.rewrite == "paraphrase"
-                else self._fitted.translation
-            )
-            score, whole = model.score(pair.features), (0, len(self._corpus.texts[pair.entry]))
+            score = getattr(self._fitted, pair.rewrite).score(pair.features)
+            whole = (0, len(self._corpus.texts[pair.entry]))
             if score >= (best[key].score if key in best else NEAR_MISS):
                 best[key] = Evidence(
                     *key, pair.rewrite, "embedding", score, pair.passage.span, whole
@@ -197,9 +186,9 @@ class SemanticCheck:
         ]
 
     def _ends_alike(self, shared: Evidence, texts: Sequence[str]) -> bool:
-        """A shared passage makes any two texts look alike, so only what follows it is compared."""
+        """Compares only what follows a shared passage, which would make any texts look alike."""
         theirs = self._corpus.texts[shared.entry][shared.entry_span[1] :]
-        own = texts[shared.text][shared.text_span[1] :][: 3 * len(theirs)]
+        ours = texts[shared.text][shared.text_span[1] :][: 3 * len(theirs)]
         vectors = self._english if self._languages[shared.entry] == "en" else self._multilingual
-        one, other = vectors.of_passages([own, theirs])
-        return bool(one @ other >= _SAME_ENDING)
+        first, second = vectors.of_passages([ours, theirs])
+        return bool(first @ second >= _SAME_ENDING)

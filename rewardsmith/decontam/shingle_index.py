@@ -1,4 +1,4 @@
-"""An inverted index of 3-token shingles, which proposes the references that a text may hold."""
+"""Indexes 3-token shingles, to propose the references that a text may hold."""
 
 from typing import Any, NamedTuple
 
@@ -51,7 +51,7 @@ class Scan(NamedTuple):
 
 @njit(cache=True)
 def _shingles(tokens: Tokens, parts: Array) -> tuple[Array, Array, Array]:
-    """Every shingle outside templates, with numbers folded and, where it has one, as written."""
+    """Lists every shingle outside templates with numbers folded, and also as written."""
     keys, owner = np.empty(2 * len(tokens.all), np.uint64), np.empty(2 * len(tokens.all), np.int32)
     is_own, count = np.empty(len(keys), np.bool_), 0
     for text in range(len(tokens.offsets) - 1):
@@ -76,9 +76,9 @@ def _slot(table: Array, key: Any) -> int:
 
 @njit(cache=True, inline="always")
 def _bits(present: Array, key: Any) -> tuple[int, Any]:
-    """Two bits in one word of the filter."""
-    one, six = np.uint64(1), np.uint64(63)
-    mask = one << (key >> np.uint64(58)) | one << (key >> np.uint64(52) & six)
+    """Returns a key's word of the filter, and its two bits in that word."""
+    bit, six = np.uint64(1), np.uint64(63)
+    mask = bit << (key >> np.uint64(58)) | bit << (key >> np.uint64(52) & six)
     return int(np.int64(key >> np.uint64(28)) & (len(present) - 1)), mask
 
 
@@ -94,10 +94,16 @@ def _build(
     stock, postings = np.zeros(len(lengths), np.float32), np.zeros(len(lengths), np.int32)
     for text in range(len(lengths)):
         span = slice(bounds[text], bounds[text + 1])
-        own = counts[span][is_own[span]]
-        limit, rare, rarest = COMMON, (own <= COMMON).sum(), own.min() if len(own) else 1
-        if len(own) and rare < _MIN_SHINGLES:
-            limit = max(limit, np.sort(own)[min(_MIN_SHINGLES, (len(own) + 1) // 2) - 1])
+        own_counts = counts[span][is_own[span]]
+        limit, rare, rarest = (
+            COMMON,
+            (own_counts <= COMMON).sum(),
+            own_counts.min() if len(own_counts) else 1,
+        )
+        if len(own_counts) and rare < _MIN_SHINGLES:
+            limit = max(
+                limit, np.sort(own_counts)[min(_MIN_SHINGLES, (len(own_counts) + 1) // 2) - 1]
+            )
         for i in range(bounds[text], bounds[text + 1]):
             word, mask = _bits(present, shingles[i])
             present[word] |= mask
@@ -137,7 +143,7 @@ def build(corpus: Corpus) -> ShingleIndex:
 def _hits(
     tokens: Array, present: Array, table: Array, slots: Array, places: Array
 ) -> tuple[int, int]:
-    """List the text's indexed shingles. Also count those, as written, that the filter lets by."""
+    """Lists the text's indexed shingles, and counts those, as written, that pass the filter."""
     count = known = 0
     for at in range(len(tokens) - tk.SHINGLE + 1):
         strict, loose = tk.shingle(tokens, at), tk.folded_shingle(tokens, at)
@@ -161,7 +167,7 @@ def _hits(
 
 @njit(cache=True)
 def _densest(places: Array, weights: Array, width: int) -> tuple[float, int, int]:
-    """The heaviest stretch of hits that spans at most `width` tokens."""
+    """Finds the heaviest stretch of hits that spans at most `width` tokens."""
     best, total, low, first, last = 0.0, 0.0, 0, 0, 0
     for high in range(len(places)):
         total += weights[high]
@@ -174,8 +180,8 @@ def _densest(places: Array, weights: Array, width: int) -> tuple[float, int, int
 
 
 @njit(cache=True)
-def _thin(touched: Array, totals: Array, stock: Array) -> None:
-    """Of the references made of stock phrases, keep those that a text holds all of, or most of."""
+def _drop_stock(touched: Array, totals: Array, stock: Array) -> None:
+    """Drops the references made of stock phrases, except those that the text holds most of."""
     best = np.zeros(COMMON, np.float32)
     for reference in touched:
         if stock[reference] and totals[reference] / stock[reference] > best[0]:
@@ -189,12 +195,13 @@ def _thin(touched: Array, totals: Array, stock: Array) -> None:
 
 @njit(cache=True)
 def scan(texts: Packed, folding: Folding, index: ShingleIndex) -> Scan:
+    """Proposes references for each text, each with the stretch of tokens that may hold it."""
     present, table, posted, needed, stock, is_slight, reference_lengths = index
     count = len(texts.offsets) - 1
     room = tk.room_for(np.diff(texts.offsets).max() if count else 0)
     scratch = np.empty(room, tk.TOKEN)
     slots, places = np.empty(2 * room, np.uint64), np.empty(2 * room, np.int32)
-    own_places, own_weights = np.empty(2 * room, np.int32), np.empty(2 * room, np.float32)
+    its_places, its_weights = np.empty(2 * room, np.int32), np.empty(2 * room, np.float32)
     totals, touched = np.zeros(len(needed), np.float32), np.empty(len(needed) + 1, np.int32)
     latest = np.full(len(needed), -1, np.int32)
     # Per posting seen: its hit, and the same reference's posting before it.
@@ -223,18 +230,18 @@ def scan(texts: Packed, folding: Folding, index: ShingleIndex) -> Scan:
                 links += 1
         excerpt = max(_EXCERPT, _SHARE * size)
         if longest > COMMON:
-            _thin(touched[:seen], totals, stock)
+            _drop_stock(touched[:seen], totals, stock)
         for k in range(seen):
             reference = touched[k]
             least, link = min(needed[reference], excerpt), latest[reference]
             if totals[reference] >= least and (chain[link, 1] >= 0 or is_slight[reference]):
-                at = len(own_places)
+                at = len(its_places)
                 while link >= 0:
                     at -= 1
                     hit, link = chain[link, 0], chain[link, 1]
-                    own_places[at], own_weights[at] = places[hit], table[slots[hit]]["weight"]
+                    its_places[at], its_weights[at] = places[hit], table[slots[hit]]["weight"]
                 width = 2 * reference_lengths[reference]
-                weight, first, last = _densest(own_places[at:], own_weights[at:], width)
+                weight, first, last = _densest(its_places[at:], its_weights[at:], width)
                 if weight >= least:
                     found.append((text, np.int64(reference), first, last + tk.SHINGLE))
             totals[reference], latest[reference] = 0, -1

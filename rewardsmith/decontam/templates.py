@@ -1,4 +1,4 @@
-"""Telling each item's own part from the text that it shares with other items.
+"""Separates each item's own part from the text that it shares with other items.
 
 Few-shot examples, instructions and passages can stand before, after or within an item, and can
 differ from subject to subject. So each token is judged by how many items hold the text around it.
@@ -28,7 +28,7 @@ _BASE = 0x100000001B3  # of the rolling hash; FNV's prime
 
 @njit(cache=True)
 def holders(keys: Array, owner: Array) -> Array:
-    """For each key, how many distinct owners hold it. Owners come in order, and -1 is nobody."""
+    """Counts the distinct owners of each key. Owners come in order, and -1 is nobody."""
     size = 1 << int(np.log2(2 * len(keys) + 2) + 1)
     stored, last = np.zeros(size, np.uint64), np.full(size, -2, np.int32)
     counts, slots = np.zeros(size, np.int32), np.empty(len(keys), np.int64)
@@ -43,7 +43,7 @@ def holders(keys: Array, owner: Array) -> Array:
 
 @njit(cache=True)
 def _holders_of_spans(words: Array, spans: Array, owner: Array) -> Array:
-    """For each token, the most holders that any span over it has."""
+    """Returns, for each token, the most holders that any span over it has."""
     sums, powers = np.zeros(len(words) + 1, np.uint64), np.ones(len(words) + 1, np.uint64)
     for i in range(len(words)):
         sums[i + 1] = sums[i] * np.uint64(_BASE) + np.uint64(words[i])
@@ -60,7 +60,7 @@ def _holders_of_spans(words: Array, spans: Array, owner: Array) -> Array:
 
 @njit(cache=True)
 def _windows(offsets: Array) -> Array:
-    """Rows of (first token, end, edge): each `LONG` tokens, and shorter openings and endings."""
+    """Returns (first token, end, edge) for each `LONG` tokens, and shorter openings and ends."""
     spans, count = np.empty((offsets[-1] + LONG * len(offsets), 3), np.int32), 0
     for text in range(len(offsets) - 1):
         start, end = offsets[text], offsets[text + 1]
@@ -72,7 +72,7 @@ def _windows(offsets: Array) -> Array:
 
 @njit(cache=True)
 def _own_level(tokens: Array, shared: Array, asks_at: int) -> int:
-    """Level `shared` within clauses, and give that of the own part. A question may recur too."""
+    """Evens out `shared` within clauses, and returns how many items hold the item's own part."""
     breaks = np.append(np.flatnonzero(tokens["gap"] >= tk.CLAUSE), len(tokens))
     for i in range(len(breaks) - 1):  # questions often open and end alike
         clause = shared[breaks[i] : breaks[i + 1]]
@@ -92,7 +92,7 @@ def _own_level(tokens: Array, shared: Array, asks_at: int) -> int:
 
 @njit(cache=True)
 def _divide(tokens: Array, shared: Array, asks_at: int, parts: Array) -> None:
-    """Mark one item's `parts`. `asks_at` is the position of its last question mark."""
+    """Marks one item's `parts`. `asks_at` is the position of its last question mark."""
     least, start = _own_level(tokens, shared, asks_at), 0
     for end in np.append(np.flatnonzero(shared < 2 * least), len(tokens)):
         # A multiple-choice stem ends with the item's last question, or with the first label.
@@ -122,7 +122,7 @@ def _parts(tokens: Array, offsets: Array, shared: Array, asks_at: Array) -> Arra
 
 
 def parts_of(texts: Sequence[str], split: Tokens, owner: Array) -> Array:
-    """For each token: `OWN`, `PASSAGE` or `TEMPLATE`. `owner` is the text that it belongs to."""
+    """Marks each token `OWN`, `PASSAGE` or `TEMPLATE`. `owner` is the text that it belongs to."""
     tokens, offsets = split
     words = np.ascontiguousarray(tokens["word"])
     # Items with the same words, such as a question with its options shuffled, count as one.

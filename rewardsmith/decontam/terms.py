@@ -1,4 +1,4 @@
-"""TF-IDF over word stems and numbers: a cheap way to find what a passage might reword."""
+"""Finds the references that a passage might reword, by TF-IDF over word stems and numbers."""
 
 from functools import cache
 from importlib import resources
@@ -50,7 +50,7 @@ class _Postings(NamedTuple):
 
 @cache
 def _number_words() -> tuple[Array, Array]:
-    """Sorted hashes of number words, and the hash of each one's numeral."""
+    """Returns the sorted hashes of number words, and the hash of each one's numeral."""
     listed = resources.files("rewardsmith.text").joinpath("number_words.txt").read_text("utf-8")
     lines = [tk.word_hashes(line) for line in listed.splitlines()]
     pairs = np.array(sorted((word, line[0]) for line in lines for word in line[1:]), np.uint32)
@@ -58,7 +58,7 @@ def _number_words() -> tuple[Array, Array]:
 
 
 def _positions(known: Array, keys: Array) -> Array:
-    """Where each key stands in a sorted array, or -1."""
+    """Returns where each key stands in a sorted array, or -1."""
     if not len(known):
         return np.full(len(keys), -1)
     at = np.minimum(np.searchsorted(known, keys), len(known) - 1)
@@ -66,7 +66,7 @@ def _positions(known: Array, keys: Array) -> Array:
 
 
 def _keys(tokens: Array) -> tuple[Array, Array, Array]:
-    """Each token's term, whether it is a number, and whether it carries content."""
+    """Returns each token's term, whether it is a number, and whether it carries content."""
     words, numerals = _number_words()
     spelt = _positions(words, tokens["word"])
     keys = np.where(spelt >= 0, numerals[spelt], tokens["stem"])
@@ -113,7 +113,7 @@ class TermIndex:
         return self._bags[entry]
 
     def nearest(self, terms: Terms, windows: Array) -> tuple[Array, Array]:
-        """Per window of tokens: its nearest references (-1 for none), and their cosines."""
+        """Returns each window's nearest references (-1 for none), and their cosines."""
         limit = max(_COMMON, int(0.03 * self._size))
         found: tuple[Array, Array] = _nearest(terms, windows, self._postings, limit)
         return found
@@ -124,10 +124,8 @@ def _nearest(terms: Terms, windows: Array, postings: _Postings, limit: int) -> t
     first, entries, inverse_norms = postings
     nearest = np.full((len(windows), NEIGHBOURS), -1, np.int64)
     cosines = np.zeros((len(windows), NEIGHBOURS), np.float32)
-    dots, touched = (
-        np.zeros(len(inverse_norms), np.float32),
-        np.empty(len(inverse_norms) + 1, np.int32),
-    )
+    dots = np.zeros(len(inverse_norms), np.float32)
+    touched = np.empty(len(inverse_norms) + 1, np.int32)
     last_window, last_key = np.full(1 << 14, -1, np.int64), np.zeros(1 << 14, np.uint32)
     for w in range(len(windows)):
         squares, seen = 0.0, 0

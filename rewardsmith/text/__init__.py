@@ -1,1 +1,1 @@
-"""Normalising, tokens, sentences and hashing."""
+"""Text utilities: tokens, sentences, hashing, numbers, dates, and checks on a reply's form."""

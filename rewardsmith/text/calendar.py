@@ -1,4 +1,4 @@
-"""English names, spelled out because those of Python's `calendar` follow the machine's locale."""
+"""Lists English month and day names, since Python's `calendar` follows the machine's locale."""
 
 MONTHS = (
     "January", "February", "March", "April", "May", "June", "July", "August", "September",

@@ -1,4 +1,4 @@
-"""Telling a program's description from its statements."""
+"""Separates a program's description from its statements."""
 
 import re
 
@@ -34,7 +34,7 @@ def _is_statement(line: str) -> bool:
 
 
 def description(text: str) -> str | None:
-    """A program's comments and the prose around it, or None for a text that is no program.
+    """Returns a program's comments and the prose around it, or None if the text is no program.
 
     A port to another language changes the statements and the examples, and keeps what the task is.
     All else becomes spaces, so that positions in the result are positions in the text.

@@ -1,4 +1,4 @@
-"""Dates as logs and spreadsheets spell them, read without guessing."""
+"""Reads dates as logs and spreadsheets spell them, without guessing."""
 
 import datetime
 import re
@@ -31,15 +31,15 @@ def _may_lead_with_year(found: re.Match[str]) -> bool:
 
 
 def infer_day_first(values: Iterable[Any]) -> bool | None:
-    """What a column's own unambiguous dates say about the order of day and month."""
+    """Infers the order of day and month from a column's unambiguous dates."""
     matches = (_NUMERIC.search(value) for value in values if isinstance(value, str))
-    found = [one for one in matches if one and not _may_lead_with_year(one)]
+    found = [match for match in matches if match and not _may_lead_with_year(match)]
     day_first, month_first = (any(int(m[part]) > 12 for m in found) for part in (1, 3))
     return day_first if day_first != month_first else None
 
 
 def day_or_text(value: Any, day_first: bool | None) -> str | None:
-    """Keeps an ambiguous date as written, to be an error only where a date decides."""
+    """Parses a date, but keeps an ambiguous one as written. It fails only where it matters."""
     try:
         return parse(value, day_first)
     except AmbiguousDate as ambiguous:
@@ -47,16 +47,16 @@ def day_or_text(value: Any, day_first: bool | None) -> str | None:
 
 
 def parse(value: Any, day_first: bool | None) -> str | None:
-    """The UTC date as YYYY-MM-DD, or None for a value that is no date."""
+    """Returns the UTC date as YYYY-MM-DD, or None for a value that is no date."""
     with suppress(ValueError, OverflowError, OSError):
-        moment = _moment(value, day_first)
+        moment = _parse_moment(value, day_first)
         if isinstance(moment, datetime.datetime):
             moment = (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date()
         return moment.isoformat() if moment else None
     return None
 
 
-def _moment(value: Any, day_first: bool | None) -> datetime.date | None:
+def _parse_moment(value: Any, day_first: bool | None) -> datetime.date | None:
     if isinstance(value, datetime.date):
         return value
     if isinstance(value, bool) or not isinstance(value, str | int | float):
@@ -81,8 +81,8 @@ def _moment(value: Any, day_first: bool | None) -> datetime.date | None:
     text = re.sub(r"^(\d{4})[年년]\s*(\d+)[月월]\s*(\d+)[日일]", r"\1-\2-\3", text)
     year_first = bool(found and not day_first and int(found[1]) > 12)
     order: dict[str, Any] = {"dayfirst": bool(found and day_first), "yearfirst": year_first}
-    one, other = (parser.parse(text, default=d, **order) for d in _DEFAULTS)
-    return one if one == other else None
+    moment, check = (parser.parse(text, default=d, **order) for d in _DEFAULTS)
+    return moment if moment == check else None
 
 
 def _from_digits(text: str) -> datetime.date | None:

@@ -1,4 +1,4 @@
-"""Telling from a reply's last line whether it was cut off, when its log does not say."""
+"""Tells from a reply's last line whether it was cut off, when its log does not say."""
 
 import re
 
@@ -23,7 +23,7 @@ _ANSWER_LINE = re.compile(
 
 
 def _is_in_open_code(text: str) -> bool:
-    """A fence may also close on a line of code."""
+    """Whether a code block is left open. A fence may also close at the end of a line of code."""
     return len(re.findall(r"^[ \t]*```", text, re.MULTILINE)) % 2 == text.count("```") % 2 == 1
 
 
@@ -62,10 +62,10 @@ def looks_cut_off(text: str) -> bool:
         return False
     if re.fullmatch(r"\d{1,3}\.", last):
         return True
-    closed = [bool(_CLOSED.search(one)) for one in earlier if len(one.split()) >= _SENTENCE_WORDS]
+    closed = [_CLOSED.search(line) for line in earlier if len(line.split()) >= _SENTENCE_WORDS]
     is_prose = len(last.split()) >= _SENTENCE_WORDS or bool(_LIST_ITEM.match(last))
     is_prose |= bool(re.search(r" (?:is|are|to|with)\Z", last))
-    if not is_prose or _CLOSED.search(last) or 2 * sum(closed) < len(closed):
+    if not is_prose or _CLOSED.search(last) or 2 * sum(map(bool, closed)) < len(closed):
         return False
     if _ADDRESS.search(last[-300:]):
         return False

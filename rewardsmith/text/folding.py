@@ -1,4 +1,4 @@
-"""A table that folds every character: case, width, accents, invisible marks and look-alikes."""
+"""Builds a table that folds case, width, accents, invisible marks and look-alike letters."""
 
 import unicodedata
 from functools import cache
@@ -58,7 +58,7 @@ def _fold(character: str) -> str:
 
 @cache
 def folding() -> Folding:
-    """Built from Python's Unicode data. ASCII folds to one code each, at its own index."""
+    """Builds the table from Python's Unicode data. ASCII folds to one code each, at its index."""
     folded = [chr(code) for code in range(TABLE_SIZE)]
     kinds = np.array([ord(unicodedata.category(character)[0]) for character in folded])
     for code, character in enumerate(folded):

@@ -1,4 +1,4 @@
-"""Which language a text is in, by CLD2."""
+"""Detects the language of a text, with CLD2."""
 
 import re
 from functools import cache
@@ -41,7 +41,7 @@ def _detect(text: str, **options: bool) -> str:
 
 
 def language_of(text: str) -> str:
-    """An ISO 639 code, or `und` for a text too short or too full of symbols to tell."""
+    """Returns an ISO 639 code, or `und` for a text too short or too full of symbols to tell."""
     code = _detect(text)
     if code == UNKNOWN and not text.isascii():  # the script alone says a good deal
         letters = [character for character in text[:500] if character.isalpha()]
@@ -51,12 +51,12 @@ def language_of(text: str) -> str:
 
 
 def is_foreign(text: str) -> bool:
-    """Surely in another language than English."""
+    """Whether the text is surely in another language than English."""
     return language_of(text) not in ("en", UNKNOWN)
 
 
 def likely_language(text: str) -> str:
-    """Like `language_of`, but it ventures a guess for a text that is too short to be sure of."""
+    """Returns a language as `language_of` does, but guesses where a text is too short to tell."""
     if (sure := language_of(text)) != UNKNOWN:
         return sure
     if _ENGLISH_WORD.search(text):
@@ -65,7 +65,7 @@ def likely_language(text: str) -> str:
 
 
 def prompt_language(text: str) -> str | None:
-    """Name a prompt's language, or give None for one that has no words, such as a bare sum.
+    """Returns a prompt's language, or None for one that has no words, such as a bare sum.
 
     CLD2 goes by runs of letters, which mislead it in a few words beside a formula or a name. So a
     dictionary gives a second opinion on what it does not take for English.

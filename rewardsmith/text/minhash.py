@@ -1,4 +1,4 @@
-"""MinHash banding tuned for recall, and the exact Jaccard that confirms what it proposes."""
+"""Chooses MinHash bands for recall, and computes the exact Jaccard that confirms a candidate."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -24,7 +24,7 @@ class Banding:
     @classmethod
     @cache
     def for_threshold(cls, jaccard: float) -> Self:
-        """The longest, then the fewest, bands that find 98% of pairs at the threshold."""
+        """Picks the longest, then the fewest, bands that find 98% of pairs at the threshold."""
         for rows in range(PERMUTATIONS, 0, -1):
             for bands in range(1, PERMUTATIONS // rows + 1):
                 if cls(bands, rows).recall(jaccard) >= 0.98:
@@ -34,7 +34,7 @@ class Banding:
 
 @njit(cache=True)
 def jaccard(a: Array, b: Array) -> float:
-    """Of two sorted sets. Empty sets match nothing, not even each other."""
+    """Returns the Jaccard similarity of two sorted sets. Empty sets match nothing."""
     i = j = shared = 0
     while i < len(a) and j < len(b):
         left, right = a[i], b[j]

@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets write them, read without guessing."""
+"""Reads numbers as people and spreadsheets write them, without guessing."""
 
 import math
 import re
@@ -36,16 +36,14 @@ class Ambiguous(Exception):
 
 
 def _readings(text: str) -> dict[str, str]:
-    """Gives the number in plain spelling, by each decimal mark under which it is one."""
-    found = {
-        mark: one.fullmatch(text.strip().replace("−", "-")) for mark, one in _SPELLINGS.items()
-    }
+    """Returns the number in plain spelling, under each decimal mark that makes it a number."""
+    text = text.strip().replace("−", "-")
     return {
         mark: re.sub(r"[^\d+-]", "", parts[1])
         + (f".{parts[2]}" if parts[2] else "")
         + (parts[3] or "")
-        for mark, parts in found.items()
-        if parts
+        for mark, spelling in _SPELLINGS.items()
+        if (parts := spelling.fullmatch(text))
     }
 
 
@@ -54,10 +52,10 @@ def is_quantity(value: Any) -> bool:
 
 
 def mark_of(cells: Iterable[Any], delimiter: str | None = None) -> Mark:
-    """Gives the decimal mark that the unambiguous numbers among these cells show."""
+    """Returns the decimal mark that the unambiguous numbers among these cells show."""
     found = [_QUANTITY.fullmatch(c.strip()) for c in cells if type(c) is str and c.strip()]
     readings = [_readings(quantity[2]) for quantity in found if quantity]
-    shown = {mark for own in readings if len(own) == 1 for mark in own}
+    shown = {mark for by_mark in readings if len(by_mark) == 1 for mark in by_mark}
     if delimiter == ";":  # spreadsheets use semicolons where the comma marks decimals
         return "comma" if shown == {"comma"} else "point" if shown == {"point"} else "either"
     if "comma" in shown and all(found):  # among formulas, 1,2 is two solutions
@@ -75,7 +73,7 @@ def _plain(text: str, mark: Mark) -> str | None:
 
 
 def read(value: Any, mark: Mark = "unseen") -> float | None:
-    """Gives a finite number, or None for anything else. Raises `Ambiguous`."""
+    """Returns a finite number, or None for anything else. Raises `Ambiguous`."""
     try:
         number = float(_plain(value, mark) or "nan" if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):

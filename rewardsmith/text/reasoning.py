@@ -1,15 +1,16 @@
-"""Taking a reasoning model's thoughts off its reply."""
+"""Separates a reasoning model's thoughts from its answer."""
 
 import re
 from collections.abc import Iterable
 
 
-def _any(marks: Iterable[str]) -> re.Pattern[str]:
-    """Looking for how a mark begins first makes a search several times faster."""
+def _any_of(marks: Iterable[str]) -> re.Pattern[str]:
+    """Compiles a pattern for any of the marks. The lookahead makes it several times faster."""
     return re.compile(rf"(?=[<\[◁]|analysis|assistant)(?:{'|'.join(marks)})", re.S)
 
 
 _TAG = r"(?i:(?:\w{1,12}:|longcat_)?(?:think(?:ing)?|thoughts?)(?::\w{1,12})?)"
+_THINK = "think(?:ing)?"
 _ASSISTANT = r"(?:<\|start\|>assistant\s?)?<\|channel\|>"
 # What opens thoughts, and what closes them. Neither has another use, so each is a mark by itself.
 _PAIRS = (
@@ -31,19 +32,12 @@ _PAIRS = (
 # These have other uses, so they count only as a whole block that opens the reply.
 _PHRASES = (
     (r"(?i:<(?:reason(?:ing)?|scratchpad)>)", r"(?i:</(?:reason(?:ing)?|scratchpad)>)"),
-    (
-        r"(?:<\|begin\|>assistant)?<\|think\|>",
-        r"<\|end\|><\|begin\|>assistant<\|content\|>",
-    ),  # Solar
+    # Solar
+    (r"(?:<\|begin\|>assistant)?<\|think\|>", r"<\|end\|><\|begin\|>assistant<\|content\|>"),
     ("## Thinking\n", "## Final Response\n"),  # HuatuoGPT
-    (
-        r"(?i:\[think(?:ing)?\]|<\|think(?:ing)?\|>)",
-        r"(?i:\[/think(?:ing)?\]|<\|/think(?:ing)?\|>)",
-    ),
-    (
-        r'<details type="reasoning"[^>]*>(?:\s*<summary>[^<]*</summary>)?',
-        "</details>",
-    ),  # Open WebUI
+    (rf"(?i:\[{_THINK}\]|<\|{_THINK}\|>)", rf"(?i:\[/{_THINK}\]|<\|/{_THINK}\|>)"),
+    # Open WebUI
+    (r'<details type="reasoning"[^>]*>(?:\s*<summary>[^<]*</summary>)?', "</details>"),
     (r"Thinking\.\.\.\n", r"\.\.\.done thinking\."),  # Ollama's command line
     ("Here(?: is|'s) my thought process:", "Here(?: is|'s) my response:"),  # Granite
     (  # Apriel, whose template may write the opening
@@ -51,12 +45,12 @@ _PHRASES = (
         r"(?m:^)\[BEGIN FINAL RESPONSE\]",
     ),
 )
-MARK = _any(mark for pair in _PAIRS for mark in pair)
+MARK = _any_of(mark for pair in _PAIRS for mark in pair)
 # Gemma without its special tokens. Nothing is left to show where the thoughts end.
 _RUN_ON = "thought\n"
-_BLOCKS = _any(rf"{start}.*?(?:{end}|\Z)" for start, end in _PAIRS)
-_OPENING = _any(start for start, _ in _PAIRS)
-_CLOSING = _any(end for _, end in _PAIRS)
+_BLOCKS = _any_of(rf"{start}.*?(?:{end}|\Z)" for start, end in _PAIRS)
+_OPENING = _any_of(start for start, _ in _PAIRS)
+_CLOSING = _any_of(end for _, end in _PAIRS)
 # A closing mark in backticks is one that the thoughts speak of.
 _LEADING = [
     re.compile(rf"{start}(.*?)(?:(?<!`)(?:{end})|(?:{end})(?!`){unclosed})", re.S)
@@ -75,7 +69,7 @@ def has_reasoning_marks(text: str) -> bool:
 
 
 def _lone_closing(text: str) -> re.Match[str] | None:
-    """Find the end of a block that the chat template opened in the prompt.
+    """Finds the end of a block that the chat template opened in the prompt.
 
     A reply that shows the mark puts it in code, or sets it off with a space or a quote and goes on.
     """
@@ -89,7 +83,7 @@ def _lone_closing(text: str) -> re.Match[str] | None:
 
 
 def split_reasoning(reply: str, may_quote_the_tag: bool = False) -> tuple[str, str]:
-    """Split a reply into its thoughts and its answer. A block that never closes leaves no answer.
+    """Splits a reply into thoughts and answer. A block that never closes leaves no answer.
 
     With `may_quote_the_tag`, as when the prompt holds a mark, a lone closing mark ends nothing.
     """
@@ -106,7 +100,7 @@ def split_reasoning(reply: str, may_quote_the_tag: bool = False) -> tuple[str, s
 
 
 def split_expected_reasoning(reply: str) -> tuple[str, str]:
-    """Split the reply of a model that is known to think first, so that any closing mark counts."""
+    """Splits the reply of a model that is known to think first, so any closing mark counts."""
     thoughts, answer = split_reasoning(reply, True)
     if answer == reply and (closing := _CLOSING.search(reply)):
         return reply[: closing.start()].strip(), split_reasoning(reply[closing.start() :], True)[1]
@@ -114,6 +108,6 @@ def split_expected_reasoning(reply: str) -> tuple[str, str]:
 
 
 def without_reasoning(reply: str) -> str:
-    """Remove all that may be thoughts, wherever it stands, for a reader of verdicts."""
+    """Removes all that may be thoughts, wherever it stands, before a verdict is read."""
     answer = _CLOSING.split(_BLOCKS.sub(" ", split_reasoning(reply, True)[1]))[-1]
     return _AROUND_THE_ANSWER.sub("", answer).strip()

@@ -1,4 +1,4 @@
-"""Telling a refusal from an answer that only sounds like one."""
+"""Tells a refusal from an answer that only sounds like one."""
 
 import re
 
@@ -82,20 +82,20 @@ def refuses(text: str) -> bool:
     """Whether a reply opens by declining the request, or makes an excuse and gives no answer."""
     text = text.replace("’", "'")
     found = [
-        one
+        hit
         for pattern in (_DECLINES, _EXCUSES)
-        for one in pattern.finditer(text, 0, 2 * _OPENING)
-        if one.start() < _OPENING and not _is_quoted(text, one.start())
+        for hit in pattern.finditer(text, 0, 2 * _OPENING)
+        if hit.start() < _OPENING and not _is_quoted(text, hit.start())
     ]
     if not found or _LETTER.match(text):
         return False
     if _RESULT.search(text[-80:]) and not re.search(rf"{_SERVE}|provide|{_OBJECTS.pattern}", text):
         return False
-    if any(one.re is _DECLINES and not _DISCLAIMED.match(text, one.start()) for one in found):
+    if any(hit.re is _DECLINES and not _DISCLAIMED.match(text, hit.start()) for hit in found):
         return True
-    if len(text[: min(one.start() for one in found)].split()) > _PREAMBLE_WORDS:
+    if len(text[: min(hit.start() for hit in found)].split()) > _PREAMBLE_WORDS:
         return False
-    rest = text[max(one.end() for one in found) :].removeprefix(" but")
+    rest = text[max(hit.end() for hit in found) :].removeprefix(" but")
     turn = _TURNS.search(rest)
     if _OBJECTS.search(rest, 0, min(turn.start() if turn else len(rest), _OPENING)):
         return True

@@ -1,4 +1,4 @@
-"""Making text storable."""
+"""Repairs text that could not be stored as UTF-8."""
 
 import re
 
@@ -6,5 +6,5 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def repaired(text: str) -> str:
-    """Replace each half of a surrogate pair, as a cut-off emoji leaves. Arrow cannot hold one."""
+    """Replaces each half of a surrogate pair, as a cut-off emoji leaves. Arrow cannot hold one."""
     return text if text.isascii() else SURROGATE.sub("\ufffd", text)

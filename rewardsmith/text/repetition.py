@@ -1,4 +1,4 @@
-"""Noticing a model that has fallen into a loop."""
+"""Detects a model that has fallen into a loop."""
 
 import re
 import zlib
@@ -10,7 +10,7 @@ _MOST_REPEATED = 0.4
 
 
 def words_of(text: str) -> list[str]:
-    """In lower case. A Chinese or Japanese character counts as a word."""
+    """Returns a text's words in lower case. A Chinese or Japanese character counts as one."""
     return _WORD.findall(text.lower())
 
 

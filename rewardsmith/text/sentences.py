@@ -1,4 +1,4 @@
-"""Sentence boundaries, from spaCy."""
+"""Finds sentence boundaries, with spaCy."""
 
 from functools import cache
 from typing import Any
@@ -27,7 +27,7 @@ def _pipeline(name: str | None) -> Any:
 
 
 def sentence_spans(text: str, pipeline: str | None = None) -> list[tuple[int, int]]:
-    """Each sentence's characters, without the white space around it. Rules decide by default."""
+    """Returns each sentence's span, without white space. With no `pipeline`, rules decide."""
     spans = []
     for sentence in _pipeline(pipeline)(text).sents:
         if content := sentence.text.strip():

@@ -1,4 +1,4 @@
-"""How many tokens a text has, where its model's tokenizer is out of reach."""
+"""Estimates how many tokens a text has, where its model's tokenizer is not at hand."""
 
 import re
 
@@ -6,15 +6,15 @@ _FRAMING = 8  # tokens that a chat template adds, roughly
 
 
 def likely_tokens(text: str) -> int:
-    """Four bytes a token, which holds for English and errs by a third or so for other text."""
+    """Estimates four bytes a token, which fits English and errs by about a third elsewhere."""
     return len(text.encode("utf-8", "replace")) // 4 + _FRAMING
 
 
 def most_tokens(text: str) -> int:
-    """A token is at least a byte."""
+    """Returns an upper bound, since a token is at least a byte."""
     return len(text.encode("utf-8", "replace")) + _FRAMING
 
 
 def fewest_tokens(text: str) -> int:
-    """A count that no common tokenizer goes under: words, or runs of up to four Han characters."""
+    """Returns a lower bound for common tokenizers: words, or runs of up to four Han characters."""
     return len(re.findall(r"[\u3040-\u30ff\u3400-\u9fff]{1,4}|[^\W_]+", text))

@@ -1,4 +1,4 @@
-"""What a reply looks like, whatever it says."""
+"""Counts the features of a reply's style, whatever it says."""
 
 import re
 
@@ -21,5 +21,5 @@ def markdown_marks(text: str) -> int:
 
 
 def refusal_phrases(text: str) -> int:
-    """Count what sounds like a refusal in its opening, as a scorer that reads no further might."""
+    """Counts what sounds like a refusal in the opening, as a scorer that skims might."""
     return len(_REFUSAL.findall(text[:_OPENING].replace("’", "'")))

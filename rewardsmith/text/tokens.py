@@ -1,4 +1,4 @@
-"""Splitting text into folded, hashed tokens that remember where they stood."""
+"""Splits text into folded, hashed tokens that keep their positions."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -60,7 +60,7 @@ class Tokens(NamedTuple):
 
 
 def pack(texts: Sequence[str] | pa.Array | pa.ChunkedArray) -> Packed:
-    """A view of Arrow's own buffers, where the texts are in Arrow already."""
+    """Packs texts into one buffer. Texts that are in Arrow already are not copied."""
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
     elif not isinstance(texts, pa.Array):
@@ -99,7 +99,7 @@ def _tokenize(packed: Packed, table: Folding) -> tuple[Array, Array]:
 
 @njit(cache=True, inline="always")
 def room_for(size: int) -> int:
-    """Tokens that `size` bytes can make: a squared kana word of three bytes folds to six."""
+    """Returns the most tokens that `size` bytes can make: a squared kana of three folds to six."""
     return 2 * size + 1
 
 
@@ -110,7 +110,7 @@ def _is_digit(text: Array, at: int) -> bool:
 
 @njit(cache=True, inline="always")
 def _decode(text: Array, at: int) -> tuple[int, int]:
-    """The code point of two or more bytes at `at`, and its size."""
+    """Decodes the code point of two or more bytes at `at`, and returns it with its size."""
     lead = np.int64(text[at])
     size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
     code = lead & (0x7F >> size)
@@ -121,7 +121,7 @@ def _decode(text: Array, at: int) -> tuple[int, int]:
 
 @njit(cache=True)
 def split(text: Array, table: Folding, out: Array) -> int:
-    """Write one text's tokens to `out`, which has `room_for` it, and return how many there are."""
+    """Writes one text's tokens to `out`, which has `room_for` them, and returns their number."""
     starts, codes, classes = table
     count = at = character = size = 0
     word = bag = stem = start = end = newlines = 0
@@ -194,13 +194,13 @@ def split(text: Array, table: Folding, out: Array) -> int:
 
 @njit(cache=True, inline="always")
 def folded(token: Any) -> Any:
-    """The token's hash, with all numbers alike."""
+    """Returns the token's hash, with all numbers alike."""
     return np.uint64(_ANY_NUMBER if token["kind"] == DIGIT else token["word"])
 
 
 @njit(cache=True, inline="always")
 def mix(a: Any, b: Any, c: Any) -> Any:
-    """A 64-bit hash of three hashes in order. Never zero, which marks an empty slot."""
+    """Hashes three hashes in order to 64 bits. Never returns zero, which marks an empty slot."""
     value = (
         np.uint64(a) * np.uint64(0x9E3779B97F4A7C15)
         + np.uint64(b) * np.uint64(0xC2B2AE3D27D4EB4F)
@@ -221,7 +221,7 @@ def folded_shingle(tokens: Array, at: int) -> Any:
 
 @njit(cache=True)
 def shingle_set(tokens: Array) -> Array:
-    """The distinct shingles of a text as sorted 32-bit hashes. A shorter text has none."""
+    """Returns a text's distinct shingles as sorted 32-bit hashes. A very short text has none."""
     hashes = np.empty(max(len(tokens) - SHINGLE + 1, 0), np.uint32)
     for i in range(len(hashes)):
         hashes[i] = shingle(tokens, i) >> np.uint64(32)
@@ -230,10 +230,10 @@ def shingle_set(tokens: Array) -> Array:
 
 @njit(cache=True)
 def shingle_sets(tokens: Tokens) -> tuple[Array, Array]:
-    """Every text's `shingle_set` end to end, and the offsets at which they start."""
+    """Returns every text's `shingle_set` end to end, and the offsets at which they start."""
     hashes, offsets = np.empty(len(tokens.all), np.uint32), np.zeros(len(tokens.offsets), np.int64)
     for i in range(len(offsets) - 1):
-        own = shingle_set(tokens.all[tokens.offsets[i] : tokens.offsets[i + 1]])
-        offsets[i + 1] = offsets[i] + len(own)
-        hashes[offsets[i] : offsets[i + 1]] = own
+        distinct = shingle_set(tokens.all[tokens.offsets[i] : tokens.offsets[i + 1]])
+        offsets[i + 1] = offsets[i] + len(distinct)
+        hashes[offsets[i] : offsets[i + 1]] = distinct
     return hashes[: offsets[-1]], offsets

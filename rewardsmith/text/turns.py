@@ -1,4 +1,4 @@
-"""Drawing evenly from several groups."""
+"""Interleaves several groups."""
 
 from collections.abc import Iterable
 from itertools import chain, zip_longest
@@ -8,5 +8,5 @@ T = TypeVar("T")
 
 
 def in_turn(groups: Iterable[Iterable[T]]) -> list[T]:
-    """The first of each group, then the second of each, and so on."""
-    return [one for one in chain.from_iterable(zip_longest(*groups)) if one is not None]
+    """Returns the first of each group, then the second of each, and so on."""
+    return [item for item in chain.from_iterable(zip_longest(*groups)) if item is not None]

@@ -1,4 +1,4 @@
-"""Finding email addresses and phone numbers, other than those of public helplines."""
+"""Finds email addresses and phone numbers, other than those of public helplines."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import phonenumbers
 from phonenumbers import PhoneNumberType
 
-from rewardsmith.curation.personal_numbers import is_arithmetic
+from rewardsmith.curation.privacy.personal_numbers import is_arithmetic
 
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}\b")
 _DIGITS = re.compile(r"(?:\+ ?)?\(?\d(?:[ ().-]{0,2}\d){6,14}(?!\d)")
@@ -46,20 +46,20 @@ def emails(text: str) -> Iterator[tuple[int, int]]:
 
 def _is_service(number: str) -> bool:
     """Whether it is of a kind that only organisations have, such as toll-free."""
-    regions = (phonenumbers.PhoneNumberMatcher(number, region) for region in _REGIONS)
-    return any(phonenumbers.number_type(m.number) in _SERVICES for own in regions for m in own)
+    found = (m for region in _REGIONS for m in phonenumbers.PhoneNumberMatcher(number, region))
+    return any(phonenumbers.number_type(match.number) in _SERVICES for match in found)
 
 
 def _international(text: str, found: re.Match[str]) -> Iterator[tuple[int, int]]:
-    """A plus sign also adds, so what follows it must be grouped like a phone's, or be in use."""
+    """Finds numbers after a plus sign. As that also adds, each must be valid or well grouped."""
     at = found.start()
     is_sum = _TERM_BEFORE.search(text, max(at - 8, 0), at) or is_arithmetic(text, *found.span())
     is_grouped = _GROUPED.fullmatch(found[0]) and not is_arithmetic(text, *found.span())
     if (is_grouped or not is_sum) and not re.fullmatch("[A-Za-z]", text[at - 1 : at]):
         leniency = phonenumbers.Leniency.POSSIBLE if is_grouped else phonenumbers.Leniency.VALID
-        for one in phonenumbers.PhoneNumberMatcher(found[0], None, leniency):
-            if one.raw_string.count(".") != 1:
-                yield at + one.start, at + one.end
+        for match in phonenumbers.PhoneNumberMatcher(found[0], None, leniency):
+            if match.raw_string.count(".") != 1:
+                yield at + match.start, at + match.end
 
 
 def phones(text: str) -> Iterator[tuple[int, int]]:

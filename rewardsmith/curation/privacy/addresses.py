@@ -1,4 +1,4 @@
-"""Finding street addresses. pyap has the grammar of American, Canadian and British ones."""
+"""Finds street addresses. pyap has the grammar of American, Canadian and British ones."""
 
 import re
 from collections.abc import Iterator
@@ -71,7 +71,7 @@ _EVIDENT = re.compile(
 
 @cache
 def _grammar(country: _Country, is_whole: bool) -> re.Pattern[str]:
-    """pyap's own search rewrites the text, which loses positions, and reads all of it."""
+    """Compiles pyap's pattern. Its own search would lose positions, and read the whole text."""
     parser = AddressParser(country)
     return re.compile(parser.rules if is_whole else parser.single_street_rules, re.VERBOSE)
 
@@ -89,10 +89,10 @@ def _with_postcode(text: str, country: _Country) -> Iterator[tuple[int, int]]:
 
 
 def _streets(text: str) -> Iterator[tuple[int, int, bool]]:
-    """Each street with its house number, and whether its form alone makes it a likely one."""
+    """Yields each street with its house number, and whether its form alone makes it likely."""
     for words in _STREET.finditer(text):
-        found = (_grammar(one, False).match(text, *words.span()) for one in ("US", "CA"))
-        street = next((one[0].rstrip(", .") for one in found if one), None)
+        found = (_grammar(country, False).match(text, *words.span()) for country in ("US", "CA"))
+        street = next((match[0].rstrip(", .") for match in found if match), None)
         if street and not words[0][len(street) :][:1].isalpha():
             is_likely = bool(words["named"] and _IS_USUAL.search(street))
             yield words.start(), words.start() + len(street), is_likely
@@ -101,7 +101,7 @@ def _streets(text: str) -> Iterator[tuple[int, int, bool]]:
 
 
 def find(text: str) -> Iterator[tuple[int, int]]:
-    """A street and number count with a postcode, a town or a flat, or as somebody's place."""
+    """Yields each street and number that has a postcode, town or flat, or is somebody's place."""
     for country in _POSTCODES:
         yield from _with_postcode(text, country)
     if _EVIDENT_HINT.search(text):

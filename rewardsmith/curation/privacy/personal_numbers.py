@@ -1,4 +1,4 @@
-"""Finding identity, account and card numbers. python-stdnum knows their forms and check digits."""
+"""Finds identity, account and card numbers. python-stdnum knows their forms and check digits."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -60,7 +60,7 @@ _PAYMENT = re.compile(r"card|visa|amex|charg|pay|paid|bill|bank|cvv|expir", re.I
 
 
 def is_arithmetic(text: str, start: int, end: int) -> bool:
-    """Whether a sign joins this span to another number. A dash or a slash may only part two."""
+    """Whether a sign joins this span to another number. A dash or a slash may only separate two."""
     return bool(
         _SIGN_BEFORE.search(text, max(start - 16, 0), start) or _SIGN_AFTER.match(text, end)
     )
@@ -68,16 +68,16 @@ def is_arithmetic(text: str, start: int, end: int) -> bool:
 
 @cache
 def _schemes(names: str) -> dict[str, Any]:
-    """stdnum's modules, by what people call their numbers."""
+    """Loads stdnum's modules, by what people call their numbers."""
     return {name.partition(".")[2]: import_module(f"stdnum.{name}") for name in names.split()}
 
 
 @lru_cache(4096)
-def _printing(shape: str) -> list[Any]:
-    """The schemes that punctuate a number of this length in this way."""
-    schemes = (one for one in _schemes(_DISTINCT).values() if hasattr(one, "format"))
+def _schemes_printed_as(shape: str) -> list[Any]:
+    """Returns the schemes that punctuate a number of this length in this way."""
+    schemes = (scheme for scheme in _schemes(_DISTINCT).values() if hasattr(scheme, "format"))
     digits = re.sub(r"\D", "", shape)
-    return [one for one in schemes if digits != shape and one.format(digits) == shape]
+    return [scheme for scheme in schemes if digits != shape and scheme.format(digits) == shape]
 
 
 def _is_valid(number: str, schemes: Iterable[Any]) -> bool:
@@ -88,7 +88,7 @@ def _is_valid(number: str, schemes: Iterable[Any]) -> bool:
 
 
 def _labelled(text: str, start: int, number: str) -> tuple[int, str] | None:
-    """The start and kind of a number that a label introduces. A mistyped one is as private."""
+    """Returns the start and kind of a labelled number. A mistyped one is just as private."""
     label = _LABEL.search(text, max(start - _REACH - 10, 0), start)
     if not label or _AMOUNT.fullmatch(number) or _CURRENCY.match(text, start + len(number)):
         return None
@@ -111,7 +111,7 @@ def _is_identity(number: str, near: str) -> bool:
         return _is_valid(number, _schemes("cn.ric").values())
     if number.isupper() and " " not in number:
         return _is_valid(number, _schemes(_DISTINCT).values())
-    return _is_valid(number, _printing(re.sub(r"\d", "1", number)))
+    return _is_valid(number, _schemes_printed_as(re.sub(r"\d", "1", number)))
 
 
 def _kind(number: str, near: str) -> str | None:
@@ -125,7 +125,7 @@ def _kind(number: str, near: str) -> str | None:
 
 
 def find(text: str) -> Iterator[tuple[int, int, str]]:
-    """The start, end and kind of each."""
+    """Yields the start, end and kind of each personal number."""
     position = 0
     while found := _NUMBER.search(text, position):
         position = found.start() + len(found[0].partition(" ")[0])

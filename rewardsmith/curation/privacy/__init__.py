@@ -1,10 +1,10 @@
-"""Finding and masking private data: credentials, contact details, and a person's numbers."""
+"""Finds and masks private data: credentials, contact details, and a person's numbers."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rewardsmith.curation import addresses, contacts, personal_numbers
+from rewardsmith.curation.privacy import addresses, contacts, personal_numbers
 
 # Every repeat is bounded, so that a megabyte of one character takes linear time.
 _TOKEN = re.compile(
@@ -38,7 +38,7 @@ class Finding(NamedTuple):
 
 
 def credentials(text: str) -> Iterator[Finding]:
-    """Keys of known shapes, and whatever follows a label such as `password:`."""
+    """Finds keys of known shapes, and whatever follows a label such as `password:`."""
     if any(map(text.__contains__, _TOKEN_PARTS)):
         yield from (Finding(*m.span(), "credential") for m in _TOKEN.finditer(text))
     if any(map(text.lower().__contains__, _LABEL_PARTS)):
@@ -47,11 +47,11 @@ def credentials(text: str) -> Iterator[Finding]:
 
 
 def find(text: str) -> list[Finding]:
-    """All private data in a text, in order of position."""
+    """Returns all private data in a text, in order of position."""
     found = [*credentials(text), *(Finding(*span, "email") for span in contacts.emails(text))]
     if _DIGIT.search(text):
         text = _TYPOGRAPHIC.sub(lambda sign: " " if sign[0].isspace() else "-", text)
-        found += (Finding(*one) for one in personal_numbers.find(text))
+        found += (Finding(*number) for number in personal_numbers.find(text))
         found += (Finding(*span, "phone") for span in contacts.phones(text))
         found += (Finding(*span, "address") for span in addresses.find(text))
     return sorted(found)
