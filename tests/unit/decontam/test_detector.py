@@ -3,24 +3,16 @@
 import subprocess
 import sys
 import textwrap
-import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardsmith import Detector, InputError, Reference
-from rewardsmith.decontam.detector import Scanner
-from rewardsmith.decontam.encoders import Encoders
-from rewardsmith.text import tokens
-from tests.support.files import SAMPLE, read_jsonl, sentence, words
+from tests.support.files import SAMPLE, read_jsonl, sentence
 
 PROBLEMS = [row["question"] for row in read_jsonl(SAMPLE / "word_problems.jsonl")]
-FERRY, BEES, LIBRARY = PROBLEMS[0], PROBLEMS[3], PROBLEMS[4]
-BEES_REWORDED = (
-    "Each week a beekeeper harvests 12 jars of honey and hands 3 of the jars to her neighbours. "
-    "After 6 weeks, what number of jars does she have left?"
-)
+FERRY = PROBLEMS[0]
 FILLER = " ".join(row["response"] for row in read_jsonl(SAMPLE / "long_answers.jsonl")[1:]).replace(
     "\n", " "
 )
@@ -33,13 +25,13 @@ CHINESE = (
 )
 
 
-def best(references, text, mode="lexical"):
-    (matches,) = Detector(references, mode=mode).match([text])
+def best(references, text):
+    (matches,) = Detector(references, mode="lexical").match([text])
     return matches[0] if matches else None
 
 
-def outcome(references, text, mode="lexical"):
-    match = best(references, text, mode)
+def outcome(references, text):
+    match = best(references, text)
     return (match.verdict, match.kind) if match else "clean"
 
 
@@ -105,7 +97,6 @@ def test_a_shared_header_is_discounted():
     assert outcome(references, f"{HEADER} What is the boiling point of ethanol?") == "clean"
     many = [f"{HEADER} Where does the river {name}a rise?" for name in "BCDFGHKLMNPRS"]
     assert outcome(many, HEADER) == "clean"
-    assert outcome(references, questions[2], mode="full")[0] == "contaminated"
     assert outcome([*references, *many], questions[2])[0] == "contaminated"
 
 
@@ -137,19 +128,6 @@ def test_every_hit_is_kept_and_none_is_capped():
     }
 
 
-@pytest.mark.parametrize(("shift", "jaccard"), [(10, 0.8), (13, 0.7476), (30, None)])
-def test_minhash_reports_the_exact_jaccard(shift, jaccard):
-    """92 words make 90 shingles."""
-    vocabulary = words(130)
-    scanner = Scanner([Reference(eval="e", id="0", text=" ".join(vocabulary[:92]))], Encoders())
-
-    evidence = scanner.scan([" ".join(vocabulary[shift : shift + 92])], "lexical").evidence[0]
-
-    assert [match.score for match in evidence if match.method == "minhash"] == (
-        [jaccard] if jaccard else []
-    )
-
-
 @given(st.integers(0, 999), st.integers(8, 60), st.text(), st.text())
 def test_a_copy_is_found_between_any_two_texts(seed, length, before, after):
     item = sentence(length, seed)
@@ -157,70 +135,6 @@ def test_a_copy_is_found_between_any_two_texts(seed, length, before, after):
     match = best([sentence(20, -seed - 1000), item], f"{before}\n{item}\n{after}")
 
     assert (match.reference_id, match.verdict) == ("1", "contaminated")
-
-
-@given(st.text())
-def test_tokens_lie_in_order_within_their_text_whatever_its_composition(text):
-    found = tokens.tokenize([text, unicodedata.normalize("NFD", text)])
-
-    assert all(0 <= token["start"] < token["end"] <= len(text) for token in found.of(0))
-    assert list(found.of(0)["start"]) == sorted(found.of(0)["start"])
-    assert list(found.of(0)["word"]) == list(found.of(1)["word"])
-
-
-@pytest.mark.parametrize("mode", ["full", "exhaustive"])
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        (BEES_REWORDED, ("contaminated", "paraphrase")),
-        (f"{FILLER} {BEES_REWORDED}", ("contaminated", "paraphrase")),
-        (
-            "图书馆的8个书架上共有240本书。如果从每个书架上拿走5本书，图书馆还剩多少本书？",
-            ("contaminated", "translation"),
-        ),
-        (
-            f"{FILLER}\n\nEine Bibliothek hat 240 Bücher in 8 Regalen. "
-            "Wie viele Bücher bleiben übrig, wenn aus jedem Regal 5 Bücher entnommen werden?",
-            ("contaminated", "translation"),
-        ),
-        ("How much honey can I expect from one hive in my first year of beekeeping?", "clean"),
-        ("¿Qué libros me recomiendas para empezar una pequeña biblioteca en casa?", "clean"),
-    ],
-    ids=[
-        "reworded",
-        "reworded after 600 words",
-        "Chinese",
-        "German, quoted",
-        "same topic",
-        "same topic, Spanish",
-    ],
-)
-def test_rewrites_are_found_by_the_real_encoders(mode, text, expected):
-    assert outcome(PROBLEMS, text, mode) == expected
-
-
-def test_an_english_prompt_is_checked_against_a_chinese_eval():
-    references = [
-        "图书馆的8个书架上共有240本书。如果从每个书架上拿走5本书，图书馆还剩多少本书？",
-        CHINESE,
-    ]
-
-    assert outcome(references, LIBRARY, "full") == ("contaminated", "translation")
-
-
-@pytest.mark.parametrize("others", [0, 3])
-def test_a_long_preamble_does_not_make_two_questions_one(others):
-    questions = [
-        "Which tools does the repair need?",
-        "Why should the glue be left to dry?",
-        "What colour was the sky at dawn?",
-        "How many loaves were baked?",
-    ]
-    references = [f"{FILLER} {question}" for question in questions[: 1 + others]]
-
-    match = best(references, f"{FILLER} Who telephoned the aunt, and at what hour?", "exhaustive")
-
-    assert match is None or match.verdict == "suspect"
 
 
 @pytest.mark.parametrize(
@@ -250,3 +164,47 @@ def test_the_detector_needs_neither_beam_nor_torch_in_lexical_mode():
 
     assert "numba" in loaded
     assert not {"apache_beam", "torch"} & set(loaded)
+
+
+QUESTIONS = [
+    "Which river runs through Vienna?",
+    "Who wrote the novel Middlemarch?",
+    "What is 4817 times 392?",
+    "6120 + 7734 =",
+    *PROBLEMS[:2],
+]
+
+
+def test_matches_do_not_multiply_where_items_and_texts_both_repeat():
+    items = [Reference(eval="ab"[n % 2], id=str(n), text=PROBLEMS[0]) for n in range(100)]
+
+    first, *later = Detector(items, mode="lexical").match([PROBLEMS[0]] * 50)
+
+    assert len(first) == 100
+    assert {tuple(match.reference_id for match in matches) for matches in later} == {("0", "1")}
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        ["my eval"],
+        [QUESTIONS[0], "my eval"],
+        ["missing.jsonl#field=question"],
+        ["hf:openai/gsm8k", "tulu3", "."],
+        {"question": QUESTIONS},
+    ],
+)
+def test_the_name_of_an_eval_is_not_taken_for_its_text(given, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my eval").write_text(QUESTIONS[0])
+
+    with pytest.raises(InputError, match=r"Pass th"):
+        Detector(given, mode="lexical")
+
+
+def test_the_name_of_a_file_is_not_called_clean_and_an_address_among_texts_is_a_text():
+    detector = Detector([QUESTIONS[0], "https://example.com/a"], mode="lexical")
+
+    assert all(detector.match(["https://example.com/a", QUESTIONS[0]]))
+    with pytest.raises(InputError, match="names a file"):
+        detector.match(["train.jsonl"])

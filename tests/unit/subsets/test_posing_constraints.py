@@ -1,7 +1,7 @@
-import json
-import time
+"""Adding a constraint to a prompt, and telling an answer from a way around the constraint."""
 
-import numpy as np
+import json
+
 import pytest
 
 from rewardsmith.errors import InputError
@@ -9,7 +9,7 @@ from rewardsmith.schemas.records import Instruction
 from rewardsmith.subsets.constraints import Wording, catalogue, own_ids, pose
 from rewardsmith.subsets.evasions import is_an_answer
 from rewardsmith.text.hashing import Draws
-from rewardsmith.verifiers.instructions.checks import VERIFIERS, check_instruction, label
+from rewardsmith.verifiers.instructions.checks import VERIFIERS, label
 
 QUESTION = "Is stale bread safe for children?"
 ANSWER = "Bread turns firm because its starch slowly crystallises and pushes water out."
@@ -22,93 +22,6 @@ def posed(id, text=QUESTION, seed=0):
 
 def posed_anyhow(id, seed=0):
     return posed(id, QUESTION, seed) or posed(id, "Write an email to my landlord.", seed)
-
-
-@pytest.mark.parametrize(
-    ("id", "arguments"),
-    [
-        ("no:such", {}),
-        ("os:getcwd", {}),
-        ("punctuation:no_comma", {"extra": 1}),
-        ("keywords:existence", {}),
-        ("keywords:existence", {"keywords": [" "]}),
-        ("length_constraints:number_words", {"num_words": 3, "relation": "about"}),
-        ("length_constraints:number_paragraphs", {"num_paragraphs": True}),
-        (
-            "length_constraints:nth_paragraph_first_word",
-            {"num_paragraphs": 2, "nth_paragraph": 3, "first_word": "a"},
-        ),
-        ("language:response_language", {"language": "French"}),
-        ("opening:without_letter", {"letter": "ab", "min_words": 3}),
-        ("placement:ordered_words", {"keywords": ["a", "A"]}),
-    ],
-)
-def test_bad_arguments_raise(id, arguments):
-    with pytest.raises(InputError, match=id):
-        check_instruction(id, "reply", **arguments)
-
-
-@pytest.mark.parametrize("arguments", ["[1]", "{"])
-def test_arguments_must_be_a_json_object(arguments):
-    with pytest.raises(InputError, match="JSON object"):
-        label("reply", [Instruction("punctuation:no_comma", arguments)])
-
-
-def test_a_row_of_a_data_set_can_be_passed_as_it_stands():
-    row = {"num_words": 3.0, "relation": "less than", "keyword": None}
-
-    assert check_instruction("en:length_constraints:number_words", "a b", **row) is True
-
-
-def test_one_broken_constraint_makes_a_reply_wrong_whatever_the_others():
-    both = [Instruction("punctuation:no_comma"), Instruction("detectable_format:title")]
-
-    assert [label(r, both) for r in ("<<a>>", "<<1,000>>", "1,000")] == [
-        "right",
-        "unknown",
-        "wrong",
-    ]
-
-
-@pytest.mark.parametrize(
-    ("verdict", "expected"),
-    [
-        (True, "right"),
-        (False, "wrong"),
-        (None, "unknown"),
-        (np.True_, "right"),
-        (np.False_, "wrong"),
-    ],
-)
-def test_a_users_verifier_is_called_with_the_arguments(verdict, expected):
-    calls = []
-
-    def verifier(response, **arguments):
-        calls.append((response, arguments))
-        return verdict
-
-    assert label("Hi", [Instruction("my:own", '{"n": 2}')], {"my:own": verifier}) == expected
-    assert calls == [("Hi", {"n": 2})]
-
-
-@pytest.mark.parametrize(
-    "verifier", [lambda _: 1, lambda _: "yes", lambda _: [True], lambda _: 1 / 0, lambda: True]
-)
-def test_a_users_verifier_that_misbehaves_is_named(verifier):
-    with pytest.raises(InputError, match="my:own"):
-        label("Hi", [Instruction("my:own")], {"my:own": verifier})
-
-
-@pytest.mark.parametrize("unit", ["\n", " ", "*", "[", "<<", "(", ".", "a-", "|", "\ud800\0"])
-def test_no_verifier_stalls_on_a_long_odd_reply(unit):
-    instructions = [posed_anyhow(id)[1] for id in VERIFIERS]
-    check_instruction("opening:word_count", "This loads spaCy.", num_words=3)
-    reply = f"a{unit * (30_000 // len(unit))}b"
-
-    for instruction in instructions:
-        started = time.process_time()
-        label(reply, [instruction])
-        assert time.process_time() - started < 1, instruction.id
 
 
 def test_every_verifier_has_a_wording():

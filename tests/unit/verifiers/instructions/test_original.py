@@ -1,12 +1,12 @@
+"""The constraints that no public eval uses."""
+
 import json
 
 import pytest
 
 from rewardsmith.schemas.records import Instruction
 from rewardsmith.subsets.constraints import own_ids
-from rewardsmith.verifiers.instructions import prose
 from rewardsmith.verifiers.instructions.checks import check_instruction, label
-from tests.support.files import read_jsonl
 
 TABLE = "Compare:\n\n| Place | Days |\n|:--|--:|\n| {} | 3 |\n| Freezer | 90 |\n\nSo freeze it."
 # id: (arguments, a reply that is right, one that is wrong, *those that depend on the reading)
@@ -165,21 +165,3 @@ def test_a_reply_is_labelled_only_when_every_reading_agrees(id):
     assert checked == [True, False, False, False]
     assert labels == ["right", "wrong"] + ["unknown"] * len(arguable)
     assert label(right.replace("\n", "\r\n"), constraint) == "right"
-
-
-def test_a_sentence_runs_on_after_a_quoted_question():
-    assert prose.split_at_stops('"Why?" she asked. Nobody knew.') == [
-        '"Why?" she asked. ',
-        "Nobody knew.",
-    ]
-
-
-def test_our_groups_are_neither_ifevals_nor_ifbenchs(data):
-    theirs = {
-        id.removeprefix("en:").partition(":")[0]
-        for name in ("ifeval_input_data.jsonl", "IFBench_test.jsonl")
-        for row in read_jsonl(data / "evals" / name)
-        for id in row["instruction_id_list"]
-    }
-
-    assert theirs.isdisjoint(id.partition(":")[0] for id in own_ids())

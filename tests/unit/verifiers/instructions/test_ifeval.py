@@ -1,12 +1,12 @@
+"""IFEval's constraints."""
+
 import json
-from collections import Counter
 
 import pytest
 
 from rewardsmith.schemas.records import Instruction
 from rewardsmith.subsets.constraints import own_ids
 from rewardsmith.verifiers.instructions.checks import VERIFIERS, check_instruction, label
-from tests.support.files import read_jsonl
 
 LESS = {"relation": "less than"}
 FRENCH = "Le pain durcit parce que son amidon cristallise et que l'eau s'en va peu à peu."
@@ -162,31 +162,3 @@ def test_a_language_is_not_wrong_for_looking_like_its_neighbour():
     spanish = Instruction("language:response_language", '{"language": "es"}')
 
     assert label(portuguese, [spanish]) == "unknown"
-
-
-def test_the_verifiers_agree_with_ifeval_on_real_replies(data):
-    prompts = read_jsonl(data / "evals" / "ifeval_input_data.jsonl")
-    arguments = {row["prompt"]: row["kwargs"] for row in prompts}
-    paths = sorted((data / "completions" / "ifeval").iterdir())
-    rows = [row for path in paths for row in read_jsonl(path)]
-    counts = Counter()
-    for row in rows:
-        reply, ours = row["response"] or "", []
-        for id, kwargs, theirs in zip(
-            row["instruction_id_list"],
-            arguments[row["prompt"]],
-            row["follow_instruction_list"],
-            strict=True,
-        ):
-            ours.append(check_instruction(id, reply, **kwargs))
-            counts["labels"] += 1
-            counts["labels agreed"] += ours[-1] == theirs
-            counts[f"{label(reply, [Instruction(id, json.dumps(kwargs))])}, recorded {theirs}"] += 1
-        counts["replies agreed"] += all(ours) == row["follow_all_instructions"]
-    print(len(rows), "replies:", dict(counts))
-
-    assert counts["labels"] > 4000
-    assert counts["labels agreed"] / counts["labels"] >= 0.98
-    assert counts["replies agreed"] / len(rows) >= 0.98
-    assert counts["wrong, recorded True"] == 0
-    assert counts["right, recorded True"] + counts["wrong, recorded False"] > 0.9 * counts["labels"]

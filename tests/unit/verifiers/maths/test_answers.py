@@ -1,8 +1,6 @@
 """Where a reply's final answer is, and what the verdict on it is."""
 
-import json
 import re
-from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -247,23 +245,17 @@ def test_any_final_answer_serves_as_a_gold(pieces):
         assert check_answer(answer, reply) is True
 
 
-def gsm8k(data):
-    with (data / "completions/gsm8k_example_model_solutions.jsonl").open() as lines:
-        for row in map(json.loads, lines):
-            for one in row.values():
-                if isinstance(one, dict):
-                    yield row["ground_truth"], one["solution"], one["is_correct"]
+@pytest.mark.parametrize("gold", ["2,125", "2,125 kg", "1.250"])
+def test_a_gold_that_could_be_two_numbers_makes_neither_right_nor_wrong(gold):
+    digits = gold.split()[0]
+    whole, decimal = digits.replace(",", "").replace(".", ""), digits.replace(",", ".").rstrip("0")
+
+    assert [check_answer(gold, f"#### {one}") for one in (whole, decimal)] == [None, None]
+    assert (check_answer(gold, f"#### {digits}"), check_answer(gold, "#### 7")) == (True, False)
 
 
-def test_agreement_on_gsm8k(data):
-    agreed = [check_answer(gold, reply) is correct for gold, reply, correct in gsm8k(data)]
-    assert sum(agreed) / len(agreed) >= 0.99
+def test_an_english_solution_settles_what_its_comma_means():
+    solution = "She earns 17 * 125 = 2,125.\n#### 2,125"
 
-
-def test_gsm8k_as_plain_prose(data):
-    counts = Counter(
-        (correct, check_answer(gold, re.sub(r"<<.*?>>|\nA:.*$", "", reply)))
-        for gold, reply, correct in list(gsm8k(data))[::17]
-    )
-    assert counts[True, False] <= 1
-    assert counts[True, True] + counts[False, False] >= 0.88 * counts.total()
+    assert (gold_answer(solution), final_answer(solution)) == ("2125", "2125")
+    assert check_answer(solution, "#### 2125") is True

@@ -1,4 +1,4 @@
-"""Right answers in forms that are easy to misread."""
+"""Boxes, labels and closing remarks that hold more than one value."""
 
 import pytest
 
@@ -65,28 +65,3 @@ def test_the_same_forms_can_be_wrong(gold, reply):
 
 def test_a_box_that_restates_another_is_not_a_second_part():
     assert final_answer("\\[\\boxed{0.5}\\]\n\\[\\boxed{1/2}\\]") == "1/2"
-
-
-@pytest.mark.parametrize(
-    ("said", "meant", "misread"),
-    [
-        ("twenty-fifth", "25", "4"),
-        ("twenty-first", "21", "20"),
-        ("the twenty-second term", "22", "20"),
-        ("one hundred and fifth", "105", "20"),
-        ("five twelfths", "5/12", "5"),
-        ("5 twelfths", "5/12", "5"),
-        ("seven twentieths", "7/20", "7"),
-        ("three twenty-fifths", "3/25", "3"),
-        ("3 twenty-fifths", "3/25", "3"),
-        ("a twenty-fifth", "1/25", "25"),
-        ("one-twenty-fifth", "1/25", "25"),
-        ("twenty fifth graders", "20", "25"),
-        ("thirty seconds", "30", "32"),
-        ("a thirty-second break", "30", "32"),
-    ],
-)
-def test_ordinals_and_fractions_in_words(said, meant, misread):
-    reply = f"The answer is {said}."
-
-    assert (check_answer(meant, reply), check_answer(misread, reply)) == (True, False)

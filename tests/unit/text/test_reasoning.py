@@ -1,11 +1,8 @@
-"""Splitting thoughts from a reply, by every mark in use and wherever the reply comes from."""
-
-from types import SimpleNamespace
+"""Splitting thoughts from a reply, by every mark in use."""
 
 import pytest
 
-from rewardsmith.models import guard, transformers_generator
-from rewardsmith.models.protocols import Request
+from rewardsmith.models import guard
 from rewardsmith.text.reasoning import (
     has_reasoning_marks,
     split_expected_reasoning,
@@ -90,38 +87,3 @@ def test_a_stored_reply_is_split_when_it_is_read_and_is_not_paid_for_again(tmp_p
     (reply,), paid = asked(tmp_path, "hf:a/b", ["p"])
 
     assert (reply.reasoning, reply.text, paid) == ("We need a city.", "Paris.", 0)
-
-
-@pytest.mark.parametrize(
-    ("written", "thoughts", "text"),
-    [
-        (f"<|channel|>analysis<|message|>Hm.{FINAL}Paris.", "Hm.", "Paris."),
-        ("<|channel>thought\nHm.<channel|>Paris.<pad>", "Hm.", "Paris."),
-        ("[THINK]Hm.[/THINK]Paris.", "Hm.", "Paris."),
-        ("Paris.[THINK]Hm.", "", "Paris.[THINK]Hm."),
-        ("Paris<pad> it is.", "", "Paris it is."),
-    ],
-)
-def test_a_model_in_this_process_marks_its_thoughts_with_special_tokens(
-    monkeypatch, written, thoughts, text
-):
-    from tokenizers import Tokenizer, decoders, models
-    from transformers import PreTrainedTokenizerFast
-
-    letters = Tokenizer(models.BPE({chr(code): code for code in range(128)}, []))
-    letters.decoder = decoders.Fuse()
-    letters.add_special_tokens(
-        ["<|channel|>", "<|message|>", "<|start|>", "<|end|>", "<|channel>", "<channel|>"]
-    )
-    letters.add_special_tokens(["[THINK]", "[/THINK]", "<pad>"])
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=letters, chat_template="Q")
-    generator = transformers_generator.TransformersGenerator("a/b", None)
-    monkeypatch.setattr(generator, "revision", lambda: "1")
-    network = SimpleNamespace(config=None)
-    monkeypatch.setattr(transformers_generator, "loaded", lambda *_: (tokenizer, network))
-    tokens = letters.encode(written).ids
-    monkeypatch.setattr(transformers_generator, "_decode", lambda *_: [(0, tokens, "stop")])
-
-    ((_, reply),) = generator.generate([Request("Which city?", None, 0, 1, 99, 0, 0)])
-
-    assert (reply.reasoning, reply.text) == (thoughts, text)

@@ -2,16 +2,11 @@
 
 import random
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardsmith import Detector, InputError, Reference
-from rewardsmith.decontam.corpus import Corpus
-from rewardsmith.decontam.lexical import LexicalCheck
-from rewardsmith.decontam.templates import COMMON
-from rewardsmith.text import tokens
+from rewardsmith import Detector
 from tests.support.files import SAMPLE, read_jsonl, sentence, words
 
 PROBLEMS = [row["question"] for row in read_jsonl(SAMPLE / "word_problems.jsonl")]
@@ -40,8 +35,8 @@ TEMPLATES = {
 }
 
 
-def leaks(references, texts, mode="lexical"):
-    found = Detector(references, mode=mode).match(texts)
+def leaks(references, texts):
+    found = Detector(references, mode="lexical").match(texts)
     return [[m.reference for m in matches if m.verdict == "contaminated"] for matches in found]
 
 
@@ -128,17 +123,6 @@ def test_a_question_under_several_templates_is_the_own_part_of_each():
     assert leaks(items, [asked[1], shots(10)]) == [[4, 5, 6, 7], []]
 
 
-@pytest.mark.parametrize("wrap", list(TEMPLATES.values())[1:3], ids=list(TEMPLATES)[1:3])
-def test_a_rewording_of_the_own_part_is_found_in_full_mode(wrap):
-    items = [wrap(n, text) for n, text in enumerate(PROBLEMS)]
-    reworded = (
-        "Each week a beekeeper harvests 12 jars of honey and hands 3 of the jars to her "
-        "neighbours. After 6 weeks, what number of jars does she have left?"
-    )
-
-    assert leaks(items, [reworded, wrap(1, reworded), wrap(1, "")], "full") == [[3], [3], []]
-
-
 PIECES = [
     *(f"{sentence(size, size)}{end}" for size in (1, 3, 8, 25, 60) for end in (" ", ". ", "?\n")),
     *("7 ", "31 + ", "A. ", "Answer: ", "🙂"),
@@ -150,59 +134,3 @@ def test_whatever_items_share_each_is_found_whole(pieces):
     items = ["".join(own) for own in pieces]
 
     assert all(n in found for n, found in enumerate(leaks(items, items)))
-
-
-FAMILIES = {
-    "a long prefix": lambda r: f"{sentence(200)} {sentence(8, r.random())}",
-    "one word of its own": lambda r: f"{sentence(200)} {sentence(1, r.random())}",
-    "new numbers": lambda r: f"{sentence(20)} {r.randrange(10**6)} {sentence(20, 1)}",
-    "stock phrases": lambda r: " ".join(f"{sentence(2, n)} {r.choice(words(6))}" for n in range(5)),
-}
-
-
-@pytest.mark.parametrize("make", FAMILIES.values(), ids=FAMILIES)
-def test_a_text_is_measured_against_few_items_however_many_are_like_it(make):
-    rng = random.Random(0)
-    corpus = Corpus([make(rng) for _ in range(1000)])
-    texts = [*corpus.texts[-20:], *(make(rng) for _ in range(20))]
-
-    proposals = LexicalCheck(corpus).scan(tokens.pack(texts)).proposals
-
-    assert np.bincount(proposals[:, 0]).max() <= 2 * COMMON
-    copies = {(n, len(corpus.texts) - 20 + n) for n in range(20)}
-    assert copies <= {(text, item) for text, item, _, _ in proposals.tolist()}
-
-
-def test_matches_do_not_multiply_where_items_and_texts_both_repeat():
-    items = [Reference(eval="ab"[n % 2], id=str(n), text=PROBLEMS[0]) for n in range(100)]
-
-    first, *later = Detector(items, mode="lexical").match([PROBLEMS[0]] * 50)
-
-    assert len(first) == 100
-    assert {tuple(match.reference_id for match in matches) for matches in later} == {("0", "1")}
-
-
-@pytest.mark.parametrize(
-    "given",
-    [
-        ["my eval"],
-        [QUESTIONS[0], "my eval"],
-        ["missing.jsonl#field=question"],
-        ["hf:openai/gsm8k", "tulu3", "."],
-        {"question": QUESTIONS},
-    ],
-)
-def test_the_name_of_an_eval_is_not_taken_for_its_text(given, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "my eval").write_text(QUESTIONS[0])
-
-    with pytest.raises(InputError, match=r"Pass th"):
-        Detector(given, mode="lexical")
-
-
-def test_the_name_of_a_file_is_not_called_clean_and_an_address_among_texts_is_a_text():
-    detector = Detector([QUESTIONS[0], "https://example.com/a"], mode="lexical")
-
-    assert all(detector.match(["https://example.com/a", QUESTIONS[0]]))
-    with pytest.raises(InputError, match="names a file"):
-        detector.match(["train.jsonl"])

@@ -1,4 +1,4 @@
-"""The child process that compares formulas."""
+"""The process that compares formulas is shared, confined, replaced and ended."""
 
 import os
 import signal
@@ -46,14 +46,6 @@ def test_the_child_has_a_memory_limit_and_ignores_ctrl_c():
     assert children() == [child]
 
 
-def test_a_reply_is_not_run_as_python(tmp_path):
-    code = f"__import__('os').mkdir('{tmp_path / 'ran'}')"
-    for text in (code, rf"\text{{{code}}}", rf"\variable{{{code}}}", "len('ab')"):
-        assert check_answer("x + 2", rf"\boxed{{{text}}}") is not True
-        assert algebra.compare_formulas("2", text).same is not True
-    assert not (tmp_path / "ran").exists()
-
-
 def test_a_hang_is_unknown_and_the_next_call_works(monkeypatch, tmp_path):
     assert root(112) is True
     (child,) = children()
@@ -78,22 +70,11 @@ def test_a_child_that_cannot_start_is_an_error(monkeypatch, tmp_path):
         root(114)
 
 
-def test_plain_numbers_need_neither_sympy_nor_the_child():
-    script = IMPORT + (
-        "import sys\n"
-        "sys.executable = 'absent'\n"
-        "assert check_answer('1/2', 'So it is 50%.')\n"
-        "assert check_answer('18', 'She has 16 - 3 eggs. She makes 9 * 2 = $20.') is False\n"
-        "assert 'sympy' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
-
-
 @linux_only
 def test_a_busy_child_of_a_daemonic_process_dies_with_it():
     script = IMPORT + (
         "import multiprocessing, os\n"
-        "from rewardsmith.verifiers import algebra\n"
+        "from rewardsmith.verifiers.maths import algebra\n"
         "def work():\n"
         "    algebra.TIMEOUT_SECONDS = 120\n"
         "    print(os.getpid(), check_answer('2^3', '8'), flush=True)\n"

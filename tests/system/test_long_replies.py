@@ -1,0 +1,31 @@
+"""No instruction verifier takes quadratic time on a long, odd reply."""
+
+import time
+
+import pytest
+
+from rewardsmith.subsets.constraints import catalogue, pose
+from rewardsmith.text.hashing import Draws
+from rewardsmith.verifiers.instructions.checks import VERIFIERS, check_instruction, label
+
+QUESTION = "Is stale bread safe for children?"
+
+
+def posed(id, text=QUESTION, seed=0):
+    return pose(text, {id: catalogue()[id]}, Draws(seed, "p", "constraint"))
+
+
+def posed_anyhow(id, seed=0):
+    return posed(id, QUESTION, seed) or posed(id, "Write an email to my landlord.", seed)
+
+
+@pytest.mark.parametrize("unit", ["\n", " ", "*", "[", "<<", "(", ".", "a-", "|", "\ud800\0"])
+def test_no_verifier_stalls_on_a_long_odd_reply(unit):
+    instructions = [posed_anyhow(id)[1] for id in VERIFIERS]
+    check_instruction("opening:word_count", "This loads spaCy.", num_words=3)
+    reply = f"a{unit * (30_000 // len(unit))}b"
+
+    for instruction in instructions:
+        started = time.process_time()
+        label(reply, [instruction])
+        assert time.process_time() - started < 1, instruction.id
