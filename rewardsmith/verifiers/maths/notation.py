@@ -13,6 +13,8 @@ _SYMBOLS = str.maketrans(
     | {"÷": "/", "⁄": "/", "∕": "/", "π": r"\pi ", "∞": r"\infty ", "±": r"\pm ", "θ": r"\theta "}
     | {"≤": r"\le ", "≥": r"\ge ", "≠": r"\ne ", "∪": r"\cup ", "∈": r"\in ", "∅": r"\emptyset "}
     | {"√": "sqrt", "º": "°", "’": "'", "…": "...", "ℝ": r"\mathbb{R}", "`": "", "—": " — "}
+    # A pattern that ignores case takes these for "i", and a lookup by `lower()` does not.
+    | {"İ": "I", "ı": "i"}
 )
 _ARGUMENT = r"(\{(?:[^{}]|\{[^{}]*\})*\}|\w|\\[a-zA-Z]+)"
 _STYLE = re.compile(
