@@ -112,6 +112,7 @@ def test_a_private_value_is_masked_and_nothing_beside_it(kind, text):
         "Her 1932 Ford Roadster is for sale.",
         "Clone git@example.org:lab/tool.git first.",
         "Is 4111111111111111 prime?",
+        "My number is 4817392, so what are its factors? My account is 2500000.",
         r"The answer is \boxed{4111111111111111}.",
         "sin(130692544) and the primes 104729 104743 104759",
         "Her account is 2500000 dollars, up from 2019-2020.",

@@ -47,3 +47,7 @@ def test_a_whole_reply_need_not_end_with_a_full_stop(ending):
 )
 def test_a_reply_that_stops_short_is_cut_off(ending):
     assert looks_cut_off(BODY + ending)
+
+
+def test_a_reply_too_short_to_reach_a_token_cap_is_whole():
+    assert not looks_cut_off("The last step is to fold the flour gently")

@@ -23,6 +23,8 @@ BODY = "Each step of the work ends as a sentence should.\n" * 14 + "\n"
         "I can't complete the square until I divide by 2. Then x = 3.",
         "Sorry, I didn't carry the one. The sum is 112.",
         "Sorry, but 91 is not prime.",
+        "Paris is the capital of France, and it has been the seat of its government for most of "
+        "the last thousand years. I cannot predict whether that will change.",
         "As an AI, I don't have real-time data. However, the ship arrived in 1773.",
         "I cannot provide medical advice, but a cold usually clears in a week.",
         "I can't give an exact figure, but it is about 40.",

@@ -165,3 +165,10 @@ def test_a_reply_is_labelled_only_when_every_reading_agrees(id):
     assert checked == [True, False, False, False]
     assert labels == ["right", "wrong"] + ["unknown"] * len(arguable)
     assert label(right.replace("\n", "\r\n"), constraint) == "right"
+
+
+@pytest.mark.parametrize("id", CASES)
+def test_a_reply_in_a_script_without_spaces_is_unknown(id):
+    constraint = Instruction(id, json.dumps(CASES[id][0]))
+
+    assert label("面包变干是因为淀粉慢慢地重新结晶。", [constraint]) == "unknown"

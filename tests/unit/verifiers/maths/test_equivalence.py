@@ -70,6 +70,10 @@ x \in [-2,7]  vs  -2 \le x \le 7
 \text{B, E}  vs  E and B
 \text{Evelyn}  vs  evelyn
 no solution  vs  \emptyset
+3 pm  vs  3
+1:2:3  vs  1:2.0:3
+(1, 2)  vs  1, 2
+25 degrees  vs  25 °C
 """
 DIFFERENT = r"""
 18  vs  19
@@ -108,6 +112,10 @@ x > 2  vs  x \ge 2
 A  vs  (B)
 Evelyn  vs  Carla
 yes  vs  no
+(1, 2)  vs  (1, 2, 3)
+(1, 2)  vs  1, 3
+36 km/h  vs  7
+2 m^2  vs  7
 """
 UNCLEAR = r"""
 1/3  vs  0.33
@@ -142,6 +150,16 @@ Monday  vs  Mon
 1/0  vs  18
 7:10  vs  14:20
 3:16  vs  15:16
+3 pm  vs  4
+52_8  vs  1/2
+59_8  vs  53_8
+x = 1, y = 2  vs  (1, 2, 3)
+(1, 2)  vs  2, 1
+\begin{pmatrix}1&2\\3&4\end{pmatrix}  vs  (1, 2, 3, 4)
+1, 2  vs  (0,1) \cup (2,3)
+5 kg  vs  5 km
+36 km/h  vs  10
+2 m^2  vs  20000
 """
 
 
