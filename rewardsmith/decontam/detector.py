@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import get_args
+from typing import Any, get_args
 
 import pyarrow as pa
 
@@ -16,14 +16,18 @@ from rewardsmith.decontam.encoders import Encoders
 from rewardsmith.decontam.evidence import Evidence
 from rewardsmith.decontam.lexical import LexicalCheck
 from rewardsmith.decontam.near_duplicates import MinHashCheck
-from rewardsmith.decontam.references import plain
+from rewardsmith.decontam.references import load, plain, user_turns
 from rewardsmith.decontam.semantic import SemanticCheck
 from rewardsmith.decontam.templates import COMMON
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import hub
+from rewardsmith.schemas.in_memory import COLUMN_KINDS, holds_rows, table_kind
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.records import Match, Reference
 from rewardsmith.schemas.settings import validated
+from rewardsmith.schemas.source import Source, is_input
+from rewardsmith.sources.locate import locate
+from rewardsmith.sources.reader import open_input
 from rewardsmith.storage import files
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.repair import repaired
@@ -50,12 +54,12 @@ def check_mode(mode: str) -> None:
 
 
 def revisions() -> dict[str, str]:
-    """The commit of each encoder."""
+    """Returns the commit of each encoder."""
     return {name: hub.resolve_revision(name) for name in classifier.fitted().revisions}
 
 
 def fingerprint(references_url: str, used: dict[str, str]) -> list[object]:
-    """Everything but the mode that decides what evidence a text gets."""
+    """Returns everything but the mode that decides what evidence a text gets."""
     return [
         DETECTOR_VERSION,
         files.basename(references_url),
@@ -107,9 +111,10 @@ class Scanner:
         )
 
     def _matches(self, evidence: Sequence[Evidence]) -> dict[int, list[Match]]:
-        """Many repeats of one item are all listed only with its strongest evidence."""
+        """Lists matches by text. An item's many repeats go only with its strongest evidence."""
         matches: dict[int, list[Match]] = defaultdict(list)
-        strongest = {one.entry: one for one in sorted(evidence, key=lambda e: (e.score, -e.text))}
+        ranked = sorted(evidence, key=lambda found: (found.score, -found.text))
+        strongest = {found.entry: found for found in ranked}
         for found in evidence:
             firsts = None if found is strongest[found.entry] else self._firsts.get(found.entry)
             for position in firsts or self._corpus.references[found.entry]:
@@ -132,18 +137,23 @@ class Scanner:
         return matches
 
 
-def _listed(given: Iterable[str | Reference], what: str) -> list[str | Reference]:
-    if isinstance(given, str):
-        raise InputError(f"Pass the {what} as a list of strings, not as one string.")
-    if isinstance(given, Mapping | os.PathLike) or hasattr(given, "columns"):
+def _entries(given: Iterable[Any], what: str) -> Source | list[str | Reference]:
+    """Returns a source for a table or a list of rows, or else the texts in a list."""
+    if isinstance(given, str | os.PathLike):
+        raise InputError(f"Pass the {what} as a list of strings, not as one string or path.")
+    if is_input(given) and table_kind(given) not in COLUMN_KINDS:
+        return Source.parse(given)
+    if not holds_rows(given) or hasattr(given, "columns"):
         raise InputError(f"Pass the {what} as a list of strings, not as a {type(given).__name__}.")
-    listed = list(given)
-    for position, one in enumerate(listed):
-        if not isinstance(one, str | Reference):
+    listed = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
+    if listed and all(isinstance(entry, Mapping) or holds_rows(entry) for entry in listed):
+        return Source.parse(listed)
+    for position, entry in enumerate(listed):
+        if not isinstance(entry, str | Reference):
             raise InputError(
-                f"Entry {position} of the {what} is {type(one).__name__}. Pass strings."
+                f"Entry {position} of the {what} is {type(entry).__name__}. Pass strings."
             )
-    names = [one for one in listed if isinstance(one, str)]
+    names = [entry for entry in listed if isinstance(entry, str)]
     # Among real texts one may well be an address, or a word that is also the name of a folder.
     places = names if all(map(_names_a_place, names)) else [*filter(os.path.isfile, names)]
     if places and (what == "references" or len(places) == len(listed)):
@@ -162,15 +172,22 @@ def _text(given: str | Reference) -> str:
     return repaired(given if isinstance(given, str) else given.text)
 
 
+def _reference(given: str | Reference, position: int) -> Reference:
+    if isinstance(given, Reference):
+        return replace(given, text=_text(given))
+    return Reference(eval="references", id=str(position), text=plain(_text(given)))
+
+
 class Detector:
     """Finds references in texts, in this process and without Beam.
 
-    A plain string becomes a reference whose id is its position in the list.
+    `references` are strings, `Reference`s, or the rows of a Dataset, DataFrame, Arrow table or
+    list. A plain string becomes a reference whose id is its position in the list.
     """
 
     def __init__(
         self,
-        references: Iterable[str | Reference],
+        references: Iterable[Any],
         *,
         mode: Mode = "full",
         threshold: float | None = None,
@@ -178,21 +195,34 @@ class Detector:
     ) -> None:
         check_mode(mode)
         self._mode, self._policy = mode, validated(Policy, threshold=threshold, suspect=suspect)
-        known = [
-            replace(given, text=_text(given))
-            if isinstance(given, Reference)
-            else Reference(eval="references", id=str(position), text=plain(_text(given)))
-            for position, given in enumerate(_listed(references, "references"))
-        ]
+        entries = _entries(references, "references")
+        known = (
+            load([entries]).references
+            if isinstance(entries, Source)
+            else [_reference(entry, position) for position, entry in enumerate(entries)]
+        )
         if not any(reference.text.strip() for reference in known):
             raise InputError(
                 "There are no references, so nothing could be found. Pass at least one."
             )
         self._scanner = Scanner(known, Encoders())
 
-    def match(self, texts: Iterable[str]) -> list[list[Match]]:
-        """For each text, its `contaminated` and `suspect` matches, strongest first."""
-        listed = [_text(text) for text in _listed(texts, "texts")]
-        evidence = self._scanner.scan(listed, self._mode).evidence
-        judged = (self._policy.apply(evidence.get(i, ())) for i in range(len(listed)))
+    def match(self, texts: Iterable[Any]) -> list[list[Match]]:
+        """Returns each text's `contaminated` and `suspect` matches, strongest first.
+
+        For a table or a list of rows, the user's turns of each row are checked.
+        """
+        entries = _entries(texts, "texts")
+        if isinstance(entries, Source):
+            inputs = map(open_input, locate(entries).found)
+            rows = [turns for opened in inputs for _, turns in user_turns(opened)]
+        else:
+            rows = [[_text(entry)] for entry in entries]
+        places = [(row, turn) for row, turns in enumerate(rows) for turn in range(len(turns))]
+        found = self._scanner.scan([text for turns in rows for text in turns], self._mode)
+        evidence: list[list[Match]] = [[] for _ in rows]
+        for position, matches in found.evidence.items():
+            row, turn = places[position]
+            evidence[row] += (replace(match, turn=turn) for match in matches)
+        judged = map(self._policy.apply, evidence)
         return [[match for match in matches if match.verdict != "clean"] for matches in judged]

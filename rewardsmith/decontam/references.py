@@ -1,10 +1,10 @@
-"""Loading evals, and storing their texts where workers can build an index from them."""
+"""Loads evals, and stores their texts where workers can build an index from them."""
 
 import ast
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,18 +12,19 @@ from rewardsmith.decontam import presets
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.manifest import InputFile, InputRecord
-from rewardsmith.schemas.records import Prompt, Reference
+from rewardsmith.schemas.records import Reference
 from rewardsmith.schemas.source import Source, stem
 from rewardsmith.sources import pieces
 from rewardsmith.sources.changes import Version
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.locate import Location, locate
-from rewardsmith.sources.places import place
-from rewardsmith.sources.reader import open_input
+from rewardsmith.sources.places import place_of
+from rewardsmith.sources.reader import Input, open_input
 from rewardsmith.storage import files, sealed
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
 
+_NEEDED_COLUMNS = ["text", "later_turns", "source_id", "row", "drop"]
 _BYTES_LITERAL = re.compile(r"""b(['"])(?:(?!\1)[^\\]|\\[\\'"nrt]|\\x[0-9a-f]{2})*\1\s*""")
 
 
@@ -34,7 +35,7 @@ class Evals:
     warnings: list[str]
 
     def store(self, work: WorkFolder) -> str:
-        """The URL of a table that is named after its content."""
+        """Writes the references to a table that is named after its content, and returns its URL."""
         name = digest([(r.eval, r.id, r.text) for r in self.references])[:24]
         url = work.path("indexes", f"{name}.parquet")
         table, held = arrow.to_table(Reference, self.references), sealed.read_table(url, None)
@@ -48,7 +49,7 @@ def stored(url: str) -> list[Reference]:
 
 
 def plain(text: str) -> str:
-    """What `b'...'` stands for. A loader that yields bytes for a string column stores those."""
+    """Decodes `b'...'`, which a loader stores when it yields bytes for a column of strings."""
     if _BYTES_LITERAL.fullmatch(text):
         with suppress(SyntaxError, ValueError):
             return str(ast.literal_eval(text.strip()).decode())
@@ -56,12 +57,13 @@ def plain(text: str) -> str:
 
 
 def expand(source: Source, base: str | None) -> Sequence[Source]:
+    """Returns a preset's evals, unless a file has that name. Any other source stays as it is."""
     is_preset = presets.is_name(source.path) and not files.exists(files.absolute(source.path, base))
     return presets.named(source.path) if is_preset else [source]
 
 
 def _ids(rows: list[tuple[str, str, list[str]]]) -> list[str]:
-    """From (id, place, texts). Different items under one id, as in joined files, are told apart."""
+    """Returns an id for each (id, position, texts). Different items never share one."""
     items = defaultdict(set)
     for id, _, texts in rows:
         items[id].add(tuple(texts))
@@ -69,7 +71,7 @@ def _ids(rows: list[tuple[str, str, list[str]]]) -> list[str]:
 
 
 def _groups(source: Source, base: str | None, warnings: list[str]) -> dict[str, list[Location]]:
-    """Each file of a folder or glob is an eval of its own, unless the source names the whole."""
+    """Groups files into evals: one for each file, unless the source is one data set or is named."""
     listing = locate(presets.unpacked(source), base)
     warnings += (
         f"{other.name} was not read, because its name does not look like data."
@@ -84,30 +86,34 @@ def _groups(source: Source, base: str | None, warnings: list[str]) -> dict[str, 
     return groups
 
 
+def user_turns(opened: Input) -> Iterator[tuple[str | None, list[str]]]:
+    """Yields each row's own id and the user's turns in it. Refuses a row that cannot be read."""
+    for table in opened.tables():
+        for i, row in enumerate(table.select(_NEEDED_COLUMNS).to_pylist()):
+            if row["drop"] and row["drop"]["reason"] == UNREADABLE:
+                where = place_of(opened.location.name, table["line"][i].as_py(), row["row"])
+                raise InputError(
+                    f"{where}: {row['drop']['evidence']}. Correct that row: a leak of "
+                    "an item that cannot be read would pass as clean."
+                )
+            turns = map(plain, (row["text"], *(row["later_turns"] or ())))
+            yield row["source_id"], [text for text in turns if text.strip()]
+
+
 def _read(
     name: str, locations: list[Location], warnings: list[str]
 ) -> tuple[list[Reference], InputRecord]:
     items: list[tuple[str, str, list[str]]] = []
     records = []
     for location in locations:
-        opened = open_input(location)
+        opened, version = open_input(location), Version.of(location)
         prefix = f"{location.relative}:" if len(locations) > 1 else ""
         warnings += opened.warnings()
         rows = blank = 0
-        version = Version.of(location)
-        for table in opened.tables(None):
-            narrow = table.select(["text", "later_turns", "source_id", "row", "drop"])
-            for i, row in enumerate(narrow.to_pylist()):
-                if row["drop"] and row["drop"]["reason"] == UNREADABLE:
-                    (prompt,) = arrow.from_table(Prompt, table.slice(i, 1))
-                    raise InputError(
-                        f"{place(prompt)}: {row['drop']['evidence']}. Correct that row: a leak of "
-                        "an item that cannot be read would pass as clean."
-                    )
-                turns = map(plain, (row["text"], *(row["later_turns"] or ())))
-                texts, at = [text for text in turns if text.strip()], f"{prefix}{row['row']}"
-                items.append((row["source_id"] or at, at, texts))
-                rows, blank = rows + 1, blank + (not texts)
+        for source_id, texts in user_turns(opened):
+            position = f"{prefix}{rows}"
+            items.append((source_id or position, position, texts))
+            rows, blank = rows + 1, blank + (not texts)
         if blank == rows:
             raise InputError(f"{location.name} has no text to check against. Check its field.")
         if blank:
@@ -130,7 +136,7 @@ def _read(
 
 
 def load(sources: Sequence[Source], base: str | None = None) -> Evals:
-    """Every eval, or an error that names each one which cannot be read."""
+    """Reads every eval, or raises an error that names each one which cannot be read."""
     evals, problems, failed = Evals([], [], []), [], []
     seen: set[tuple[object, ...]] = set()
     for source in (part for given in sources for part in expand(given, base)):
@@ -161,7 +167,7 @@ def load(sources: Sequence[Source], base: str | None = None) -> Evals:
 
 
 def _unused(location: Location, name: str, taken: set[str]) -> str:
-    """Two files called `test.jsonl` are told apart by their folders."""
+    """Returns a free name. Two files called `test.jsonl` are told apart by their folders."""
     options = itertools.chain(
         [f"{files.basename(files.parent(location.url))}/{name}"],
         (f"{name}-{n}" for n in itertools.count(2)),

@@ -1,20 +1,27 @@
-"""Reading a recipe file."""
+"""Reads a recipe from a file, a dictionary or a `Recipe`."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from rewardsmith.errors import InputError, first_line
-from rewardsmith.recipes.variables import Variables, portable
+from rewardsmith.recipes.keys import keys_holding, scalars
+from rewardsmith.recipes.variables import VERBATIM_KEYS, Variables, portable
+from rewardsmith.schemas.in_memory import NAME, InMemory, holds_rows
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.settings import describe
+from rewardsmith.schemas.source import Source, as_list
 from rewardsmith.storage import files
 
 _MOST_REPEATED = 200_000  # characters; a hundred times a long recipe
+_SOURCE_KEYS = keys_holding(Source)
+
+GivenRecipe = str | os.PathLike[str] | Mapping[str, Any] | Recipe
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class _Loader(yaml.SafeLoader):
         self._sizes: dict[yaml.Node, int] = {}
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        """Aliases can make a value that holds itself, or billions of values from ten lines."""
+        """Refuses aliases that make a value hold itself, or billions of values from ten lines."""
         is_alias, mark = self.check_event(yaml.AliasEvent), self.get_mark()
         node = super().compose_node(parent, index)
         if is_alias and node not in self._sizes:
@@ -49,7 +56,7 @@ class _Loader(yaml.SafeLoader):
         return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """YAML would let a repeated key silently replace the first, and with it a list of evals."""
+        """Refuses a repeated key, which would silently replace the first, even a list of evals."""
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
@@ -75,7 +82,7 @@ def _read_text(url: str, what: str) -> str:
 
 
 def keys_of(text: str, name: str) -> dict[str, Any]:
-    """A recipe's YAML, not yet validated. `name` is what messages call it."""
+    """Parses a recipe's YAML without validating it. `name` is what messages call it."""
     try:
         given = yaml.load(text, _Loader)
     except RecursionError:
@@ -95,26 +102,75 @@ def keys_of(text: str, name: str) -> dict[str, Any]:
 def parse(
     text: str, folder: str, name: str, variables: Variables | None = None, card: str | None = None
 ) -> RecipeFile:
-    """`name` is what messages call it. `card` stands in for the file that the recipe names."""
-    variables, given = variables or Variables(), keys_of(text, name)
+    """Reads a recipe's text. Messages call it `name`, and `card` stands in for the card's file."""
+    given = keys_of(text, name)
+    for keys, node in scalars(text):
+        if keys[-1] in (*_SOURCE_KEYS, "path") and NAME.fullmatch(node.value):
+            raise InputError(
+                f"{name}: {node.value} stands for rows that were passed from Python, and no file "
+                "holds them. To make the release again, repeat that call with the same rows and "
+                "work folder. To build from a file, name it there in a copy of the recipe."
+            )
+    variables = variables or Variables()
+    return _with_text(_validated(given, folder, name, variables), text, folder, variables, card)
+
+
+def _validated(given: Any, folder: str, name: str, variables: Variables) -> Recipe:
     try:
-        recipe = Recipe.model_validate(variables.resolved(given, folder))
+        return Recipe.model_validate(variables.resolved(given, folder))
     except ValidationError as error:
         raise InputError(f"{name}: {describe(error)}") from None
+
+
+def _with_text(
+    recipe: Recipe, text: str, folder: str, variables: Variables, card: str | None
+) -> RecipeFile:
     if card is None:
         card = _read_text(files.absolute(recipe.card, folder), "card") if recipe.card else ""
     published, hidden = portable(text, folder)
     return RecipeFile(recipe, published, folder, card, variables.used | hidden)
 
 
-def load(path: str | os.PathLike[str]) -> RecipeFile:
-    url = files.absolute(path)
-    url = files.join(url, "recipe.yaml") if os.path.isdir(url) else url
-    return parse(_read_text(url, "recipe"), files.parent(url), os.fspath(path))
+def _plain(value: Any, key: str = "") -> Any:
+    """Returns settings from Python in YAML's types. Objects that hold rows become `InMemory`."""
+    if key in _SOURCE_KEYS and value is not None:
+        return [_plain(part, "path") for part in as_list(value)]
+    if key == "path" and holds_rows(value):
+        return InMemory(value)
+    if isinstance(value, BaseModel):  # a default that was stated can differ from one left out
+        return _plain(value.model_dump(exclude_unset=True, by_alias=True))
+    if isinstance(value, Mapping):
+        # The user's own options may use any key, in any sense.
+        return {k: _plain(v, key if key in VERBATIM_KEYS else k) for k, v in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return [_plain(part, key) for part in value] if holds_rows(value) else value
+
+
+def _as_yaml(keys: Mapping[str, Any]) -> str:
+    class Dumper(yaml.SafeDumper):
+        """Writes an object by its name."""
+
+    Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_str(str(text)))
+    return yaml.dump(keys, Dumper=Dumper, sort_keys=False, allow_unicode=True)
+
+
+def load(recipe: GivenRecipe) -> RecipeFile:
+    """Reads a recipe. Its paths start from its file, or for an object from the current folder."""
+    if isinstance(recipe, str | os.PathLike):
+        url = files.absolute(recipe)
+        url = files.join(url, "recipe.yaml") if os.path.isdir(url) else url
+        return parse(_read_text(url, "recipe"), files.parent(url), os.fspath(recipe))
+    if not isinstance(recipe, Mapping | Recipe):
+        raise InputError(f"A {type(recipe).__name__} is no recipe. Pass a path or a dictionary.")
+    given, folder, variables = _plain(recipe), os.getcwd(), Variables()
+    checked = _validated(given, folder, "The recipe", variables)
+    return _with_text(checked, _as_yaml(given), folder, variables, None)
 
 
 def made(recipe: Recipe, card: str = "") -> RecipeFile:
-    """For a command whose arguments stand for a recipe. Their paths start from where it runs."""
+    """Wraps the recipe that a command makes from its arguments, in which no variable expands."""
     keys = recipe.model_dump(mode="json", exclude_defaults=True, exclude_none=True, by_alias=True)
-    text, hidden = portable(yaml.safe_dump(keys, sort_keys=False, allow_unicode=True), os.getcwd())
-    return RecipeFile(recipe, text, os.getcwd(), card, hidden)
+    return _with_text(recipe, _as_yaml(keys), os.getcwd(), Variables(), card)

@@ -3,32 +3,35 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
+from pydantic import JsonValue
 
 from rewardsmith.errors import InputError
+from rewardsmith.recipes.keys import keys_holding, scalars
+from rewardsmith.schemas.in_memory import InMemory
+from rewardsmith.schemas.models import ChatModel, ModelName
+from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.values import FilePath, ImportPath
 from rewardsmith.storage import files
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
-_MODEL_KEYS = (
-    "model", "classifier", "tokenizer", "judge", "judges", "generators", "generator", "rewriter",
-    "writer",
-)  # fmt: skip
-PATH_KEYS = (
-    "path", "sources", "evals", "completions", "haystacks", "not_in", "answer_sets", "card",
-    "reviews", "extends", "skill",
-)  # fmt: skip
-VERBATIM_KEYS = ("extra_body", "options", "arguments")
+# A key's meaning follows from its type. A source or model that is written out has its own key.
+PATH_KEYS = keys_holding(Source, FilePath) | {"path"} | {"card", "extends", "reviews", "skill"}
+_MODEL_KEYS = keys_holding(ChatModel, ModelName) | {"model"}
+CODE_KEYS = keys_holding(ImportPath) | {"spacy_pipeline"}
+VERBATIM_KEYS = keys_holding(JsonValue)
+"""Their values go to a server or to the user's code as they are written."""
+_EXPANDED_KEYS = PATH_KEYS | _MODEL_KEYS | {"url", "revision"}
 _MAY_HOLD_A_KEY = re.compile(r"https?://[^?]*\?|://[^/]*@")
 # The folders of an absolute path, up to its last part or its first pattern.
 _ABSOLUTE = re.compile(r"(hf:)?((?:file://)?[/~](?:[^*?\[#]*/)?)([^/].*)", re.DOTALL)
 _REMOTE = re.compile("hf:|::|://")
 # Here a variable is no part of a request: its value is what says where the request goes.
-_WHOLE_PLACE = re.compile(r"(openai:[^$]+@)?\$\{\w+\}(/[^$]*)?")
-_SERVER = re.compile(r"(openai:\S+?@)?(https?://[^$]+?)(?:/chat/completions)?/*")
+_WHOLE_PLACE = re.compile(r"(\w+:(?!//)[^$]+@)?\$\{\w+\}(/[^$]*)?")
+_SERVER = re.compile(r"(\w+:(?!//)\S+?@)?(https?://[^$]+?)(?:/chat/completions)?/*")
 
 
 @dataclass
@@ -72,14 +75,14 @@ class Variables:
         return expanded
 
     def resolved(self, value: Any, folder: str, key: str = "") -> Any:
-        """Expand variables in paths, URLs and revisions, and anchor model folders at the recipe."""
-        if key in VERBATIM_KEYS:
+        """Expands variables in paths, URLs and revisions, and makes model folders absolute."""
+        if key in VERBATIM_KEYS or isinstance(value, InMemory):
             return value
         if isinstance(value, dict):
             return {k: self.resolved(v, folder, k) for k, v in value.items() if v is not None}
         if isinstance(value, list):
             return [self.resolved(part, folder, key) for part in value]
-        if not isinstance(value, str) or key not in (*_MODEL_KEYS, *PATH_KEYS, "url", "revision"):
+        if not isinstance(value, str) or key not in _EXPANDED_KEYS:
             return value
         if key in _MODEL_KEYS and value.startswith("hf:"):
             place = files.absolute(self._expand(value.removeprefix("hf:"), key, folder), folder)
@@ -88,17 +91,10 @@ class Variables:
         return self._expand(value, key, folder)
 
 
-def _scalars(node: yaml.Node | None, key: str = "") -> Iterator[tuple[str, yaml.ScalarNode]]:
-    if isinstance(node, yaml.ScalarNode):
-        yield key, node
-    elif isinstance(node, yaml.SequenceNode):
-        yield from (found for part in node.value for found in _scalars(part, key))
-    elif node and key not in VERBATIM_KEYS:
-        yield from (found for name, part in node.value for found in _scalars(part, name.value))
-
-
 @dataclass
 class _Hider:
+    """Replaces folders and addresses with numbered variables."""
+
     folder: str
     names: dict[str, str] = field(default_factory=dict)
     """Variables, by the value that they stand for."""
@@ -122,13 +118,14 @@ class _Hider:
 
 
 def portable(text: str, folder: str) -> tuple[str, dict[str, str]]:
-    """A recipe with variables for its absolute paths and its addresses, and what they stood for.
+    """Returns a recipe with variables for its absolute paths and addresses, and their values.
 
     All else stays as written, comments too. An address that may hold a key is not given back.
     """
     hider, edits = _Hider(folder), {}
-    for key, node in _scalars(yaml.compose(text)):
-        if (hidden := hider.hidden(key, node.value)) != node.value:
+    for keys, node in scalars(text):
+        hidden = hider.hidden(keys[-1], node.value) if VERBATIM_KEYS.isdisjoint(keys) else None
+        if hidden not in (None, node.value):
             edits[node.start_mark.index, node.end_mark.index] = hidden
     for (start, end), value in sorted(edits.items(), reverse=True):
         old = text[start:end]

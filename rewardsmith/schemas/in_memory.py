@@ -12,6 +12,7 @@ _TABLES = {
     "pandas": ("DataFrame", "Series"),
     "pyarrow": ("Table", "RecordBatch", "Array", "ChunkedArray"),
 }
+COLUMN_KINDS = ("Column", "Series", "Array", "ChunkedArray")
 NAME = re.compile(r"<[\w .-]+>")
 """What stands for an object in messages, results and published recipes."""
 

@@ -21,6 +21,8 @@ from rewardsmith.schemas.in_memory import NAME, InMemory, holds_rows, table_kind
 from rewardsmith.schemas.settings import Settings, Text, describe
 
 HUB_PREFIX = "hf:"
+_ROWS_WITH_A_PATH = 'A dictionary with a `path` names an input; pass rows as {"path": rows}.'
+_SPEAKER_KEYS = {"role", "from", "speaker", "sender"}
 _OPTIONS = re.compile(r"(.*)#([a-z_]+=.*)", re.DOTALL)
 
 
@@ -124,10 +126,10 @@ class Source(Settings):
         try:
             return cls.model_validate(defaults | keys)
         except ValidationError as error:
-            shown = "<rows>" if holds_rows(keys["path"]) else keys["path"]
-            raise InputError(
-                f"{given if type(given) is str else shown}: {describe(error)}"
-            ) from error
+            if isinstance(given, dict):
+                raise InputError(f"{describe(error)}\n{_ROWS_WITH_A_PATH}") from error
+            shown = InMemory(given) if holds_rows(given) else given
+            raise InputError(f"{shown}: {describe(error)}") from error
 
     @property
     def on_hub(self) -> bool:
@@ -156,12 +158,36 @@ def stem(path: str) -> str:
     return re.sub(r"(\.[A-Za-z]{2,7})?(\.(gz|zstd?|bz2|xz))?$", "", name, count=1) or name
 
 
-def is_source_keys(given: object) -> bool:
-    """Says whether a dictionary describes a source, as opposed to being a row with a `path`."""
-    if not (isinstance(given, Mapping) and "path" in given):
-        return False
-    is_table = table_kind(given["path"]) is not None
-    return is_table or given.keys() <= {*Source.model_fields}
+def as_list(given: Any) -> list[Given]:
+    """Returns the inputs that an argument names, each ready for `Source.parse`.
+
+    A list of dictionaries or of conversations is one input. Any other list holds several, so its
+    strings are paths. Several objects are numbered by their place in it.
+    """
+    if table_kind(given) or not holds_rows(given):
+        return [given]
+    listed: list[Any] = list(given)
+    if any(map(_is_row, listed)) and not any(map(is_input, listed)):
+        return [listed]
+    if sum(map(holds_rows, listed)) < 2:
+        return listed
+    return [InMemory(part, n) if holds_rows(part) else part for n, part in enumerate(listed, 1)]
+
+
+def is_input(value: object) -> bool:
+    """Says whether a value is a path, a table or a source's keys, and so is no row."""
+    # Source keys with a typo must not pass as an eval of one row, so any `path` marks them.
+    has_path = isinstance(value, Mapping) and "path" in value
+    return has_path or isinstance(value, str | os.PathLike | Source) or bool(table_kind(value))
+
+
+def _is_row(value: Any) -> bool:
+    """Says whether a value is a dictionary or a conversation, as opposed to a list of rows."""
+    is_sequence = isinstance(value, list | tuple) or type(value).__name__ == "ndarray"
+    if not (is_sequence and len(value)):
+        return isinstance(value, Mapping)
+    turn = value[0]
+    return bool(turn.keys() & _SPEAKER_KEYS) if isinstance(turn, Mapping) else type(turn) is tuple
 
 
 def _keys_of(given: Any) -> Any:

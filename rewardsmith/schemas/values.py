@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field
 
 
 def matching(pattern: str, remedy: str) -> AfterValidator:
+    """Makes a validator that refuses text of another form, and says what to write."""
+
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
             raise ValueError(f"'{value}' will not do. {remedy}")
@@ -19,4 +21,6 @@ Name = Annotated[str, matching(r"\w[\w.-]{0,95}", "Use letters, digits, - and _.
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+FilePath = Annotated[str, "path"]
+"""A file or folder. In a recipe it may use `${VARIABLES}`, and is published without its place."""
 ImportPath = Annotated[str, matching(r"[\w.]+:[\w.]+", "Write it as package.module:name.")]

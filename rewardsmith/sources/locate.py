@@ -12,7 +12,7 @@ from typing import Any
 from fsspec.utils import glob_translate
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.schemas.in_memory import NAME, InMemory
+from rewardsmith.schemas.in_memory import InMemory
 from rewardsmith.schemas.source import HUB_PREFIX, Source
 from rewardsmith.sources import hub, objects
 from rewardsmith.storage import files
@@ -62,11 +62,6 @@ def locate(source: Source, base: str | None = None) -> Listing:
     """Lists a source's files. Relative paths start from `base`."""
     if isinstance(source.path, InMemory):
         return Listing(list(_object_locations(source, source.path)), is_one_data_set=True)
-    if NAME.fullmatch(source.path):
-        raise InputError(
-            f"{source.path} stands for rows that were passed from Python, and no file holds them. "
-            "Pass the same rows to `rewardsmith.build` or `inject` again, with the same `work`."
-        )
     if source.on_hub:
         return Listing([_hub_location(part) for part in hub.parts(_rebased(source, base))])
     with files.checking_address(source.path):

@@ -1,11 +1,16 @@
+import datetime
 import os
+from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 import rewardsmith
-from rewardsmith.recipes import load
-from tests.support.files import sample_recipe
+from rewardsmith.recipes import load, variables
+from tests.support.files import sample_recipe, texts_in
 
+OPTIONS = {"path": ["/a", "b"], "sources": "c"}
 IF = "Precise IF"
 URL = "http://127.0.0.1:9/v1"
 SERVED = f"openai:m@{URL}"
@@ -98,3 +103,86 @@ def test_init_can_be_repeated_and_overwrites_nothing(tmp_path, cli):
     assert cli("init", tmp_path).status == 2
     assert (tmp_path / "card.md").read_text() == "mine"
     assert "Did you mean 'sample'?" in cli("init", tmp_path, "--preset", "sampel").err
+
+
+def test_a_keys_meaning_follows_from_its_type():
+    """A key that lost its meaning would put a machine's path or a server's address in a release."""
+    assert {"sources", "not_in", "haystacks", "answer_sets", "card", "skill"} <= variables.PATH_KEYS
+    assert {"use", "verifier"} <= variables.CODE_KEYS
+    assert {"extra_body", "options", "arguments"} <= variables.VERBATIM_KEYS
+    for key in ("judge", "generators", "rewriter", "writer", "classifier", "tokenizer"):
+        text, values = variables.portable(f"{key}: hf:/models/mine\n", "/work")
+        assert (text, values) == (f'{key}: "hf:${{FOLDER_1}}/mine"\n', {"FOLDER_1": "/models"})
+    text, values = variables.portable(f"judge: newer:m@{URL}", "/work")
+    assert (text, values) == ('judge: "newer:m@${SERVER_1}"', {"SERVER_1": URL})
+
+
+def keys_for(**changes):
+    subsets = {"Math": {"prompts": 1}, "Mine": {"prompts": 1, "use": "a:B", "options": OPTIONS}}
+    keys = {"name": "mine", "version": "1.0.0", "sources": ["a.jsonl"], "evals": ["b.jsonl"]}
+    return keys | {"generators": [SERVED], "subsets": subsets} | changes
+
+
+@pytest.mark.parametrize("as_given", [dict, rewardsmith.Recipe.model_validate])
+def test_an_object_gives_the_recipe_that_its_published_text_gives(as_given, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "card.md").write_text("Mine.")
+    given = keys_for(
+        card="card.md",
+        sources=(Path("/private/logs/a.jsonl"), {"path": tmp_path / "c.csv", "field": "q"}),
+        judges=[{"model": "hf:a/judge", "temperature": 1.0}],
+        curation={"after": datetime.date(2026, 1, 1)},
+        seed=np.int64(3),
+    )
+
+    loaded = load.load(as_given(given))
+
+    assert (loaded.folder, loaded.card) == (str(tmp_path), "Mine.")
+    assert not any(place in loaded.text for place in ("/private", str(tmp_path), URL))
+    again = load.parse(loaded.text, loaded.folder, "r", variables.Variables(loaded.variables))
+    assert again.recipe.sources[0].path == "/private/logs/a.jsonl"
+    assert again.recipe.model_dump(exclude={"sources"}) == loaded.recipe.model_dump(
+        exclude={"sources"}
+    )
+    assert again.recipe.judges[0].as_judge().temperature == 1
+    assert again.recipe.subsets.plans()["Mine"].options == OPTIONS
+
+
+def test_a_signed_address_and_a_variables_value_are_not_published(monkeypatch):
+    monkeypatch.setenv("MY_DATA", "/private")
+    given = keys_for(sources=["${MY_DATA}/a.jsonl"], evals=["http://127.0.0.1:9/b.csv?key=secret"])
+
+    loaded = load.load(given)
+
+    assert loaded.recipe.sources[0].path == "/private/a.jsonl"
+    assert "secret" not in loaded.text + str(loaded.variables)
+    assert "${MY_DATA}" in loaded.text
+
+
+@pytest.mark.parametrize("form", ["alone", "listed", "keys", "Recipe"])
+def test_a_recipes_inputs_may_be_objects_which_a_rebuild_explains(form):
+    rows = [{"prompt": "A private question?"}]
+    sources = {"alone": rows, "listed": [rows]}.get(form, [{"path": rows, "name": "logs"}])
+    given = keys_for(sources=sources, evals=[pa.Table.from_pylist(rows), "b.jsonl"])
+
+    loaded = load.load(rewardsmith.Recipe.model_validate(given) if form == "Recipe" else given)
+
+    assert (
+        texts_in(loaded.recipe.sources) == texts_in(loaded.recipe.evals[0]) == [rows[0]["prompt"]]
+    )
+    assert "question" not in loaded.text + loaded.recipe.model_dump_json()
+    with pytest.raises(rewardsmith.InputError, match="<list> stands for rows that were passed"):
+        load.parse(loaded.text, "/", "recipe.yaml", variables.Variables(loaded.variables))
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (keys_for(sorces=[]), "Did you mean 'sources'?"),
+        (keys_for(evals=[{"path": "b.csv", "feild": "q"}]), "Did you mean 'field'?"),
+        (["recipe.yaml"], "A list is no recipe"),
+    ],
+)
+def test_a_mistake_in_an_object_is_named(given, expected):
+    with pytest.raises(rewardsmith.InputError, match=expected):
+        load.load(given)

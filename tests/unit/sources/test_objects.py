@@ -2,7 +2,6 @@
 
 import copy
 import gc
-import json
 import pickle
 import subprocess
 import sys
@@ -18,11 +17,11 @@ import pytest
 import rewardsmith
 from rewardsmith import InputError
 from rewardsmith.decontam import references
-from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.source import Source, as_list
 from rewardsmith.sources import objects, pieces
 from rewardsmith.sources.locate import locate
-from rewardsmith.sources.places import as_list
 from rewardsmith.sources.reader import open_input
+from tests.support.files import read_jsonl, write_jsonl
 
 
 def turns(*texts):
@@ -76,7 +75,7 @@ def values(data):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_object_reads_as_a_file_of_its_rows(kind, tmp_path):
-    (path := tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in ROWS))
+    path = write_jsonl(tmp_path / "rows.jsonl", ROWS)
     assert values(KINDS[kind]()) == ROWS
     assert read(KINDS[kind]()) == read(path)
     assert read([path, KINDS[kind]()]) == read(path) * 2
@@ -138,10 +137,10 @@ def test_odd_cells_become_plain_values():
         ({"prompt": ["a", "b"]}, "A dict cannot be read as rows"),
         (["rows.jsonl", {"prompt": "a"}], "A dict cannot be read as rows"),
         (pd.DataFrame({"prompt": []}), "<DataFrame> has no rows"),
+        ([{"path": "evals.jsonl", "prompt": "question"}], "pass rows as"),
         (pd.Series([__file__]), "holds the names of files"),
         (pd.DataFrame({"colour": ["red"]}), "<DataFrame> has no column known"),
         ({"path": pd.DataFrame(ROWS), "feild": "id"}, "Did you mean 'field'"),
-        ("<DataFrame>", "passed from Python"),
     ],
 )
 def test_what_cannot_be_read_gets_a_remedy(given, message):
@@ -160,7 +159,7 @@ def test_objects_have_names_and_take_a_sources_keys():
         "datasetdict-4",
     ]
     assert [file.name for file in evals.records[3].files] == ["a.parquet", "b.parquet"]
-    assert read([{"path": "a.py", "content": "print(1)"}])[0][1] == "print(1)"
+    assert read({"path": [{"path": "a.py", "content": "print(1)"}]})[0][1] == "print(1)"
 
 
 def test_an_object_is_known_by_its_content_and_is_staged_for_workers(tmp_path):
@@ -196,3 +195,33 @@ def test_reading_imports_neither_pandas_nor_datasets():
         "assert not {'pandas', 'datasets'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_detector_takes_objects_on_both_sides():
+    question = "What is the boiling point of water at sea level in Celsius?"
+    evals = datasets.Dataset.from_dict({"id": ["q7"], "question": [question]})
+    detector = rewardsmith.Detector(evals, mode="lexical")
+    chats = [turns("Hello there."), turns("Hi.", "Hello.", question)]
+
+    for given in (chats, pd.Series(chats), pd.DataFrame({"messages": chats})):
+        clean, (leak,) = detector.match(given)
+        assert (clean, leak.eval, leak.reference_id, leak.turn) == ([], "dataset", "q7", 1)
+    assert all(detector.match(pa.array([question])))
+    with pytest.raises(InputError, match="<list>, row 1"):
+        detector.match([{"prompt": "Hello there."}, {"prompt": 7}])
+
+
+def test_an_audit_of_an_object_is_that_of_its_file_and_shows_as_tables(tmp_path):
+    rows = [{"prompt": "Why is <b>the sky</b> blue on a clear day?"}, {"prompt": "Name a bird."}]
+    path = write_jsonl(tmp_path / "list.jsonl", rows)
+    evals = {"path": rows[:1], "name": "<i>mine</i>"}
+
+    held, stored = (
+        rewardsmith.audit(given, evals, tmp_path / out, mode="lexical")
+        for given, out in ((rows, "held"), (path, "stored"))
+    )
+
+    assert held.sources[0].model_copy(update={"name": str(path)}) == stored.sources[0]
+    assert read_jsonl(tmp_path / "held/clean/list.jsonl") == rows[1:]
+    assert repr(held) == "<Summary: 2 rows: 1 contaminated, 0 suspect, 1 clean, 0 not checked>"
+    assert "&lt;i&gt;mine" in held._repr_html_()
