@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 _MOST_ROWS = 30
 _MOST_CHARACTERS = 200  # in one cell
@@ -14,6 +14,12 @@ class DisplayTable(NamedTuple):
     columns: Sequence[str]
     rows: Iterable[Sequence[object]]
     """Only the rows that are shown are taken from it."""
+
+    @classmethod
+    def of(cls, caption: str, records: Iterable[object], *names: str) -> Self:
+        """Makes a table with a column for each of these attributes of the records."""
+        rows = ([getattr(record, name) for name in names] for record in records)
+        return cls(caption, [name.replace("_", " ") for name in names], rows)
 
 
 class Displayed:

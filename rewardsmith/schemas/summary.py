@@ -1,7 +1,10 @@
 """What an audit says about itself in `summary.json`."""
 
+from collections.abc import Iterator
+
 from pydantic import BaseModel
 
+from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.manifest import InputFile
 from rewardsmith.schemas.policy import Policy
 
@@ -9,7 +12,7 @@ FORMAT_VERSION = 1
 
 
 class Outcomes(BaseModel):
-    """Every row is in exactly one of the four."""
+    """Counts rows by their verdict. Each row is in exactly one of the four counts."""
 
     rows: int
     contaminated: int
@@ -65,7 +68,9 @@ class Judging(BaseModel):
     outcomes: dict[str, int]
 
 
-class Summary(Outcomes):
+class Summary(Displayed, Outcomes):
+    """The result of an audit."""
+
     format_version: int = FORMAT_VERSION
     mode: str
     policy: Policy
@@ -83,3 +88,16 @@ class Summary(Outcomes):
     self_test: list[SelfTest] | None = None
     judge: Judging | None = None
     fingerprint: str = ""
+
+    def _headline(self) -> str:
+        return (
+            f"{self.rows:,} rows: {self.contaminated:,} contaminated, {self.suspect:,} suspect, "
+            f"{self.clean:,} clean, {self.not_checked:,} not checked"
+        )
+
+    def _tables(self) -> Iterator[DisplayTable]:
+        yield DisplayTable.of("Sources", self.sources, "name", *Outcomes.model_fields, "clean_copy")
+        yield DisplayTable.of("Evals", self.evals, "name", "items", "leaked_items", "leaked_share")
+        yield DisplayTable.of("Self-test", self.self_test or (), "kind", "planted", "found")
+        yield DisplayTable.of("Not checked", self.unchecked_rows, "place", "cause")
+        yield DisplayTable("Warnings", ["warning"], ([text] for text in self.warnings))

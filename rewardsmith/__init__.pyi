@@ -1,0 +1,32 @@
+# The public interface. lazy_loader reads this file, and so do type checkers.
+
+from .decontam.detector import Detector as Detector
+from .errors import CheckFailed as CheckFailed
+from .errors import InputError as InputError
+from .errors import RewardsmithError as RewardsmithError
+from .errors import RunInterrupted as RunInterrupted
+from .pipelines.audit import audit as audit
+from .pipelines.build import build as build
+from .pipelines.correlate import correlate as correlate
+from .pipelines.evaluate import evaluate as evaluate
+from .pipelines.inject import inject as inject
+from .pipelines.progress import Progress as Progress
+from .pipelines.rebuild import rebuild as rebuild
+from .pipelines.skill import skill as skill
+from .presets import init as init
+from .release.diff import diff as diff
+from .release.export.write import export as export
+from .release.hub.push import push as push
+from .release.verify.checks import verify as verify
+from .reviews.commands import review_export as review_export
+from .reviews.commands import review_import as review_import
+from .schemas.recipe import Recipe as Recipe
+from .schemas.records import Match as Match
+from .schemas.records import Reference as Reference
+from .schemas.rewards import RewardSpec as RewardSpec
+from .scoring.comparison import compare as compare
+from .sources.inspection import inspect as inspect
+from .storage.ledger import explain as explain
+from .verifiers.instructions.checks import check_instruction as check_instruction
+from .verifiers.maths.answers import check_answer as check_answer
+from .version import __version__ as __version__
