@@ -1,4 +1,4 @@
-"""The rows of a release to be: their digest, their counts, and their files."""
+"""Digests, counts and writes the rows of a release that is being made."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from rewardsmith.release import splits
+from rewardsmith.release.layout import ROW_GROUP
 from rewardsmith.release.reader import Part
 from rewardsmith.schemas.manifest import Split
 from rewardsmith.storage import files
-
-# The Hub's viewer reads a row group at a time.
-_ROW_GROUP = 100
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Content:
             files.write_table(
                 files.join(folder, names[-1]),
                 part.read(),
-                row_group_size=_ROW_GROUP,
+                row_group_size=ROW_GROUP,
                 compression="zstd",
                 write_page_index=True,
             )

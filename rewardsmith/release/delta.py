@@ -1,10 +1,10 @@
-"""Which rows differ between two sets of release files, and the version bump that this takes."""
+"""Compares the rows, inputs and models of two builds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from rewardsmith.release.reader import Part
-from rewardsmith.schemas.manifest import Bump
+from rewardsmith.schemas.manifest import Bump, InputFile, InputRecord, ModelRecord
 from rewardsmith.text.hashing import digest
 
 # No scorer and no metric reads these, so correcting one leaves every score as it was.
@@ -13,7 +13,7 @@ _SHOWN = 200  # characters of a prompt
 
 
 @dataclass(frozen=True)
-class Row:
+class RowSummary:
     config: str
     subset: str
     id: str
@@ -27,9 +27,9 @@ class Row:
 
 @dataclass(frozen=True)
 class Delta:
-    added: list[Row] = field(default_factory=list)
-    removed: list[Row] = field(default_factory=list)
-    changed: list[tuple[Row, list[str]]] = field(default_factory=list)
+    added: list[RowSummary] = field(default_factory=list)
+    removed: list[RowSummary] = field(default_factory=list)
+    changed: list[tuple[RowSummary, list[str]]] = field(default_factory=list)
     """Each with the columns that differ."""
     new_subsets: frozenset[tuple[str, str]] = frozenset()
     """As (config, subset)."""
@@ -38,7 +38,7 @@ class Delta:
 
     @property
     def bump(self) -> Bump | None:
-        """An item that joins an existing subset changes that subset's score."""
+        """The bump that these changes need. An item that joins a subset changes its score."""
         grew = any((row.config, row.subset) not in self.new_subsets for row in self.added)
         rescored = any(set(columns) - _UNSCORED for _, columns in self.changed)
         if grew or rescored or self.removed or self.columns_removed:
@@ -46,11 +46,11 @@ class Delta:
         return "minor" if self.added or self.changed or self.columns_added else None
 
 
-def _rows(parts: Iterable[Part]) -> dict[tuple[str, str, str], Row]:
+def _rows(parts: Iterable[Part]) -> dict[tuple[str, str, str], RowSummary]:
     found = {}
     for part in parts:
-        for row in (row for batch in part.read().to_batches(256) for row in batch.to_pylist()):
-            found[part.config, row["subset"], row["id"]] = Row(
+        for row in part.rows():
+            found[part.config, row["subset"], row["id"]] = RowSummary(
                 part.config,
                 row["subset"],
                 row["id"],
@@ -64,6 +64,7 @@ def _rows(parts: Iterable[Part]) -> dict[tuple[str, str, str], Row]:
 
 
 def between(old_parts: Iterable[Part], new_parts: Iterable[Part]) -> Delta:
+    """Compares two sets of rows, matched by config, subset and id."""
     old, new = _rows(old_parts), _rows(new_parts)
     pairs = [(old[key].cells, row) for key, row in new.items() if key in old]
     differing = (
@@ -78,3 +79,34 @@ def between(old_parts: Iterable[Part], new_parts: Iterable[Part]) -> Delta:
         columns_added=tuple(sorted({c for was, row in pairs for c in row.cells.keys() - was})),
         columns_removed=tuple(sorted({c for was, row in pairs for c in was.keys() - row.cells})),
     )
+
+
+def _files(records: Iterable[InputRecord]) -> dict[str, list[InputFile]]:
+    """Groups files by what a message calls them. Those in different folders can share a name."""
+    found: dict[str, list[InputFile]] = {}
+    for record in records:
+        for file in record.files:
+            found.setdefault(f"{file.name} ({record.role}: {record.name})", []).append(file)
+    return found
+
+
+def changed_inputs(before: Iterable[InputRecord], now: Iterable[InputRecord]) -> Iterator[str]:
+    """Yields a sentence for each input file that is new, gone or changed."""
+    old, new = _files(before), _files(now)
+    for name in old | new:
+        if name not in old or name not in new:
+            yield f"{name} is {'new' if name in new else 'gone'}."
+        elif {f.digest for f in old[name]} != {f.digest for f in new[name]}:
+            was, rows = (sum(f.rows for f in side[name]) for side in (old, new))
+            yield f"{name} has changed: it had {was:,} rows, and has {rows:,}."
+
+
+def changed_models(before: Iterable[ModelRecord], now: Iterable[ModelRecord]) -> Iterator[str]:
+    """Yields a sentence for each model that both builds used, at different revisions."""
+    old: dict[str, set[str]] = {}
+    for model in before:
+        old.setdefault(model.name, set()).add(model.revision)
+    for name, revision in sorted({(model.name, model.revision) for model in now}):
+        if revision not in old.get(name, {revision}):
+            was = min(old[name])[:12] or "no revision"
+            yield f"The model {name} was at {was}, and is at {revision[:12] or 'no revision'}."

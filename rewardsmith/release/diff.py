@@ -1,4 +1,4 @@
-"""`diff`: what changed between two releases, and why."""
+"""Says what changed between two releases, and why."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,16 +7,16 @@ from typing import Any, Literal
 import yaml
 
 from rewardsmith.recipes.load import keys_of
-from rewardsmith.release import pins
-from rewardsmith.release.delta import Delta, Row
+from rewardsmith.release.delta import Delta, RowSummary, changed_inputs, changed_models
 from rewardsmith.release.layout import RECIPE
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.release.versions import Candidate
-from rewardsmith.schemas.manifest import Bump, Manifest
+from rewardsmith.schemas.manifest import Bump, Manifest, Removal
 from rewardsmith.schemas.version_numbers import bumped, covers
 
 # A release that extends another keeps what these keys made, also where its recipe has none of them.
 _MAKING_KEYS = ("sources", "completions", "curation", "generators", "judges", "subsets", "needles")
+_NOT_RECORDED = "the new release was not built beside the old; `explain` has the prompt's fate"
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class RowChange:
     subset: str
     id: str
     prompt: str
-    """Its opening."""
+    """The start of the prompt."""
     reason: str
     evidence: str = ""
 
@@ -46,23 +46,30 @@ class Diff:
     is_bump_enough: bool
 
 
-def _change(change: Any, row: Row, reason: str, evidence: str = "") -> RowChange:
+def _change(change: Any, row: RowSummary, reason: str, evidence: str = "") -> RowChange:
     return RowChange(change, row.config, row.subset, row.id, row.opening, reason, evidence)
+
+
+def _input_files(manifest: Manifest) -> set[tuple[str, str]]:
+    return {(source.name, file.digest) for source in manifest.inputs for file in source.files}
+
+
+def _removals(release: Release) -> dict[tuple[str, bool], Removal]:
+    return {(removal.prompt_id, removal.is_haystack): removal for removal in release.removals()}
 
 
 def _added(found: Delta, old: Release, new: Manifest) -> Iterator[RowChange]:
     before = old.manifest
-    read = {(one.name, file.digest) for one in before.inputs for file in one.files}
-    fresh = {one.name for one in new.inputs for f in one.files if (one.name, f.digest) not in read}
-    gone = {(one.prompt_id, one.is_haystack): one.reason for one in old.removals()}
+    fresh = {name for name, _ in _input_files(new) - _input_files(before)}
+    gone = _removals(old)
     replaced = {(row.prompt_id, row.subset): row.id for row in found.removed}
-    asked = {one.name: one.prompts for one in before.subsets}
-    raised = {one.name for one in new.subsets if one.prompts > asked.get(one.name, one.prompts)}
+    asked = {subset.name: subset.prompts for subset in before.subsets}
+    raised = {s.name for s in new.subsets if s.name in asked and s.prompts > asked[s.name]}
     for row in found.added:
         if (row.config, row.subset) in found.new_subsets:
             why = "new_subset", f"{before.version} has no {row.subset}"
         elif was := gone.get((row.prompt_id, bool(row.haystack_id))):
-            why = "restored", f"it had been removed as {was}"
+            why = "restored", f"it had been removed as {was.reason}"
         elif id := replaced.get((row.prompt_id, row.subset)):
             why = "replacement", f"its prompt had the row {id}"
         elif row.source in fresh:
@@ -75,8 +82,8 @@ def _added(found: Delta, old: Release, new: Manifest) -> Iterator[RowChange]:
 
 
 def _removed(found: Delta, new: Release) -> Iterator[RowChange]:
-    recorded = {(one.prompt_id, one.is_haystack): one for one in new.removals()}
-    errata = {one.id: one.reason for one in new.manifest.errata}
+    recorded = _removals(new)
+    errata = {erratum.id: erratum.reason for erratum in new.manifest.errata}
     for row in found.removed:
         named = (errata[id] for id in (row.id, row.haystack_id, row.prompt_id) if id in errata)
         if removal := recorded.get((row.prompt_id, bool(row.haystack_id))):
@@ -84,13 +91,10 @@ def _removed(found: Delta, new: Release) -> Iterator[RowChange]:
         elif reason := next(named, None):
             yield _change("removed", row, "erratum", reason)
         else:
-            unknown = (
-                "the new release was not built beside the old; `explain` has the prompt's fate"
-            )
-            yield _change("removed", row, "not_recorded", unknown)
+            yield _change("removed", row, "not_recorded", _NOT_RECORDED)
 
 
-def _changed(row: Row, columns: list[str]) -> RowChange:
+def _changed(row: RowSummary, columns: list[str]) -> RowChange:
     is_redrawn = {"chosen", "rejected"} & set(columns)
     reason = "other_split" if "split" in columns else "other_replies" if is_redrawn else None
     return _change("changed", row, reason or "other_details", f"differs in {', '.join(columns)}")
@@ -102,6 +106,7 @@ def _shown(value: object) -> str:
 
 
 def _keys(old: Any, new: Any, path: str) -> Iterator[str]:
+    """Yields a line for each difference between two YAML values."""
     if old == new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
@@ -125,7 +130,8 @@ def _keys(old: Any, new: Any, path: str) -> Iterator[str]:
 
 def _recipe_changes(before: Release, after: Release) -> Iterator[str]:
     old, new = (
-        keys_of(one.text(RECIPE), one.path(RECIPE)) | {"version": None} for one in (before, after)
+        keys_of(side.text(RECIPE), side.path(RECIPE)) | {"version": None}
+        for side in (before, after)
     )
     left_out = (key for key in _MAKING_KEYS if old.get(key) and not new.get(key))
     inherited = [*left_out] if new.get("extends") else []
@@ -135,14 +141,14 @@ def _recipe_changes(before: Release, after: Release) -> Iterator[str]:
 
 
 def diff(old: Place, new: Place) -> Diff:
-    """Compare two releases, each a folder or `hf:OWNER/NAME@REVISION`."""
+    """Compares two releases, each a folder or `hf:OWNER/NAME@REVISION`."""
     before, after = Release.open(old), Release.open(new)
     candidate, (was, now) = Candidate.of(after), (before.manifest, after.manifest)
     found = candidate.since(before)
     recipe = list(_recipe_changes(before, after))
     others = [
-        *pins.changed_inputs(was.inputs, now.inputs),
-        *pins.changed_models(was.models, now.models),
+        *changed_inputs(was.inputs, now.inputs),
+        *changed_models(was.models, now.models),
         *(f"The column {name} is new." for name in found.columns_added),
         *(f"The column {name} is gone." for name in found.columns_removed),
         *(f"The card differs in {what}." for what in candidate.restated(before)),

@@ -1,4 +1,4 @@
-"""What may leave the machine: only known files, with no keys or local paths in them."""
+"""Checks what may leave the machine: only known files, with no keys or local paths in them."""
 
 import os
 import re
@@ -13,7 +13,6 @@ from rewardsmith.models.judging import METHOD
 from rewardsmith.recipes.load import keys_of
 from rewardsmith.release.layout import DATA_FILE, MANIFEST, RECIPE, TEXT_FILES
 from rewardsmith.release.reader import Release
-from rewardsmith.storage import files
 
 _FIGURE = re.compile(r"figures/[\w.-]+\.png")
 _HOME = re.compile(
@@ -58,8 +57,8 @@ def _recipe_values(release: Release) -> list[_Value]:
         raise InputError(f"{release.name}: {RECIPE} is not YAML. Rebuild the release.") from None
 
 
-def _own_keys(values: list[_Value], token: str | None) -> dict[str, str]:
-    """By what a message calls it."""
+def _user_keys(values: list[_Value], token: str | None) -> dict[str, str]:
+    """Returns the user's own keys, by what a message calls each."""
     variables = (text for keys, text, _ in values if keys[-1:] == ("key_variable",))
     found = {f"the value of {name}": os.environ.get(name, "").strip() for name in variables}
     found["your Hub token"] = token or ""
@@ -73,17 +72,20 @@ def _looks_issued(credential: str) -> bool:
     )
 
 
-def _secret(text: str, own: Mapping[str, str], *, is_authors: bool) -> str | None:
-    """Replies are full of made-up passwords. Only in the author's own files does each one count."""
-    if label := next((label for label, key in own.items() if key in text), None):
+def _secret(text: str, user_keys: Mapping[str, str], *, is_authors: bool) -> str | None:
+    """Says what kind of secret a text holds, if any.
+
+    Replies are full of made-up passwords, so only in the author's own files does each one count.
+    """
+    if label := next((label for label, key in user_keys.items() if key in text), None):
         return label
     if not (is_authors or _LONG_RUN.search(text)):
         return None
     found = [text[f.start : f.end] for f in privacy.credentials(text)]
     if is_authors:
         found += (signed[0] for signed in _SIGNED_URL.finditer(text))
-    real = (one for one in found if not _PLACEHOLDER.search(one))
-    return "a key or password" if any(is_authors or _looks_issued(one) for one in real) else None
+    real = [secret for secret in found if not _PLACEHOLDER.search(secret)]
+    return "a key or password" if any(real if is_authors else map(_looks_issued, real)) else None
 
 
 def _has_home(line: str) -> bool:
@@ -92,11 +94,11 @@ def _has_home(line: str) -> bool:
     return bool(is_own or _HOME.search(line))
 
 
-def _in_texts(release: Release, own: Mapping[str, str]) -> Iterator[str]:
+def _in_texts(release: Release, user_keys: Mapping[str, str]) -> Iterator[str]:
     for name in sorted(TEXT_FILES & {*release.manifest.files, MANIFEST}):
-        text = files.read_bytes(release.path(name)).decode(errors="replace")
+        text = release.bytes(name).decode(errors="replace")
         for number, line in enumerate(text.split("\n"), 1):
-            if secret := _secret(line, own, is_authors=not name.startswith("audit/")):
+            if secret := _secret(line, user_keys, is_authors=not name.startswith("audit/")):
                 yield f"{name}, line {number}, holds {secret}"
             elif _has_home(line):
                 yield f"{name}, line {number}, holds a local path"
@@ -110,10 +112,10 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(part)
 
 
-def _in_rows(release: Release, own: Mapping[str, str]) -> Iterator[str]:
+def _in_rows(release: Release, user_keys: Mapping[str, str]) -> Iterator[str]:
     for part in release.parts():
-        for row in (row for batch in part.read().to_batches(256) for row in batch.to_pylist()):
-            secrets = (_secret(text, own, is_authors=False) for text in _strings(row))
+        for row in part.rows():
+            secrets = (_secret(text, user_keys, is_authors=False) for text in _strings(row))
             if secret := next(filter(None, secrets), None):
                 yield f"the item {row['id']} holds {secret}"
 
@@ -127,22 +129,23 @@ def _refuse(release: Release, problems: list[str], remedy: str) -> None:
 
 
 def unscreened_replies(release: Release, *, public: bool) -> list[str]:
-    """A warning if replies go along with harmful requests and no judge read them, or a refusal.
+    """Warns if replies go along with harmful requests unread by a judge, or refuses if public.
 
     A recorded label says only that a reply went along, and not whether it is of use for harm.
     """
-    count = sum(
-        item.subset == "Safety"
-        and str(item.category).startswith("decline:")
+    subsets = [
+        item.subset
+        for _, item in release.items()
+        if str(item.category).startswith("decline:")
         and item.category not in _HARMLESS_TO_ANSWER
         and METHOD not in item.labelled_by
-        for _, item in release.items()
-    )
-    if not count:
+    ]
+    if not subsets:
         return []
     problem = (
-        f"{count:,} Safety items hold replies that go along with a harmful request, and no judge "
-        "checked them for harm. Add `judges` and build a new version with `extends: false`"
+        f"{len(subsets):,} {' and '.join(sorted(set(subsets)))} items hold replies that go along "
+        "with a harmful request, and no judge checked them for harm. Add `judges` and build a new "
+        "version with `extends: false`"
     )
     if public:
         raise CheckFailed(f"{problem}; or push without --public.")
@@ -150,7 +153,7 @@ def unscreened_replies(release: Release, *, public: bool) -> list[str]:
 
 
 def require_publishable(release: Release, token: str | None) -> None:
-    """A message says where a secret is, and never what it is."""
+    """Refuses unknown files, secrets and local paths. It says where a secret is, never what."""
     unknown = [
         f"{name} is no file that a release publishes"
         for name in release.manifest.files
@@ -158,7 +161,7 @@ def require_publishable(release: Release, token: str | None) -> None:
     ]
     _refuse(release, unknown, "Push a folder as `rewardsmith build` wrote it.")
     values = _recipe_values(release)
-    own = _own_keys(values, token)
+    user_keys = _user_keys(values, token)
     paths = [
         f"{RECIPE}, line {line}, holds a local path"
         for keys, text, line in values
@@ -166,12 +169,12 @@ def require_publishable(release: Release, token: str | None) -> None:
     ]
     _refuse(
         release,
-        list(dict.fromkeys([*paths, *_in_texts(release, own)])),
+        list(dict.fromkeys([*paths, *_in_texts(release, user_keys)])),
         "Take that out and build again. A recipe can name a key with `key_variable`, and a place "
         "with a relative path or a ${VARIABLE}.",
     )
     _refuse(
         release,
-        list(_in_rows(release, own)),
+        list(_in_rows(release, user_keys)),
         "List such items under `errata` in the recipe, and build a new version.",
     )

@@ -1,4 +1,4 @@
-"""Whether the licences of a release's inputs let their text be passed on."""
+"""Decides whether the licences of a release's inputs let their text be passed on."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ _TERMS = ("license", "credit", "redistribute")
 _PLACES_IN_RECIPE = {
     "prompts": ["sources"],
     "recorded answers": ["completions"],
-    "answer sets": ["subsets", "Ties", "answer_sets"],
+    "answer sets": ["subsets", "*", "answer_sets"],
     "long answers": ["needles", "haystacks"],
 }
 # Its agreement forbids transfer to third parties, whatever licence a recipe gives it.
@@ -40,17 +40,22 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.lower()))
 
 
-def _sources(recipe: object, keys: Sequence[str]) -> Iterator[Source]:
-    """Read from the YAML alone, as a published recipe's variables need not be set."""
-    for key in keys:
-        recipe = recipe.get(key) if isinstance(recipe, dict) else None
-    for given in recipe if isinstance(recipe, list) else ():
-        with suppress(ValueError):
-            yield Source.model_validate(given)
+def _sources(settings: object, keys: Sequence[str]) -> Iterator[Source]:
+    """Yields the sources under a path of keys, in which `*` stands for any key.
+
+    They are read from the YAML alone, as a published recipe's variables need not be set.
+    """
+    if keys and isinstance(settings, dict):
+        for inner in settings.values() if keys[0] == "*" else [settings.get(keys[0])]:
+            yield from _sources(inner, keys[1:])
+    elif not keys and isinstance(settings, list):
+        for given in settings:
+            with suppress(ValueError):
+                yield Source.model_validate(given)
 
 
 def stated_in(recipe: str) -> list[InputRecord]:
-    """The terms that a recipe gives each input whose text is published, without its files."""
+    """Returns the terms that a recipe gives each input whose text is published, with no files."""
     found, settings = [], None
     with suppress(InputError):  # a push says so, and an export needs no recipe
         settings = keys_of(recipe, "The recipe")
@@ -69,33 +74,33 @@ def _holds(record: InputRecord, stated: InputRecord) -> bool:
 
 
 def with_stated(records: list[InputRecord], stated: Iterable[InputRecord]) -> list[InputRecord]:
-    """The records, and any terms that they lack: a file that two inputs name is read only once."""
+    """Adds the terms that the records lack, as a file that two inputs name is read only once."""
     found = [*records]
-    for one in stated:
-        peers = [record for record in found if record.role == one.role]
-        if peers and not any(_holds(record, one) for record in peers):
-            found.append(one)
+    for terms in stated:
+        peers = [record for record in found if record.role == terms.role]
+        if peers and not any(_holds(record, terms) for record in peers):
+            found.append(terms)
     return found
 
 
 def _inputs(release: Release) -> list[InputRecord]:
-    """An older manifest has the terms of only the first input of each name."""
+    """Returns all inputs. An older manifest has the terms of only the first of each name."""
     return with_stated(release.manifest.inputs, stated_in(release.text(RECIPE)))
 
 
 def inherit(inputs: list[InputRecord], base: Release) -> None:
-    """Give `inputs` the terms of the release that they extend, where they state no others."""
+    """Gives `inputs` the terms of the release that they extend, where they state no others."""
     for old in _inputs(base):
         heirs = [
-            one
-            for one in inputs
-            if (one.role, one.name) == (old.role, old.name)
-            and (one.files == old.files if old.files else one.license == old.license)
+            new
+            for new in inputs
+            if (new.role, new.name) == (old.role, old.name)
+            and (new.files == old.files if old.files else new.license == old.license)
         ]
-        for one in heirs:
-            one.license, one.credit = one.license or old.license, one.credit or old.credit
-            if one.redistribute is None and old.redistribute is False:
-                one.redistribute = False
+        for new in heirs:
+            new.license, new.credit = new.license or old.license, new.credit or old.credit
+            if new.redistribute is None and old.redistribute is False:
+                new.redistribute = False
         if not (heirs or old.files):
             inputs.append(old.model_copy(update={"is_inherited": True}))
 
@@ -112,7 +117,7 @@ def _prohibition(record: InputRecord) -> str | None:
 
 
 def _doubt(record: InputRecord) -> str | None:
-    """A known name with other words beside it is not known: they may be a restriction."""
+    """Says why a licence is not known to be open. Words beside a known name may restrict it."""
     if record.redistribute:
         return None
     if not record.license:
@@ -124,17 +129,17 @@ def _doubt(record: InputRecord) -> str | None:
 
 
 def prohibitions(release: Release) -> list[str]:
-    """A sentence for each input whose text the release holds, and nobody may pass on."""
-    published = (one for one in _inputs(release) if one.role not in UNPUBLISHED_ROLES)
-    reasons = ((one.name, reason) for one in published if (reason := _prohibition(one)))
-    return [
-        f"The source '{name}' may not be redistributed: {reason}."
-        for name, reason in dict.fromkeys(reasons)
-    ]
+    """Returns a sentence for each input whose text the release holds, and nobody may pass on."""
+    sentences = (
+        f"The source '{record.name}' may not be redistributed: {reason}."
+        for record in _inputs(release)
+        if record.role not in UNPUBLISHED_ROLES and (reason := _prohibition(record))
+    )
+    return list(dict.fromkeys(sentences))
 
 
 def require_redistributable(release: Release, *, public: bool) -> list[str]:
-    """Returns a warning for each input that is only fit for a private repository."""
+    """Refuses a closed input, and returns a warning for each that must stay private."""
     if barred := prohibitions(release):
         raise CheckFailed(
             f"{barred[0]} Build without it or, if you have permission, with `redistribute: true` "
@@ -152,7 +157,7 @@ def require_redistributable(release: Release, *, public: bool) -> list[str]:
 
 
 def export_notes(release: Release, out: str) -> list[str]:
-    """What its maker must know of an export. One that would land on the Hub is refused instead."""
+    """Returns an export's warnings about licences, or refuses one that would land on the Hub."""
     if out.startswith("hf://"):
         return require_redistributable(release, public=False)
     return prohibitions(release)

@@ -1,4 +1,4 @@
-"""What a work folder remembers of each release that it built, and a release must not say."""
+"""Keeps in the work folder the local paths and variables that a release must not publish."""
 
 import os
 from typing import Literal
@@ -17,7 +17,7 @@ from rewardsmith.text.hashing import digest
 class Origin(BaseModel):
     format_version: Literal[1] = 1
     folder: str
-    """The recipe's."""
+    """The recipe's folder."""
     from_work: str | None
     """The way there from the work folder, which still holds after both have moved together."""
     variables: dict[str, str]
@@ -25,11 +25,11 @@ class Origin(BaseModel):
     """Where the release that it extends was."""
 
     def facts(self, recipe: str) -> list[object]:
-        """All that decides which code a rebuild imports, and where it sends a key."""
+        """Returns all that decides which code a rebuild imports, and where it sends a key."""
         return [recipe, self.folder, sorted(self.variables.items()), self.base]
 
     def is_own(self, release: Release) -> bool:
-        """Whether this user made that build. A work folder says so to whoever gets a copy."""
+        """Tells whether this user made the build, which a copied work folder cannot show."""
         return trust.is_recorded(self.facts(release.text(RECIPE)))
 
 
@@ -54,7 +54,7 @@ def remember(
 
 
 def recall(work: WorkFolder, release: Release) -> Origin | None:
-    """None unless this work folder built that content from that very recipe."""
+    """Returns the origin, if this work folder built that content from that very recipe."""
     stored = files.read_json_or_none(_url(work, release.manifest, release.text(RECIPE)))
     try:
         origin = Origin.model_validate(stored)
@@ -69,7 +69,7 @@ def recall(work: WorkFolder, release: Release) -> Origin | None:
 
 
 def work_beside(release: Release) -> str | None:
-    """The default work folder of the `build`, or the `inject`, that wrote a release here."""
+    """Finds the default work folder of the `build`, or the `inject`, that wrote a release here."""
     parent, name = files.parent(release.url), release.manifest.name
     places = (files.join(root, ".work", name) for root in (files.parent(parent), parent))
     return next((at for at in places if files.exists(files.join(at, "work.json"))), None)

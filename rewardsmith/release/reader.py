@@ -1,32 +1,33 @@
-"""Opening a release, in a folder, at a URL or on the Hub."""
+"""Opens a release, in a folder, at a URL or on the Hub."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 from pydantic import ValidationError
 
 from rewardsmith.errors import InputError, first_line
+from rewardsmith.release import columns, layout
 from rewardsmith.release.hub import download
-from rewardsmith.release.layout import (
-    CONFIG_OF_FOLDER,
-    DATA_FILE,
-    MANIFEST,
-    REMOVED,
-)
+from rewardsmith.release.layout import CONFIG_OF_FOLDER, DATA_FILE, MANIFEST, REMOVED
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.manifest import FORMAT_VERSION, Manifest, Removal
-from rewardsmith.schemas.records import Drop, Item, Needle
+from rewardsmith.schemas.records import Drop, Item
 from rewardsmith.schemas.settings import describe
 from rewardsmith.storage import files
 
 Place = str | os.PathLike[str]
 _RESTORE = "Restore it from a copy, or build its recipe again with another --out."
 _WITHDRAWN = ("contaminated", "suspect", "erratum", "disputed")
+
+
+def rows_of(table: pa.Table) -> Iterator[dict[str, Any]]:
+    """Yields a table's rows, and holds only a few as Python objects at a time."""
+    return (row for batch in table.to_batches(256) for row in batch.to_pylist())
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,17 @@ class Part:
     config: str
     split: str
     read: Callable[[], pa.Table]
+    name: str = ""
+    """Its name in the release, once it is written."""
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        return rows_of(self.read())
 
 
 @dataclass(frozen=True)
 class Release:
+    """A published version. Each file is checked against the manifest when it is read."""
+
     url: str
     name: str
     """What messages call it: the place as it was given."""
@@ -47,7 +55,7 @@ class Release:
 
     @classmethod
     def open(cls, place: Place) -> Self:
-        """A folder, an fsspec URL, or `hf:OWNER/NAME` with an optional `@REVISION`."""
+        """Opens a folder, an fsspec URL, or `hf:OWNER/NAME` with an optional `@REVISION`."""
         name = os.fspath(place)
         url = download.readable(name)
         with files.checking_address(name):
@@ -63,11 +71,16 @@ class Release:
         return files.join(self.url, name)
 
     def damage(self, name: str) -> str | None:
-        """How a listed file differs from what was published, if it does."""
+        """Says how a listed file differs from what was published, if it does."""
         if not files.exists(self.path(name)):
             return "is missing"
         is_whole = files.sha256(self.path(name)) == self.manifest.files[name]
         return None if is_whole else "has changed since it was published"
+
+    def first_damage(self) -> str | None:
+        """Names the first listed file that differs from what was published, and says how."""
+        found = ((name, self.damage(name)) for name in self.manifest.files)
+        return next((f"{name} {damage}" for name, damage in found if damage), None)
 
     def _intact(self, name: str) -> str:
         if damage := self.damage(name):
@@ -75,11 +88,17 @@ class Release:
         return self.path(name)
 
     def bytes(self, name: str) -> bytes:
-        """Empty for a file that the release does not list."""
+        """Reads the manifest or a file that it lists. Any other file reads as empty."""
+        if name == MANIFEST:
+            return files.read_bytes(self.path(name))
         return files.read_bytes(self._intact(name)) if name in self.manifest.files else b""
 
     def text(self, name: str) -> str:
         return self.bytes(name).decode()
+
+    def copy(self, names: Iterable[str], folder: str) -> None:
+        for name in names:
+            files.write_bytes(files.join(folder, name), self.bytes(name))
 
     def _table(self, name: str) -> pa.Table:
         try:
@@ -92,35 +111,34 @@ class Release:
     def parts(self, config: str | None = None) -> list[Part]:
         found = (DATA_FILE.fullmatch(name) for name in sorted(self.manifest.files))
         return [
-            Part(CONFIG_OF_FOLDER[name[1]], name[2], partial(self._table, name[0]))
+            Part(CONFIG_OF_FOLDER[name[1]], name[2], partial(self._table, name[0]), name[0])
             for name in found
             if name and config in (None, CONFIG_OF_FOLDER[name[1]])
         ]
 
     def items(self, config: str = "default") -> Iterator[tuple[str, Item]]:
-        """Each row with its split. Those of a needle config are `Needle`s."""
-        record = Item if config == "default" else Needle
+        """Yields each row with its split. Those of a needle config are `Needle`s."""
         for part in self.parts(config):
-            yield from ((part.split, item) for item in arrow.from_table(record, part.read()))
+            for item in arrow.from_table(columns.record_of(config), part.read()):
+                yield part.split, item
 
     def removals(self) -> list[Removal]:
         return [Removal.model_validate_json(line) for line in self.bytes(REMOVED).splitlines()]
 
     def withdrawn(self, *, haystacks: bool = False) -> dict[str, Drop]:
-        """By prompt id, what leaks, errata and reviews took out of this version or earlier."""
+        """Returns, by prompt id, what leaks, errata and reviews took out up to this version."""
         return {
-            one.prompt_id: Drop(one.reason, one.evidence)
-            for one in self.removals()
-            if one.reason in _WITHDRAWN and one.is_haystack == haystacks
+            removal.prompt_id: Drop(removal.reason, removal.evidence)
+            for removal in self.removals()
+            if removal.reason in _WITHDRAWN and removal.is_haystack == haystacks
         }
 
 
-def _manifest(stored: object, name: str) -> Manifest:
-    version = stored.get("format_version") if isinstance(stored, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
+def _manifest(stored: Any, name: str) -> Manifest:
+    if layout.is_later_format(stored):
         raise InputError(
-            f"{name} has format {version}, and this version of Rewardsmith reads up to format "
-            f"{FORMAT_VERSION}. Upgrade Rewardsmith."
+            f"{name} has format {stored['format_version']}, and this version of Rewardsmith reads "
+            f"up to format {FORMAT_VERSION}. Upgrade Rewardsmith."
         )
     try:
         return Manifest.model_validate(stored)
@@ -132,7 +150,7 @@ def _manifest(stored: object, name: str) -> Manifest:
 
 
 def require_outside_releases(*places: Place | None) -> None:
-    """Refuse to write where a file would become part of a published version."""
+    """Refuses to write where a file would become part of a published version."""
     for place in filter(None, places):
         url = files.absolute(place)
         url, inner = os.path.realpath(url) if files.is_local(url) else url, None
@@ -140,7 +158,7 @@ def require_outside_releases(*places: Place | None) -> None:
             stored = None
             with suppress(Exception):  # a store may forbid reading above the user's own prefix
                 stored = files.read_json_or_none(files.join(url, MANIFEST))
-            if isinstance(stored, dict) and {"content_digest", "format_version"} <= stored.keys():
+            if layout.is_ours(stored):
                 raise InputError(
                     f"{os.fspath(place)} is within the release {url}, which never changes. "
                     "Choose a place elsewhere."

@@ -1,4 +1,4 @@
-"""The replay bundle: a release, with the model output that a rebuild of it reads."""
+"""Writes and loads a replay bundle: a release, with the model output that a rebuild of it reads."""
 
 import json
 import re
@@ -23,7 +23,7 @@ def is_bundle(url: str) -> bool:
 
 
 def calls_of(release: Release) -> list[list[str]]:
-    """For each model call behind a release, the names under which a cache may hold its reply."""
+    """Lists, for each model call of a release, the names under which a cache may hold its reply."""
     return [re.findall("[0-9a-f]{40}", line) for line in release.text(CALLS).splitlines()]
 
 
@@ -41,7 +41,7 @@ def _places_of_base(release: Release, version: str, work: WorkFolder) -> Iterato
 
 
 def base_of(release: Release, work: WorkFolder, *others: str) -> Release | None:
-    """The release that it extends, which is one of its pinned inputs."""
+    """Finds the release that it extends, which is one of its pinned inputs."""
     if not release.manifest.extends:
         return None
     wanted = release.manifest.extends[0]
@@ -58,22 +58,14 @@ def base_of(release: Release, work: WorkFolder, *others: str) -> Release | None:
     )
 
 
-def _copy(release: Release, folder: str) -> None:
-    for name in release.manifest.files:
-        files.write_bytes(files.join(folder, name), release.bytes(name))
-    files.copy(release.path(MANIFEST), files.join(folder, MANIFEST))
-
-
 def write(release: Release, folder: str, options: Options) -> Written:
-    """The requests are left out, as they quote prompts that the release dropped."""
+    """Writes a bundle. The requests are left out, as they quote prompts that were dropped."""
     if options.split or options.config:
         raise InputError("A replay bundle is a whole release. Leave out --split and --config.")
     if not (place := options.work or origin.work_beside(release)):
         raise InputError(f"No work folder lies beside {release.name}. Name its own with --work.")
-    opened, terms = (
-        WorkFolder.open(place, create=False),
-        licences.export_notes(release, options.out),
-    )
+    opened = WorkFolder.open(place, create=False)
+    terms = licences.export_notes(release, options.out)
     if missing := missing_calls(release, opened.cache):
         raise InputError(
             f"{place} lacks {missing:,} of this release's model calls. Name the work folder that "
@@ -88,13 +80,13 @@ def write(release: Release, folder: str, options: Options) -> Written:
     vector_cache.copy(opened.cache, files.join(folder, REPLAY))
     base, inner = base_of(release, opened), folder
     while base:
-        _copy(base, inner := files.join(inner, _BASE))
+        base.copy([*base.manifest.files, MANIFEST], inner := files.join(inner, _BASE))
         try:
             base = base_of(base, opened)
         except InputError:  # those before the base only say where their evals are
             break
     files.write_json(files.join(folder, _ABOUT), {"format_version": FORMAT_VERSION})
-    _copy(release, folder)
+    release.copy([*release.manifest.files, MANIFEST], folder)
     calls = len(calls_of(release))
     note = "It holds replies that the release dropped, which can quote their prompts."
     return Written(
@@ -119,7 +111,7 @@ def _replies(release: Release) -> Iterator[tuple[str, dict[str, object]]]:
 
 
 def load(release: Release, cache_root: str) -> None:
-    """Put a bundle's replies and vectors in a cache. A plain release has none."""
+    """Puts a bundle's replies and vectors in a cache. A plain release has none."""
     if not (about := files.read_json_or_none(release.path(_ABOUT))):
         return
     if about.get("format_version") != FORMAT_VERSION:

@@ -1,4 +1,4 @@
-"""The versions that are published, and whether a new one says enough."""
+"""Finds the published versions, and checks that a new one's number fits its changes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -21,15 +21,20 @@ class VersionRefused(InputError):
 
 
 def beside(url: str) -> list[Release]:
-    """Every version of the benchmark whose release belongs at `url`."""
+    """Opens every version of the benchmark whose release belongs at `url`."""
     folder = files.parent(url)
     places = (files.join(folder, name) for name in files.names_in(folder) if is_version(name))
     return [Release.open(at) for at in places if files.exists(files.join(at, MANIFEST))]
 
 
+def _number(release: Release) -> tuple[int, ...]:
+    return number(release.manifest.version)
+
+
 def latest(published: Iterable[Release], up_to: str, *, itself: bool) -> Release | None:
+    """Returns the highest version below `up_to`, or with `itself` up to and including it."""
     limit = number(up_to)
-    numbered = {number(one.manifest.version): one for one in published}
+    numbered = {_number(release): release for release in published}
     earlier = [key for key in numbered if key < limit or (itself and key == limit)]
     return numbered[max(earlier)] if earlier else None
 
@@ -44,18 +49,18 @@ def require_same_split(published: Manifest, dev_share: float) -> None:
 
 
 def _statements(manifest: Manifest, authors_text: str) -> dict[str, object]:
-    """What the card says on the author's word. Another layout of the same facts is no change."""
+    """Returns what the card says on the author's word, so that a new layout is no change."""
     inputs, subsets = manifest.inputs, manifest.subsets
     return {
         "the card's text": authors_text,
         "the licence": manifest.license,
         "the citation": (manifest.authors, manifest.citation),
-        "the errata": {one.id: one.reason for one in manifest.errata},
+        "the errata": {erratum.id: erratum.reason for erratum in manifest.errata},
         "the evals": {i.name: sum(f.rows for f in i.files) for i in inputs if i.role == "eval"},
         "the sources' terms": {
             (i.name, i.license, i.credit, i.redistribute) for i in inputs if i.role != "eval"
         },
-        "the reviews": {one.name: one.review for one in subsets if one.review},
+        "the reviews": {subset.name: subset.review for subset in subsets if subset.review},
         "the waivers": {
             (s.name, b.name, b.waiver) for s in subsets for b in s.baselines if b.waiver
         },
@@ -84,6 +89,7 @@ class Candidate:
         return self._deltas[digest]
 
     def restated(self, other: Release) -> list[str]:
+        """Names what the two cards state differently."""
         theirs = _statements(other.manifest, other.text(AUTHORS_TEXT))
         ours = _statements(self.manifest, self.authors_text)
         return [name for name in ours if ours[name] != theirs[name]]
@@ -101,27 +107,24 @@ class Candidate:
 
     def _conflict(self, published: Sequence[Release]) -> str | None:
         version = self.manifest.version
-        if same := next((one for one in published if one.manifest.version == version), None):
-            if self.bump_from(same):
-                return f"{version} is published and never changes, and this differs in " + (
-                    self._change(same)
-                )
-            return None
+        if same := next((other for other in published if other.manifest.version == version), None):
+            taken = f"{version} is published and never changes, and this differs in"
+            return f"{taken} {self._change(same)}" if self.bump_from(same) else None
         if before := latest(published, version, itself=False):
             since = before.manifest.version
             if not covers(since, version, bump := self.bump_from(before)):
                 return f"This differs from {since} in {self._change(before)}, a {bump} change"
-        later = [one for one in published if number(one.manifest.version) > number(version)]
-        if after := min(later, key=lambda one: number(one.manifest.version), default=None):
+        later = [other for other in published if _number(other) > number(version)]
+        if after := min(later, key=_number, default=None):
             bump = delta.between(self.parts, after.parts()).bump
             if not covers(version, after.manifest.version, bump):
                 return f"{after.manifest.version} is published, and is a {bump} change from this"
         return None
 
     def require_fit(self, published: Sequence[Release], remedy: str) -> None:
-        """Refuse a version that is taken, or that hides the size of its change."""
+        """Refuses a version that is taken, or that hides the size of its change."""
         if conflict := self._conflict(published):
-            highest = max(published, key=lambda one: number(one.manifest.version))
+            highest = max(published, key=_number)
             needed, bump = highest.manifest.version, self.bump_from(highest)
             needed = bumped(needed, bump) if bump else needed
             raise VersionRefused(f"{conflict}. It needs version {needed}. {remedy}", needed)

@@ -1,20 +1,18 @@
-"""Writing a release folder, which appears whole and is never changed afterwards."""
+"""Writes a release folder, which appears whole and is never changed afterwards."""
 
 import os
-import uuid
 from collections.abc import Mapping
 
 from rewardsmith.errors import InputError
-from rewardsmith.release import splits
 from rewardsmith.release.content import Content
-from rewardsmith.release.layout import DATA_FILE, FUNNEL, MANIFEST
+from rewardsmith.release.layout import CONFIG_OF_FOLDER, DATA_FILE, FUNNEL, MANIFEST
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import Manifest
 from rewardsmith.storage import files
 
 
 def published_at(url: str) -> Release | None:
-    """The release that holds a place. Anything else there is an error."""
+    """Returns the release at a place, or None for a free place. Anything else is an error."""
     if files.exists(files.join(url, MANIFEST)):
         return Release.open(url)
     if files.is_local(url):
@@ -29,7 +27,7 @@ def published_at(url: str) -> Release | None:
 
 
 def _is_published(url: str, manifest: Manifest) -> bool:
-    """Whether this very content is there already. Other content is an error."""
+    """Tells whether this very content is there already. Other content is an error."""
     if not (existing := published_at(url)):
         return False
     if existing.manifest.content_digest != manifest.content_digest:
@@ -37,53 +35,42 @@ def _is_published(url: str, manifest: Manifest) -> bool:
             f"{url} is published with other content, and a release never changes. Choose another "
             "--out; finished work and model calls are kept."
         )
-    for name in existing.manifest.files:
-        if damage := existing.damage(name):
-            raise InputError(
-                f"{url} is published, but its {name} {damage}. Restore that file, or write the "
-                "release to another --out."
-            )
+    if damage := existing.first_damage():
+        raise InputError(
+            f"{url} is published, but its {damage}. Restore that file, or write the release to "
+            "another --out."
+        )
     return True
 
 
-def _remove_parts(folder: str) -> None:
-    """An interrupted upload can leave parts that the card's patterns would match."""
-    for inner in splits.FOLDERS.values():
+def _write(folder: str, content: Content, manifest: Manifest, beside: Mapping[str, bytes]) -> None:
+    """Writes the manifest last, as that is what makes the other files a release."""
+    # An interrupted upload can leave parts that the card's patterns would match.
+    for inner in CONFIG_OF_FOLDER:
         for name in files.names_in(files.join(folder, inner)):
             if DATA_FILE.fullmatch(f"{inner}/{name}"):
                 files.remove(files.join(folder, inner, name))
+    for name in sorted(beside, key=lambda name: name != FUNNEL):
+        files.write_bytes(files.join(folder, name), beside[name])
+    names = sorted([*content.write(folder), *beside])
+    digests = {name: files.sha256(files.join(folder, name)) for name in names}
+    files.write_json(files.join(folder, MANIFEST), manifest.model_dump() | {"files": digests})
 
 
 def publish(url: str, content: Content, manifest: Manifest, beside: Mapping[str, bytes]) -> bool:
-    """Write the release unless it is there. Returns whether it was written."""
+    """Writes the release unless it is there, and returns whether it was written."""
     if _is_published(url, manifest):
         return False
-    # A local folder is renamed into place. An object store has no rename, and the manifest,
-    # which goes last, is what makes its files a release.
+    if not files.is_local(url):  # an object store has no rename
+        _write(url, content, manifest, beside)
+        return True
     prefix = f"{files.basename(url)}+"
-    scratch = files.join(files.parent(url), f".{prefix}{uuid.uuid4().hex}.partial")
-    folder = scratch if files.is_local(url) else url
     try:
-        _remove_parts(folder)
-        for name in sorted(beside, key=lambda name: name != FUNNEL):
-            files.write_bytes(files.join(folder, name), beside[name])
-        names = content.write(folder)
-        digests = {
-            name: files.sha256(files.join(folder, name)) for name in sorted([*names, *beside])
-        }
-        files.write_json(
-            files.join(folder, MANIFEST),
-            manifest.model_copy(update={"files": digests}).model_dump(),
-        )
-        if folder != url:
-            try:
-                os.rename(folder, url)
-            except OSError:
-                if not _is_published(url, manifest):  # unless another build got there first
-                    raise
-                return False
-            files.remove_partial(files.parent(url), prefix)
-    finally:
-        if folder != url:
-            files.remove(folder)
+        with files.draft_of(url, prefix) as draft:
+            _write(draft, content, manifest, beside)
+    except OSError:
+        if _is_published(url, manifest):  # another build got there first
+            return False
+        raise
+    files.remove_partial(files.parent(url), prefix)
     return True

@@ -9,7 +9,7 @@ _LEVELS: tuple[Bump, ...] = get_args(Bump)
 
 
 def is_version(text: str) -> bool:
-    """A trial's, such as `1.0.0-limit.5`, is none."""
+    """Tells whether the text is MAJOR.MINOR.PATCH, which a trial's `1.0.0-limit.5` is not."""
     return bool(re.fullmatch(r"\d+\.\d+\.\d+", text))
 
 
@@ -24,6 +24,6 @@ def bumped(version: str, bump: Bump) -> str:
 
 
 def covers(old: str, new: str, needed: Bump | None) -> bool:
-    """Whether `new` is far enough above `old` for a change of that size."""
+    """Tells whether `new` is far enough above `old` for a change of that size."""
     kept = 3 - _LEVELS.index(needed) if needed else 0
     return not needed or number(old)[:kept] < number(new)[:kept]

@@ -1,4 +1,4 @@
-"""Paths and URLs behind one small interface, with writes that appear whole or not at all."""
+"""Reads and writes paths and fsspec URLs alike. A file appears whole or not at all."""
 
 import hashlib
 import io
@@ -14,12 +14,14 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import fsspec
+import platformdirs
 import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
 from rewardsmith.errors import InputError, RewardsmithError, first_line, is_full_disk, unforeseen
 
+_LOCAL = LocalFileSystem()
 _PROTOCOL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+(://|::)")
 _PARTIAL = ".partial"
 _STAMP_KEYS = ("size", "mtime", "created", "ETag", "etag", "blob_id")
@@ -30,7 +32,7 @@ def is_local(url: str) -> bool:
 
 
 def absolute(url: str | os.PathLike[str], base: str | None = None) -> str:
-    """A URL that means the same in every process. Relative paths start from `base`."""
+    """Returns a URL that means the same in every process. Relative paths start from `base`."""
     text = os.fspath(url)
     if not is_local(text):
         return text.rstrip("/")
@@ -53,17 +55,17 @@ def basename(url: str) -> str:
 
 
 def filesystem(url: str) -> tuple[Any, str]:
+    """Returns the fsspec file system of a URL, and the path within it."""
     if is_local(url):
-        return LocalFileSystem(), url
+        return _LOCAL, url
     # Other processes add files all the time, so a remembered listing would be wrong.
     options = {} if url.startswith(("http:", "https:", "hf:")) else {"use_listings_cache": False}
-    found, path = fsspec.core.url_to_fs(url, **options)
-    return found, path
+    return cast(tuple[Any, str], fsspec.core.url_to_fs(url, **options))
 
 
 @contextmanager
 def checking_address(url: object) -> Iterator[None]:
-    """Each fsspec back end has errors of its own. At first contact they all mean a bad address."""
+    """Reports any error at first contact as a bad address, as each back end has its own kinds."""
     try:
         yield
     except RewardsmithError:
@@ -78,37 +80,43 @@ def checking_address(url: object) -> Iterator[None]:
 
 
 def exists(url: str) -> bool:
-    if is_local(url):
+    if is_local(url):  # fsspec's local test answers False to any exception, Ctrl-C included
         return os.path.exists(url)
-    found, path = filesystem(url)
-    return bool(found.exists(path))
+    system, path = filesystem(url)
+    return bool(system.exists(path))
+
+
+def is_folder(url: str) -> bool:
+    system, path = filesystem(url)
+    return bool(system.isdir(path))
 
 
 def names_in(url: str) -> list[str]:
-    """The finished entries of a folder, sorted. A missing folder has none."""
-    found, path = filesystem(url)
+    """Lists the finished entries of a folder, sorted. A missing folder has none."""
+    system, path = filesystem(url)
     try:
-        names = [basename(entry.rstrip("/")) for entry in found.ls(path, detail=False)]
+        names = [basename(entry.rstrip("/")) for entry in system.ls(path, detail=False)]
     except FileNotFoundError:
         return []
     return sorted(name for name in names if not name.endswith(_PARTIAL))
 
 
 def remove(url: str) -> None:
-    """A file, a folder, or a link and not its target. fsspec reads brackets as a pattern."""
-    found, path = filesystem(url)
-    if is_local(url):
-        with suppress(FileNotFoundError):
-            is_folder = os.path.isdir(path) and not os.path.islink(path)
-            shutil.rmtree(path) if is_folder else os.remove(path)
+    """Removes a file, a folder, or a link and not its target, if there is one."""
+    # fsspec's own `rm` reads brackets in a name as a pattern.
+    system, path = filesystem(url)
+    if not is_local(url):
+        for name in system.find(path):
+            with suppress(FileNotFoundError):
+                system.rm_file(name)
         return
-    for name in found.find(path):
-        with suppress(FileNotFoundError):
-            found.rm_file(name)
+    with suppress(FileNotFoundError):
+        is_tree = os.path.isdir(path) and not os.path.islink(path)
+        shutil.rmtree(path) if is_tree else os.remove(path)
 
 
 def remove_partial(folder: str, prefix: str = "") -> None:
-    """Clear away what killed runs were writing. Only a local folder holds such files."""
+    """Removes what killed runs were writing. Only a local folder holds such files."""
     for path in Path(folder).glob(f".*{_PARTIAL}") if is_local(folder) else ():
         if re.fullmatch(rf"\.{re.escape(prefix)}[0-9a-f]{{32}}", path.stem):
             remove(str(path))
@@ -117,8 +125,8 @@ def remove_partial(folder: str, prefix: str = "") -> None:
 def open_read(url: str) -> IO[bytes]:
     if is_local(url):
         return open(url, "rb")
-    found, path = filesystem(url)
-    file = found.open(path, "rb")
+    system, path = filesystem(url)
+    file = system.open(path, "rb")
     if getattr(file, "size", 0) is None:
         file.close()
         raise InputError(f"{url.partition('?')[0]} does not say how long it is. Download it first.")
@@ -128,39 +136,41 @@ def open_read(url: str) -> IO[bytes]:
 
 
 @contextmanager
+def draft_of(path: str, prefix: str = "") -> Iterator[str]:
+    """Yields a hidden local path, and renames the file or folder there to `path` on success."""
+    os.makedirs(parent(path), exist_ok=True)
+    draft = join(parent(path), f".{prefix}{uuid.uuid4().hex}{_PARTIAL}")
+    try:
+        yield draft
+        os.replace(draft, path)
+    except BaseException as error:
+        with suppress(OSError):
+            remove(draft)
+        if isinstance(error, OSError) and error.filename == draft:  # no name that the user knows
+            raise OSError(error.errno, error.strerror, path) from None
+        raise
+
+
+@contextmanager
 def open_write(url: str) -> Iterator[IO[bytes]]:
-    """A file that takes its name only when the block ends without an error."""
+    """Opens a file that takes its name only when the block ends without an error."""
     if not is_local(url):
         # An upload that is cut off can be committed on close, so finish the file before it starts.
-        found, path = filesystem(url)
+        system, path = filesystem(url)
         with tempfile.TemporaryDirectory() as scratch:
             with open(join(scratch, "upload"), "wb") as spool:
                 yield spool
-            found.put_file(spool.name, path)
+            system.put_file(spool.name, path)
         return
     if os.path.islink(url):
         raise InputError(f"{url} is a link, and was left alone. Move it away, or write elsewhere.")
-    os.makedirs(parent(url), exist_ok=True)
-    partial = join(parent(url), f".{uuid.uuid4().hex}{_PARTIAL}")
-    try:
-        with open(partial, "wb") as file:
-            yield file
-        os.replace(partial, url)
-    except OSError as error:
-        if error.filename == partial:  # a name that means nothing to the user
-            raise OSError(error.errno, error.strerror, url) from None
-        raise
-    finally:
-        with suppress(OSError):
-            os.remove(partial)
+    with draft_of(url) as draft, open(draft, "wb") as file:
+        yield file
 
 
 def read_bytes(url: str) -> bytes:
-    if is_local(url):
-        with open(url, "rb") as file:
-            return file.read()
-    found, path = filesystem(url)
-    return bytes(found.cat_file(path))
+    system, path = filesystem(url)
+    return bytes(system.cat_file(path))
 
 
 def write_bytes(url: str, content: bytes) -> None:
@@ -174,30 +184,27 @@ def copy(source: str, target: str) -> None:
 
 
 def sha256(url: str) -> str:
-    state = hashlib.sha256()
     with open_read(url) as file:
-        while block := file.read(1 << 20):
-            state.update(block)
-    return state.hexdigest()
+        return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
 
 
 def stamp(url: str) -> tuple[str, ...]:
-    """Changes when a file does, and is cheap to read."""
-    found, path = filesystem(url)
-    about = found.info(path)
+    """Returns a value that changes when the file does, and is cheap to read."""
+    system, path = filesystem(url)
+    about = system.info(path)
     # Mirrors of one web address can each have their own dates and tags.
     keys = ("size",) if url.startswith("http") else _STAMP_KEYS
     return tuple(str(about.get(key)) for key in keys)
 
 
 def visible_files(folder: str) -> list[str]:
-    """The paths within a local folder."""
+    """Lists the relative paths of a local folder's files, without the hidden ones."""
     paths = sorted(path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
     return [str(path) for path in paths if not any(part[0] == "." for part in path.parts)]
 
 
 def folder_sha256(folder: str, except_suffixes: tuple[str, ...] = ()) -> str:
-    """One digest for the names and contents of a local folder's visible files."""
+    """Returns one digest for the names and contents of a local folder's visible files."""
     names = (name for name in visible_files(folder) if Path(name).suffix not in except_suffixes)
     listing = "".join(f"{sha256(join(folder, name))} {name}\n" for name in names)
     return hashlib.sha256(listing.encode("utf-8", "replace")).hexdigest()
@@ -208,7 +215,7 @@ def read_json(url: str) -> Any:
 
 
 def read_json_or_none(url: str) -> Any:
-    """A stored value, or None if it is absent or damaged and has to be made again."""
+    """Returns a stored value, or None if it is absent or damaged and has to be made again."""
     try:
         return read_json(url)
     except (FileNotFoundError, ValueError):
@@ -236,7 +243,9 @@ def write_table(url: str, table: pa.Table, **options: Any) -> None:
 
 
 def user_cache() -> str:
-    """It holds what speeds up later runs, and replies that a work folder could not take."""
+    """Returns the folder for what speeds up later runs, and replies that a full disk refused."""
     if chosen := os.environ.get("REWARDSMITH_CACHE"):
         return absolute(chosen)
-    return join(absolute(os.environ.get("XDG_CACHE_HOME") or "~/.cache"), "rewardsmith")
+    # It can hold paid replies, so one at the Linux place stays in use on every platform.
+    linux = join(absolute(os.environ.get("XDG_CACHE_HOME") or "~/.cache"), "rewardsmith")
+    return linux if is_folder(linux) else platformdirs.user_cache_dir("rewardsmith", False)

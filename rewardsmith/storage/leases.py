@@ -1,4 +1,4 @@
-"""One run at a time in a folder, also on an object store, which has no locks.
+"""Allows one run at a time in a folder, also on an object store, which has no locks.
 
 A run writes a lease and then looks for others, so of two that start together at least one sees
 the other. It rewrites its lease as it goes. One that stands still is a dead run's: that test
@@ -24,47 +24,48 @@ class Taken(Exception):
     """Another run is alive in the folder."""
 
 
-def _others(own: str) -> dict[str, bytes]:
+def _others(lease: str) -> dict[str, bytes]:
+    """Reads the other leases in the folder, by their URLs."""
     found = {}
-    names = filter(_LEASE.fullmatch, files.names_in(files.parent(own)))
-    for name in set(names) - {files.basename(own)}:
-        url = files.join(files.parent(own), name)
+    names = filter(_LEASE.fullmatch, files.names_in(files.parent(lease)))
+    for name in set(names) - {files.basename(lease)}:
+        url = files.join(files.parent(lease), name)
         with suppress(FileNotFoundError):
             found[url] = files.read_bytes(url)
     return found
 
 
-def _require_dead(own: str, others: dict[str, bytes], note: Callable[[str], None]) -> None:
+def _require_dead(lease: str, others: dict[str, bytes], note: Callable[[str], None]) -> None:
     note(f"Another run has been here. Waiting up to {_SILENCE:.0f} seconds to see if it is alive.")
     deadline = time.monotonic() + _SILENCE
     while others and time.monotonic() < deadline:
         time.sleep(_BEAT / 2)
-        now = _others(own)
+        now = _others(lease)
         if any(now[url] != beat for url, beat in others.items() if url in now):
             raise Taken
         others = {url: beat for url, beat in others.items() if url in now}
 
 
-def _renew(own: str, ended: threading.Event) -> None:
+def _renew(lease: str, ended: threading.Event) -> None:
     for beat in count(1):
         if ended.wait(_BEAT):
             return
         with suppress(Exception):  # the run itself will meet a fault that lasts
-            if files.exists(own):
-                files.write_bytes(own, b"%d" % beat)
+            if files.exists(lease):
+                files.write_bytes(lease, b"%d" % beat)
 
 
 @contextmanager
-def holding(own: str, note: Callable[[str], None], *, is_alone: bool) -> Iterator[None]:
-    """`is_alone` says that a real lock has shown every other run to be dead."""
+def holding(lease: str, note: Callable[[str], None], *, is_alone: bool) -> Iterator[None]:
+    """Holds a lease. `is_alone` says that a real lock has shown every other run to be dead."""
     ended = threading.Event()
-    renewing = threading.Thread(target=_renew, args=(own, ended), daemon=True)
-    files.write_bytes(own, b"0")
+    renewing = threading.Thread(target=_renew, args=(lease, ended), daemon=True)
+    files.write_bytes(lease, b"0")
     renewing.start()
     try:
-        others = _others(own)
+        others = _others(lease)
         if others and not is_alone:
-            _require_dead(own, others, note)
+            _require_dead(lease, others, note)
         for url in others:
             files.remove(url)
         if others and not is_alone:
@@ -74,17 +75,17 @@ def holding(own: str, note: Callable[[str], None], *, is_alone: bool) -> Iterato
         ended.set()
         renewing.join(_BEAT)
         with suppress(Exception):  # a lease that stays only makes the next run wait
-            files.remove(own)
+            files.remove(lease)
 
 
 class LeaseCheck:
-    """A cluster's workers outlive their driver, and would pay for the same calls as the next."""
+    """Stops a cluster's workers, which outlive their driver, from paying beside the next run."""
 
     def __init__(self, lease: str | None) -> None:
         self._lease, self._checked = lease, -math.inf
 
     def check(self) -> None:
-        """Stop if the run that this work belongs to has ended or been replaced."""
+        """Raises if the run that this work belongs to has ended or been replaced."""
         if self._lease and time.monotonic() - self._checked > _BEAT / 2:
             self._checked = time.monotonic()
             if not files.exists(self._lease):

@@ -1,4 +1,4 @@
-"""What this user has chosen to run. It is in their cache, as any folder may be a stranger's."""
+"""Records what this user has chosen to run, in their cache, as any folder may be a stranger's."""
 
 from contextlib import suppress
 

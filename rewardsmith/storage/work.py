@@ -1,12 +1,13 @@
 """The work folder: stages, staged inputs, indexes and model caches, all safe to reuse."""
 
-import fcntl
 import os
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import IO, Self
+from typing import Self
+
+import filelock
 
 from rewardsmith.errors import InputError, RunInterrupted
 from rewardsmith.storage import files, leases
@@ -18,11 +19,13 @@ FORMAT_VERSION = 1
 _REPLACED = {"work.json", "ledger.json"}
 
 
-def _locks(file: IO[str]) -> bool:
-    """False on a network file system that has no locks."""
+def _lock(path: str, stack: ExitStack) -> bool:
+    """Locks a file until the stack closes. Returns False on a file system that has no locks."""
+    # A soft lock would outlive a killed run, where a lease does not.
+    lock = filelock.FileLock(path, blocking=False, fallback_to_soft=False, preserve_lock_file=True)
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+        stack.enter_context(lock)
+    except (filelock.Timeout, PermissionError):
         raise
     except OSError:
         return False
@@ -33,7 +36,7 @@ def _locks(file: IO[str]) -> bool:
 class WorkFolder:
     url: str
     borrowed_cache: str | None = None
-    """Another work folder's, for a run that has to repeat every stage and no model call."""
+    """Another work folder's cache, for a run that repeats every stage and no model call."""
     run: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
 
     @classmethod
@@ -61,14 +64,12 @@ class WorkFolder:
 
     @contextmanager
     def held(self, note: Callable[[str], None]) -> Iterator[None]:
-        """Two runs at once would pay for the same calls."""
+        """Keeps other runs out of the folder, as two at once would pay for the same calls."""
         with ExitStack() as stack:
             try:
-                is_alone = files.is_local(self.url) and _locks(
-                    stack.enter_context(open(self.path("lock"), "a"))
-                )
+                is_alone = files.is_local(self.url) and _lock(self.path("lock"), stack)
                 stack.enter_context(leases.holding(self.lease, note, is_alone=is_alone))
-            except (BlockingIOError, leases.Taken):
+            except (filelock.Timeout, leases.Taken):
                 raise RunInterrupted(
                     f"Another run is using {self.url}. Wait for it to end, then run this again."
                 ) from None
@@ -79,12 +80,12 @@ class WorkFolder:
             yield
 
     def require_held(self) -> None:
-        """Before results are written: a run that was suspended may have been taken for dead."""
+        """Stops a run that was suspended and taken for dead. Call it before writing results."""
         leases.LeaseCheck(self.lease).check()
 
     @property
     def lease(self) -> str:
-        """It exists for as long as this run holds the folder."""
+        """The file that exists for as long as this run holds the folder."""
         return self.path("leases", self.run)
 
     def path(self, *names: str) -> str:

@@ -8,8 +8,10 @@ import threading
 import uuid
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 from urllib.parse import parse_qs, unquote
 
+from rewardsmith.release.hub.faults import RETRYING
 from tests.support.hub_clients import pinned
 from tests.support.server import Raw
 
@@ -251,12 +253,13 @@ class Hub(ThreadingHTTPServer):
     """`faults[route]` answer that route's next requests in turn.
 
     A fault is a `refusal`, `LOST`, None for a normal answer, or a function to call before one.
+    Meanwhile the waits between a push's tries are not slept, but noted in `waits`.
     """
 
     def __init__(self, home):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.home = f"http://127.0.0.1:{self.server_port}", home
-        self.repos, self.faults, self.seen = {}, {}, []
+        self.repos, self.faults, self.seen, self.waits = {}, {}, [], []
         self.lock, self._pin = threading.Lock(), ExitStack()
 
     def add(self, name, files=None, private=True):
@@ -276,11 +279,15 @@ class Hub(ThreadingHTTPServer):
         try:
             yield
         finally:
-            self._pin.enter_context(pinned(self.url, self.home, TOKEN))
+            self._plug_in()
+
+    def _plug_in(self):
+        self._pin.enter_context(pinned(self.url, self.home, TOKEN))
+        self._pin.enter_context(mock.patch.object(RETRYING, "sleep", self.waits.append))
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        self._pin.enter_context(pinned(self.url, self.home, TOKEN))
+        self._plug_in()
         return self
 
     def __exit__(self, *_):

@@ -1,12 +1,12 @@
-"""The card's plots, as PNG files that depend on the manifest and on matplotlib's version alone."""
+"""Draws the card's plots, which depend on the manifest and on matplotlib's version alone."""
 
 import io
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rewardsmith.release.card import history
-from rewardsmith.release.card.history import Funnel
+from rewardsmith.release.card import facts
+from rewardsmith.release.card.facts import Funnel
 from rewardsmith.schemas.manifest import BaselineRecord, Manifest, SubsetRecord
 
 if TYPE_CHECKING:
@@ -22,11 +22,11 @@ _STYLE = {"font.size": 9, "text.parse_math": False, "axes.edgecolor": _GREY}
 
 
 def strongest(subset: SubsetRecord) -> BaselineRecord:
-    return max(subset.baselines, key=lambda one: one.score.value - one.chance)
+    return max(subset.baselines, key=lambda baseline: baseline.score.value - baseline.chance)
 
 
 def _drawable(name: str, otherwise: str) -> str:
-    """Only matplotlib's own font is the same on every machine, and it lacks many scripts."""
+    """Shortens a name, or replaces one that matplotlib's own font, the same everywhere, lacks."""
     from matplotlib import font_manager
 
     font = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
@@ -36,7 +36,7 @@ def _drawable(name: str, otherwise: str) -> str:
 
 
 def _axes(figure: "Figure", lines: int, above: float, below: float, right: float) -> "Axes":
-    """Margins are fixed, because a layout engine draws everything twice."""
+    """Adds axes with fixed margins, because a layout engine draws everything twice."""
     height = lines * _LINE + above + below
     figure.set_size_inches(_WIDTH, height)
     axes = figure.add_axes((0.2, below / height, 0.8 - right, lines * _LINE / height))
@@ -45,7 +45,7 @@ def _axes(figure: "Figure", lines: int, above: float, below: float, right: float
 
 
 def _funnel(funnels: Sequence[Funnel], has_versions: bool, figure: "Figure") -> None:
-    """Each funnel has its own scale. Stages that dropped nothing are left to the table."""
+    """Draws each funnel on its own scale. Stages that dropped nothing are left to the table."""
     shown = [[count for count in funnel.stages if count.dropped] for funnel in funnels]
     lines = sum(len(stages) + 3 for stages in shown) - 1
     axes, line = _axes(figure, lines, 0.12, 0.12, 0.5), 0
@@ -75,7 +75,7 @@ def _shortcuts(subsets: Sequence[SubsetRecord], figure: "Figure") -> None:
     margin = axes.get_yaxis_transform()
     for line, subset in enumerate(subsets):
         best = strongest(subset)
-        leads = [100 * (one.score.value - one.chance) for one in subset.baselines]
+        leads = [100 * (baseline.score.value - baseline.chance) for baseline in subset.baselines]
         ends = [100 * (end - best.chance) for end in (best.score.low, best.score.high)]
         colour = _ORANGE if best.score.low > best.chance else _BLUE
         axes.plot(leads, [line] * len(leads), "o", color=_GREY, alpha=0.35, markersize=4)
@@ -92,10 +92,10 @@ def _shortcuts(subsets: Sequence[SubsetRecord], figure: "Figure") -> None:
 
 
 def planned(manifest: Manifest) -> dict[str, Callable[["Figure"], None]]:
-    """The plots that there is something to show in, by file name."""
+    """Returns the plots that there is something to show in, by file name."""
     plots: dict[str, Callable[[Figure], None]] = {}
-    chain = history.versions(manifest)
-    if funnels := [funnel for one in chain for funnel in history.making_funnels(one)]:
+    chain = facts.versions(manifest)
+    if funnels := [funnel for version in chain for funnel in facts.making_funnels(version)]:
         plots[FUNNEL] = partial(_funnel, funnels, len(chain) > 1)
     if subsets := [subset for subset in manifest.subsets if subset.baselines]:
         plots[SHORTCUTS] = partial(_shortcuts, subsets)

@@ -1,4 +1,4 @@
-"""Putting other people's text into Markdown and BibTeX, so that it stays text."""
+"""Puts other people's text into Markdown and BibTeX, so that it stays text."""
 
 import re
 
@@ -21,12 +21,12 @@ def _one_line(value: object) -> str:
 
 
 def literal(value: object) -> str:
-    """Plain text for a table cell, or for any part of a line but its start."""
+    """Escapes text for a table cell, or for any part of a line but its start."""
     return _MARKUP.sub(r"\\\g<0>", _one_line(value))
 
 
 def prose(value: str) -> str:
-    """As `literal`, but code spans stay. Not for a table, where a | ends even a code span."""
+    """Escapes text but for its code spans. It is not for a table, where a | ends even those."""
     pieces = _CODE_SPAN.split(_one_line(value))
     pieces[::2] = [_MARKUP.sub(r"\\\g<0>", piece) for piece in pieces[::2]]
     return "".join(pieces)
@@ -55,13 +55,13 @@ def _tex(value: str) -> str:
 
 
 def _author(name: str) -> str:
-    """Braces keep BibTeX from reading one name as several."""
+    """Escapes a name, with braces where BibTeX would read it as several."""
     text = _tex(name)
     return f"{{{text}}}" if " and " in text.lower() or text.count(",") > 1 else text
 
 
 def citation(manifest: Manifest) -> str:
-    """The manifest holds no date, so a generated entry has no year."""
+    """Returns the author's citation, or a BibTeX entry, which like the manifest has no date."""
     if given := (manifest.citation or "").strip():
         return fenced(given, "bibtex" if given.startswith("@") else "text")
     key = re.sub(r"[^A-Za-z0-9]+", "_", f"{manifest.name} {manifest.version}").strip("_")

@@ -1,19 +1,23 @@
-"""The dataset card, rendered from the manifest and the author's own text."""
+"""Renders the dataset card from the manifest and the author's own text."""
 
+import operator
 import re
 from collections.abc import Mapping
 from functools import cache
 
 import jinja2
 
-from rewardsmith.release.card import figures, history, labels, limits, markdown
+from rewardsmith.release.card import facts, figures, markdown
 from rewardsmith.release.card.markdown import listed, literal
-from rewardsmith.release.card.metadata import front_matter, parted
+from rewardsmith.release.card.metadata import front_matter, split_front_matter
 from rewardsmith.release.layout import CARD
-from rewardsmith.schemas.manifest import InputRecord, Manifest, SubsetRecord
+from rewardsmith.release.licences import UNPUBLISHED_ROLES
+from rewardsmith.schemas import labelling
+from rewardsmith.schemas.manifest import Manifest, SubsetRecord
+from rewardsmith.shortcuts import gate
 
-# The roles of models that write or label a row's text.
-_MAKING_ROLES = ("generator", "judge", "rewriter", "twin writer", "haystack writer")
+# The roles of models that write or label a row's text, such as "rewriter" and "twin writer".
+_MAKING_ROLE = re.compile("generator|judge|.*writer")
 
 
 def _counts(counts: Mapping[str, int]) -> str:
@@ -26,28 +30,20 @@ def _revision(revision: str) -> str:
     return f"`{revision[:12]}`" if is_digest else literal(revision or "not stated")
 
 
-def _dates(source: InputRecord) -> str:
-    if not source.first_date:
-        return "undated"
-    days = " to ".join(map(literal, dict.fromkeys([source.first_date, source.last_date])))
-    return days + (f"; {source.undated:,} undated" if source.undated else "")
-
-
-def _gate(subset: SubsetRecord) -> str:
-    """The worst outcome among its baselines."""
+def _worst_outcome(subset: SubsetRecord) -> str:
     outcomes: dict[str, list[str]] = {}
-    for one in subset.baselines:
-        outcomes.setdefault(one.outcome, []).append(one.name)
+    for baseline in subset.baselines:
+        outcomes.setdefault(baseline.outcome, []).append(baseline.name)
     beaten = [f"**{o}** for {listed(outcomes[o])}" for o in ("failed", "waived") if o in outcomes]
     others = (outcome for outcome in ("too few to test", "passed") if outcome in outcomes)
     return "; ".join(beaten) or next(others, "not gated")
 
 
 def _models(manifest: Manifest, are_makers: bool) -> dict[tuple[str, str], list[str]]:
-    """Roles, by name and revision."""
+    """Returns the roles of the models that made rows, or of the others, by name and revision."""
     roles: dict[tuple[str, str], list[str]] = {}
     for model in manifest.models:
-        if (model.role in _MAKING_ROLES) == are_makers:
+        if bool(_MAKING_ROLE.fullmatch(model.role)) == are_makers:
             roles.setdefault((model.name, model.revision), []).append(model.role)
     return roles
 
@@ -59,44 +55,51 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
+        extensions=["jinja2.ext.do"],
     )
     environment.filters |= {
         "counted": markdown.counted,
         "counts": _counts,
-        "dates": _dates,
         "fenced": markdown.fenced,
-        "gate": _gate,
         "listed": listed,
         "literal": literal,
-        "making_funnels": history.making_funnels,
+        "making_funnels": facts.making_funnels,
         "n": "{:,}".format,
+        "names": lambda records: [record.name for record in records],
         "percent": "{:.1%}".format,
         "prose": markdown.prose,
         "revision": _revision,
         "share": markdown.share,
         "strongest": figures.strongest,
+        "worst_outcome": _worst_outcome,
+    }
+    environment.tests["holding"] = operator.contains
+    environment.globals |= {
+        "facts": facts,
+        "figures": figures,
+        "gate": gate,
+        "labelling": labelling,
     }
     return environment.get_template("card.md.jinja")
 
 
 def render(manifest: Manifest, text: str) -> str:
-    """README.md alone. It links to the plots that `files` gives."""
+    """Renders README.md alone. It links to the plots that `files` gives."""
     return _template().render(
         manifest=manifest,
         front_matter=front_matter(manifest, text),
-        text=parted(text)[1],
-        labels=labels.labels(manifest),
-        limits=limits.limits(manifest),
+        text=split_front_matter(text)[1],
+        labels=list(facts.labels(manifest)),
+        published=[record for record in manifest.inputs if record.role not in UNPUBLISHED_ROLES],
         makers=_models(manifest, are_makers=True),
         helpers=_models(manifest, are_makers=False),
-        versions=history.versions(manifest),
-        evals=history.eval_hits(manifest),
-        figures=figures,
+        versions=facts.versions(manifest),
+        evals=facts.eval_hits(manifest),
         plots=figures.planned(manifest),
         citation=markdown.citation(manifest),
     )
 
 
 def files(manifest: Manifest, text: str) -> dict[str, bytes]:
-    """The card and its plots, by their names in the release."""
+    """Returns the card and its plots, by their names in the release."""
     return {CARD: render(manifest, text).encode()} | figures.drawn(manifest)

@@ -1,4 +1,4 @@
-"""The rows that other tools expect."""
+"""Turns items into the rows that other tools expect."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from rewardsmith.release.export.rows import Folder, Layout, Row
+from rewardsmith.schemas.arrow import schema_of
 from rewardsmith.schemas.records import Item, Needle
 from rewardsmith.text.hashing import digest
 
@@ -23,17 +24,8 @@ _METADATA = {
     "subcategory": _TEXT,
     "valid": pa.float64(),
 }
-_SHARED = {
-    "id": _TEXT,
-    "prompt": _TEXT,
-    "chosen": _TEXTS,
-    "rejected": _TEXTS,
-    "num_correct": pa.int64(),
-    "num_incorrect": pa.int64(),
-    "total_completions": pa.int64(),
-    "models": _TEXTS,
-    "subset": _TEXT,
-}
+_SHARED = "id prompt chosen rejected num_correct num_incorrect total_completions models subset"
+_BEST_OF_N = {name: schema_of(Item).field(name).type for name in _SHARED.split()}
 _PAIR = dict.fromkeys(
     ("prompt", "chosen", "chosen_model", "rejected", "rejected_model", "subset"), _TEXT
 ) | {"id": pa.int64(), "item_id": _TEXT}
@@ -47,7 +39,7 @@ def _best_of_n(item: Item) -> Iterator[Row]:
         "method": item.labelled_by,
         "models": item.models,
     }
-    yield {name: getattr(item, name) for name in _SHARED} | {"additional_metadata": metadata}
+    yield {name: getattr(item, name) for name in _BEST_OF_N} | {"additional_metadata": metadata}
 
 
 def _pairs(item: Item) -> Iterator[Row]:
@@ -70,14 +62,14 @@ def _turn(role: str, content: str) -> list[Row]:
 
 
 def _whole_chats(item: Item) -> Iterator[Row]:
-    """The `rewardbench` command takes each side's last message, and fails on a plain string."""
+    """Yields pairs of chats, as the `rewardbench` command fails on a plain string."""
     asked = _turn("user", item.prompt)
     for pair in _pairs(item):
         yield pair | {s: asked + _turn("assistant", pair[s]) for s in ("chosen", "rejected")}
 
 
 def _preferences(item: Item) -> Iterator[Row]:
-    """Conversational, since TRL applies no chat template to plain strings, and just joins them."""
+    """Yields pairs of messages, as TRL applies no chat template to plain strings."""
     for rejected in item.rejected:
         yield {
             "prompt": _turn("user", item.prompt),
@@ -95,17 +87,20 @@ def _long_form(item: Item) -> Iterator[Row]:
     yield row
 
 
-REWARDBENCH2 = Layout(
+_REWARDBENCH2 = Layout(
     rows=_best_of_n,
-    folder=Folder("test", pa.schema(_SHARED | {"additional_metadata": pa.struct(_METADATA)})),
+    folder=Folder("test", pa.schema(_BEST_OF_N | {"additional_metadata": pa.struct(_METADATA)})),
     holds_ties=True,
     is_read_by_pandas=True,
     cut_at=_MAX_LENGTH,
 )
-REWARDBENCH2_LINES = replace(REWARDBENCH2, folder=None)
-REWARDBENCH1 = Layout(
-    rows=_pairs, unit="pairs", folder=Folder("filtered", pa.schema(_PAIR)), cut_at=_MAX_LENGTH
-)
-REWARDBENCH_CLI = Layout(rows=_whole_chats, unit="pairs")
-LONGFORM = Layout(rows=_long_form)
-TRL = Layout(rows=_preferences, unit="pairs", is_for_training=True)
+LAYOUTS = {
+    "rewardbench2": _REWARDBENCH2,
+    "rewardbench2-jsonl": replace(_REWARDBENCH2, folder=None),
+    "rewardbench1": Layout(
+        rows=_pairs, unit="pairs", folder=Folder("filtered", pa.schema(_PAIR)), cut_at=_MAX_LENGTH
+    ),
+    "rewardbench-cli": Layout(rows=_whole_chats, unit="pairs"),
+    "longform": Layout(rows=_long_form),
+    "trl": Layout(rows=_preferences, unit="pairs", is_for_training=True),
+}

@@ -1,4 +1,4 @@
-"""Choosing the rows of an export, and writing them as JSON Lines or as a data set's folder."""
+"""Chooses the rows of an export, and writes them as JSON Lines or as a data set's folder."""
 
 import json
 from collections import Counter
@@ -13,23 +13,22 @@ import yaml
 
 from rewardsmith.errors import InputError, choices
 from rewardsmith.release import columns, licences, splits
-from rewardsmith.release.card.hub_licences import hub_license
 from rewardsmith.release.card.markdown import prose
-from rewardsmith.release.layout import CARD
+from rewardsmith.release.card.metadata import hub_license
+from rewardsmith.release.layout import CARD, ROW_GROUP
 from rewardsmith.release.reader import Release
 from rewardsmith.release.verify.rows import check_rows, schema_faults
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Item, Needle
+from rewardsmith.schemas.records import Item
 from rewardsmith.storage import files
 from rewardsmith.text.size import likely_tokens
 
 Row = dict[str, Any]
-_ROW_GROUP = 100
 
 
 @dataclass(frozen=True)
 class Options:
-    """As the user gave them, so None asks for the format's default."""
+    """An export's options as the user gave them, so None asks for the format's default."""
 
     out: str
     split: str | None
@@ -41,8 +40,9 @@ class Options:
 class Written:
     rows: int
     contents: str
-    """It completes "PATH now has"."""
-    notes: tuple[str, ...] = ()
+    """What was written, in words that complete "PATH now has"."""
+    notes: tuple[str, ...]
+    """What was left out, and what to beware of when using it."""
 
 
 @dataclass(frozen=True)
@@ -157,16 +157,14 @@ def _config(release: Release, asked: str | None) -> str:
     present = [config for config in splits.FOLDERS if release.parts(config)]
     if not present:
         raise InputError(f"{release.name} lists no data file. Rebuild the release.")
-    config = asked
-    if config is None:
-        config = next((name for name in present if name != columns.CONTROL), "default")
+    usual = next((name for name in present if name != columns.CONTROL), "default")
+    config = usual if asked is None else asked
     if config not in present:
         raise InputError(f"{release.name} has no config '{config}'. {choices(config, present)}")
     return config
 
 
 def _items(release: Release, config: str, split: str) -> Iterator[Item]:
-    record = Item if config == "default" else Needle
     for part in release.parts(config):
         if part.split == split:
             table = part.read()
@@ -174,11 +172,11 @@ def _items(release: Release, config: str, split: str) -> Iterator[Item]:
                 raise InputError(
                     f"{release.name} has faulty rows. `rewardsmith verify` names them."
                 )
-            yield from arrow.from_table(record, table)
+            yield from arrow.from_table(columns.record_of(config), table)
 
 
 def _write_lines(target: str, rows: Iterable[Row]) -> None:
-    """In ASCII, which any locale reads, and in which U+2028 and U+0085 cannot end a line."""
+    """Writes ASCII, which any locale reads, and in which U+2028 and U+0085 cannot end a line."""
     with files.open_write(target) as file:
         for row in rows:
             file.write(json.dumps(row).encode() + b"\n")
@@ -191,7 +189,7 @@ def _write_folder(target: str, folder: Folder, rows: Iterator[Row], card: str) -
         files.open_write(path) as file,
         pq.ParquetWriter(file, folder.schema, compression="zstd") as writer,
     ):
-        while batch := list(islice(rows, _ROW_GROUP)):
+        while batch := list(islice(rows, ROW_GROUP)):
             writer.write_table(pa.Table.from_pylist(batch, folder.schema))
 
 

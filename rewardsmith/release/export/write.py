@@ -1,42 +1,28 @@
-"""`export`: a release in another tool's format, written whole and over nothing."""
+"""Writes a release in another tool's format, whole and over nothing else."""
 
 import os
 import tempfile
-import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from rewardsmith.errors import InputError, choices
 from rewardsmith.release import replay
-from rewardsmith.release.export import layouts
+from rewardsmith.release.export.layouts import LAYOUTS
 from rewardsmith.release.export.rows import Options, Written
-from rewardsmith.release.layout import MANIFEST
-from rewardsmith.release.listing import files_under
+from rewardsmith.release.layout import MANIFEST, files_under
 from rewardsmith.release.reader import Place, Release, require_outside_releases
 from rewardsmith.storage import files
 
-Format = Callable[[Release, str, Options], Written]
-"""Makes a file or a folder at a local path that is free. `export` then puts that in its place."""
-FORMATS: dict[str, Format] = {
-    "rewardbench2": layouts.REWARDBENCH2.write,
-    "rewardbench2-jsonl": layouts.REWARDBENCH2_LINES.write,
-    "rewardbench1": layouts.REWARDBENCH1.write,
-    "rewardbench-cli": layouts.REWARDBENCH_CLI.write,
-    "longform": layouts.LONGFORM.write,
-    "trl": layouts.TRL.write,
-    "replay": replay.write,
-}
+FORMATS = {name: layout.write for name, layout in LAYOUTS.items()} | {"replay": replay.write}
+"""Each makes a file or a folder at a free local path, which `export` then puts in its place."""
 
 
 @dataclass(frozen=True)
-class Exported:
+class Exported(Written):
     path: str
     is_new: bool
     """False if this very export was there already."""
-    rows: int
-    contents: str
-    notes: tuple[str, ...]
-    """What was left out, and what to beware of when using it."""
 
 
 def export(
@@ -48,7 +34,7 @@ def export(
     config: str | None = None,
     work: Place | None = None,
 ) -> Exported:
-    """Write one split of one config at `out`, which must be free or hold this same export.
+    """Writes one split of one config at `out`, which must be free or hold this same export.
 
     The split is `test`, but `dev` for `trl`, as that is training data. The config is `default`,
     or the needles of a release that has nothing else. A `replay` bundle is the whole release, with
@@ -59,9 +45,8 @@ def export(
     if work and format != "replay":
         raise InputError("Only a replay bundle reads a work folder. Leave out --work.")
     opened, name, url = Release.open(release), os.fspath(out), files.absolute(out)
-    with files.checking_address(
-        name
-    ):  # a bundle is a release too, and exporting it again does nothing
+    # A bundle is a release too, and exporting it again does nothing.
+    with files.checking_address(name):
         is_repeat = format == "replay" and replay.is_bundle(url)
     require_outside_releases(files.parent(url) if is_repeat else out)
     with tempfile.TemporaryDirectory() as scratch:
@@ -69,22 +54,13 @@ def export(
         options = Options(url, split, config, os.fspath(work) if work else None)
         written = FORMATS[format](opened, draft, options)
         with files.checking_address(name):
-            is_new = _put(draft, _resolved(url), name)
-    return Exported(url, is_new, written.rows, written.contents, written.notes)
-
-
-def _resolved(url: str) -> str:
-    return os.path.realpath(url) if files.is_local(url) else url
-
-
-def _is_folder(url: str) -> bool:
-    system, path = files.filesystem(url)
-    return bool(system.isdir(path))
+            is_new = _put(draft, os.path.realpath(url) if files.is_local(url) else url, name)
+    return Exported(written.rows, written.contents, written.notes, url, is_new)
 
 
 def _endings(url: str) -> Iterator[str]:
-    """What follows `url` in each file's address: nothing, if it is a file itself."""
-    if _is_folder(url):
+    """Yields what follows `url` in each file's address: nothing, if it is a file itself."""
+    if files.is_folder(url):
         yield from (f"/{name}" for name in files_under(url))
     elif files.exists(url):
         yield ""
@@ -97,8 +73,8 @@ def _is_copy(draft: str, url: str) -> bool:
 
 
 def _put(draft: str, url: str, name: str) -> bool:
-    """Returns whether anything was missing."""
-    if _is_folder(url) and not _is_folder(draft):
+    """Copies the draft to its place, and returns whether anything was missing there."""
+    if files.is_folder(url) and not files.is_folder(draft):
         raise InputError(
             f"{name} is a folder, and this format is one file. Give an --out such as "
             f"{files.join(name, 'export.jsonl')}."
@@ -112,13 +88,7 @@ def _put(draft: str, url: str, name: str) -> bool:
     # exists may be a mount or someone's working directory. There the file that makes the others
     # usable goes last: a manifest if there is one, else the data, which sorts after its card.
     is_renamed = files.is_local(url) and not files.exists(url)
-    target = files.join(files.parent(url), f".{uuid.uuid4().hex}.partial") if is_renamed else url
-    try:
-        for ending in sorted(missing, key=lambda one: (one == f"/{MANIFEST}", one)):
+    with files.draft_of(url) if is_renamed else nullcontext(url) as target:
+        for ending in sorted(missing, key=lambda ending: (ending == f"/{MANIFEST}", ending)):
             files.copy(draft + ending, target + ending)
-        if is_renamed:
-            os.rename(target, url)
-    finally:
-        if is_renamed and files.exists(target):
-            files.remove(target)
     return bool(missing)

@@ -1,40 +1,45 @@
-"""A local copy of a release that is on the Hub."""
+"""Makes a local copy of a release that is on the Hub."""
 
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from rewardsmith.errors import InputError
-from rewardsmith.release.hub.faults import persisting
+from rewardsmith.release.hub.faults import retry
 from rewardsmith.release.hub.repository import MAIN, Repository
-from rewardsmith.release.layout import MANIFEST
+from rewardsmith.release.layout import MANIFEST, RECIPE
 from rewardsmith.schemas.manifest import Manifest
 from rewardsmith.schemas.source import HUB_PREFIX, is_on_hub
 from rewardsmith.storage import files
 
 
 def located(place: str, base: str | None = None) -> str:
+    """Returns a release's place in a form that means the same in every process."""
     return place if is_on_hub(place) else files.absolute(place, base)
 
 
+def is_release(name: str, revision: str) -> bool:
+    """Tells whether the data set `OWNER/NAME` is a release, and downloads nothing."""
+    found = retry(lambda: Repository(name).at(revision), f"read {HUB_PREFIX}{name}")
+    return {MANIFEST, RECIPE} <= found.files.keys()
+
+
 def readable(place: str) -> str:
-    return _fetch(place) if is_on_hub(place) else files.absolute(place)
-
-
-def _fetch(place: str) -> str:
-    """The folder that holds `hf:OWNER/NAME@REVISION`, or the main branch if there is no `@`."""
+    """Returns the URL of a release's files, after a download for `hf:OWNER/NAME[@REVISION]`."""
+    if not is_on_hub(place):
+        return files.absolute(place)
     from huggingface_hub import constants
 
     name, _, revision = place.removeprefix(HUB_PREFIX).partition("@")
     repository, revision = Repository(name), revision or MAIN
     if constants.is_offline_mode():
         return str(_cached(repository, revision, place))
-    return str(persisting(lambda: _download(repository, revision, place), f"download {place}"))
+    return str(retry(lambda: _download(repository, revision, place), f"download {place}"))
 
 
-def manifest_in(path: Path) -> Manifest | None:
+def parse_manifest(content: bytes) -> Manifest | None:
     try:
-        return Manifest.model_validate_json(path.read_bytes())
+        return Manifest.model_validate_json(content)
     except ValidationError:
         return None
 
@@ -50,19 +55,18 @@ def _download(repository: Repository, revision: str, place: str) -> Path:
         )
     # Only a download by the revision's name lets the cache find that name when offline.
     hf_hub_download(repository.name, MANIFEST, repo_type="dataset", revision=revision)
-    path = repository.download(found, MANIFEST)
+    names = {MANIFEST}
     # The reader reports a manifest that it cannot use, and a listed file that is missing.
-    if manifest := manifest_in(path):
-        for name in sorted(found.files.keys() & manifest.files | found.shards(manifest)):
-            repository.download(found, name)
-    return path.parent
+    if manifest := parse_manifest(repository.read(found, MANIFEST)):
+        names |= found.files.keys() & manifest.files | found.shards(manifest)
+    return repository.download(found, names)
 
 
 def _cached(repository: Repository, revision: str, place: str) -> Path:
     from huggingface_hub import try_to_load_from_cache
 
     path = try_to_load_from_cache(repository.name, MANIFEST, repo_type="dataset", revision=revision)
-    if isinstance(path, str) and (manifest := manifest_in(Path(path))):
+    if isinstance(path, str) and (manifest := parse_manifest(Path(path).read_bytes())):
         folder = Path(path).parent
         if all(
             (folder / name).is_file() and files.sha256(str(folder / name)) == digest

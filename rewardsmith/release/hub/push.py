@@ -1,17 +1,18 @@
-"""Putting a release on the Hub, as one commit with its version as a tag."""
+"""Uploads a release to the Hub, and tags it with its version."""
 
+import glob
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rewardsmith.errors import CheckFailed, InputError
 from rewardsmith.release import disclosure, licences
-from rewardsmith.release.hub.faults import LOG_IN, persisting
-from rewardsmith.release.hub.push_plan import Plan, Upload, listed, plan
-from rewardsmith.release.hub.repository import Repository
+from rewardsmith.release.hub.faults import LOG_IN, retry
+from rewardsmith.release.hub.push_plan import Planner, PushPlan, listed
+from rewardsmith.release.hub.repository import MAIN, Repository
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.release.verify.checks import verify
 from rewardsmith.schemas.source import HUB_PREFIX
-from rewardsmith.storage import files
 
 
 @dataclass(frozen=True)
@@ -30,98 +31,94 @@ class Pushed:
     warnings: tuple[str, ...]
 
 
-def _require_whole(release: Release) -> None:
-    for name in release.manifest.files:
-        if damage := release.damage(name):
+def _check(release: Release, token: str | None, public: bool) -> list[str]:
+    """Refuses a release that may not leave the machine, and returns warnings for one that may."""
+    refused = f"{release.name} was not pushed"
+    if damage := release.first_damage():
+        raise CheckFailed(f"{refused}: {damage}. Restore it, or rebuild the release.")
+    disclosure.require_publishable(release, token)
+    warnings = licences.require_redistributable(release, public=public)
+    for problem in verify(release.url).problems:
+        if problem.check != "unlisted files":  # those stay behind
             raise CheckFailed(
-                f"{release.name} was not pushed: {name} {damage}. Restore it, or rebuild the "
-                "release."
+                f"{refused}: {problem.message} `rewardsmith verify` lists every fault."
             )
-
-
-def _require_verified(release: Release) -> None:
-    """A file that the manifest does not list stays behind, so it is no obstacle."""
-    found = verify(release.url).problems
-    if faults := [one.message for one in found if one.check != "unlisted files"]:
-        raise CheckFailed(
-            f"{release.name} was not pushed: {faults[0]} `rewardsmith verify` lists every fault."
-        )
+    return warnings + disclosure.unscreened_replies(release, public=public)
 
 
 class _Writer:
-    """Each try starts from what the Hub holds, as a write may have landed with no reply."""
+    """Carries out a push. Each try plans afresh, as a write may have landed with no reply."""
 
-    def __init__(self, repository: Repository, upload: Upload, public: bool) -> None:
+    def __init__(self, planner: Planner) -> None:
         from huggingface_hub import HfApi
 
-        self.repository, self.upload, self.public = repository, upload, public
-        self.manifest, self.api = upload.release.manifest, HfApi()
-        self.carried_out: Plan | None = None
+        self.planner, self.api = planner, HfApi()
+        self.name, self.manifest = planner.repository.name, planner.release.manifest
+        self.carried_out: PushPlan | None = None
 
-    def write(self) -> tuple[Plan, str]:
-        now = plan(self.repository, self.upload, public=self.public)
-        if now.parent is None:
-            self.api.create_repo(
-                self.repository.name, repo_type="dataset", private=not self.public, exist_ok=True
-            )
+    def write(self) -> tuple[PushPlan, str]:
+        """Returns what was done, and the tagged commit."""
+        plan = self.planner.plan()
+        if plan.parent is None:
+            private = not self.planner.public
+            self.api.create_repo(self.name, repo_type="dataset", private=private, exist_ok=True)
             # Somebody else may have created it first, with another visibility or other files.
-            now = plan(self.repository, self.upload, public=self.public)
-        if now.parent is None:
-            raise InputError(
-                f"{self.repository.name} exists, but this token may not see it. {LOG_IN}"
-            )
-        if now.is_tagged:
-            return self.carried_out or now, now.parent
-        has_changes = bool(now.uploads or now.deletions)
-        if has_changes or not self.carried_out:
-            self.carried_out = now
-        commit = self._commit(now) if has_changes else now.parent
-        self._tag(commit)
+            plan = self.planner.plan()
+        if plan.parent is None:
+            raise InputError(f"{self.name} exists, but this token may not see it. {LOG_IN}")
+        commit = plan.parent
+        if plan.uploads or plan.deletions:
+            self.carried_out = plan
+            commit = self._upload(plan)
+        self.carried_out = self.carried_out or plan
+        if not plan.is_tagged:
+            self._tag(commit)
         return self.carried_out, commit
 
-    def _commit(self, now: Plan) -> str:
-        from huggingface_hub import CommitOperationAdd, CommitOperationDelete
-
-        name, release = self.repository.name, self.upload.release
-        if now.is_new_branch:
+    def _upload(self, plan: PushPlan) -> str:
+        if plan.branch != MAIN:
             self.api.create_branch(
-                name, repo_type="dataset", branch=now.branch, revision=now.parent
+                self.name,
+                repo_type="dataset",
+                branch=plan.branch,
+                revision=plan.parent,
+                exist_ok=True,
             )
-        source = release.path if files.is_local(release.url) else self.upload.content
-        made = self.api.create_commit(
-            name,
-            [
-                *(CommitOperationAdd(path, source(path)) for path in now.uploads),
-                *(CommitOperationDelete(path) for path in now.deletions),
-            ],
-            repo_type="dataset",
-            revision=now.branch,
-            parent_commit=now.parent,
-            commit_message=f"Release {self.manifest.name} {self.manifest.version}",
-            commit_description=f"Content digest: {self.manifest.content_digest}",
-        )
-        return str(made.oid)
+        # The client sees only checked copies, so no other file of the folder can leave.
+        with tempfile.TemporaryDirectory() as folder:
+            self.planner.release.copy(plan.uploads, folder)
+            commit = self.api.upload_folder(
+                repo_id=self.name,
+                repo_type="dataset",
+                folder_path=folder,
+                delete_patterns=[glob.escape(name) for name in plan.deletions] or None,
+                revision=plan.branch,
+                parent_commit=plan.parent,
+                commit_message=f"Release {self.manifest.name} {self.manifest.version}",
+                commit_description=f"Content digest: {self.manifest.content_digest}",
+            )
+        return str(commit.oid)
 
     def _tag(self, commit: str) -> None:
-        name, tag = self.repository.name, self.manifest.version
+        repository, tag = self.planner.repository, self.manifest.version
         # A tag is for ever, so the files are read back before it is made.
-        held = self.repository.at(commit)
-        stray = held.shards(self.manifest) - self.upload.files.keys()
-        if wrong := {*self.upload.lacking(held.files), *stray}:
+        held = repository.at(commit)
+        stray = held.shards(self.manifest) - self.planner.files.keys()
+        if wrong := {*self.planner.lacking(held.files), *stray}:
             raise CheckFailed(
-                f"{name} did not store {listed(wrong)} as released, so {tag} was not tagged. "
+                f"{self.name} did not store {listed(wrong)} as released, so {tag} was not tagged. "
                 "Check that no .gitignore there excludes it, and push again."
             )
-        self.api.create_tag(name, repo_type="dataset", tag=tag, revision=commit)
-        if (found := self.repository.at(tag).commit) != commit:
+        self.api.create_tag(self.name, repo_type="dataset", tag=tag, revision=commit)
+        if (found := repository.at(tag).commit) != commit:
             raise CheckFailed(
-                f"The tag {tag} of {name} reads back as {found[:12]}, not {commit[:12]}. "
+                f"The tag {tag} of {self.name} reads back as {found[:12]}, not {commit[:12]}. "
                 "Look at the repository's history before anybody uses it."
             )
 
 
 def push(release: Place, repository: str, *, public: bool = False, dry_run: bool = False) -> Pushed:
-    """Upload a release to the data set `OWNER/NAME`, and tag it with its version.
+    """Uploads a release to the data set `OWNER/NAME`, and tags it with its version.
 
     A new repository is private unless `public`, and an existing one must already be as asked.
     Repeating a push is always safe. A dry run makes every check and no write.
@@ -138,20 +135,16 @@ def push(release: Place, repository: str, *, public: bool = False, dry_run: bool
     token = get_token()
     if not (token or dry_run):
         raise InputError(f"A push needs a Hub token that may write. {LOG_IN}")
-    _require_whole(opened)
-    disclosure.require_publishable(opened, token)
-    warnings = licences.require_redistributable(opened, public=public)
-    _require_verified(opened)
-    warnings += disclosure.unscreened_replies(opened, public=public)
+    warnings = _check(opened, token, public)
     if not token:
         warnings.append(f"With no token, a private repository looks like a new one. {LOG_IN}")
 
-    upload, purpose = Upload(opened), f"push to {target.name}"
+    planner, purpose = Planner(opened, target, public), f"push to {target.name}"
     if dry_run:
-        done = persisting(lambda: plan(target, upload, public=public), purpose)
+        done = retry(planner.plan, purpose)
         commit = done.parent if done.is_tagged else None
     else:
-        done, commit = persisting(_Writer(target, upload, public).write, purpose)
+        done, commit = retry(_Writer(planner).write, purpose)
     return Pushed(
         repository=target.name,
         tag=tag,

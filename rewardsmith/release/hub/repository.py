@@ -1,23 +1,21 @@
-"""Reading a data set repository on the Hub."""
+"""Reads a data set repository on the Hub."""
 
+import glob
 import hashlib
-import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from rewardsmith.errors import InputError
 from rewardsmith.release import splits
 from rewardsmith.schemas.manifest import Manifest
-from rewardsmith.schemas.version_numbers import is_version, number
 
 MAIN = "main"
 _SECONDS_TO_ANSWER = 60
 
 
 def digests(content: bytes) -> tuple[str, str]:
-    """The Hub knows a large file by its SHA-256, and any other by git's id for it."""
+    """Returns the SHA-256, by which the Hub knows a large file, and git's id, for any other."""
     blob = hashlib.sha1(b"blob %d\0" % len(content), usedforsecurity=False)
     blob.update(content)
     return hashlib.sha256(content).hexdigest(), blob.hexdigest()
@@ -30,21 +28,17 @@ class Revision:
     """By name, one of the file's two `digests`."""
     is_public: bool
 
+    def matches(self, name: str, copy: Path) -> bool:
+        return copy.is_file() and self.files[name] in digests(copy.read_bytes())
+
     def shards(self, manifest: Manifest) -> set[str]:
-        """The files that this manifest's card would load, whether or not it lists them."""
+        """Returns the files that this manifest's card would load, whether or not it lists them."""
         starts = tuple(f"{splits.FOLDERS.get(s.config)}/{s.name}-" for s in manifest.splits)
         return {
             name
             for name in self.files
             if name.startswith(starts) and name.endswith(".parquet") and name.count("/") == 1
         }
-
-
-@dataclass(frozen=True)
-class Refs:
-    branches: list[str]
-    versions: list[str]
-    """The tags that are versions, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +60,7 @@ class Repository:
             )
 
     def at(self, revision: str) -> Revision:
-        """A tag is resolved here, because `refs` can give the id of the tag object instead."""
+        """Looks up a branch, a tag or a commit. A tag gives its commit, and not the tag object."""
         from huggingface_hub import HfApi
 
         info = HfApi().dataset_info(
@@ -76,7 +70,7 @@ class Repository:
         return Revision(info.sha, files, is_public=not info.private)
 
     def head(self) -> Revision | None:
-        """None if the repository does not exist, or is hidden from this token."""
+        """Looks up `main`. Returns None if the repository is absent, or hidden from this token."""
         from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
         try:
@@ -86,23 +80,25 @@ class Repository:
         except RepositoryNotFoundError:
             return None
 
-    def refs(self) -> Refs:
-        from huggingface_hub import HfApi
+    def download(self, revision: Revision, names: Collection[str]) -> Path:
+        """Brings files into the client's cache, and returns the folder that holds them."""
+        from huggingface_hub import snapshot_download
 
-        refs = HfApi().list_repo_refs(self.name, repo_type="dataset")
-        versions = (tag.name for tag in refs.tags if is_version(tag.name))
-        return Refs([branch.name for branch in refs.branches], sorted(versions, key=number))
-
-    def download(self, revision: Revision, name: str) -> Path:
-        """The client trusts its cache, so a copy that was damaged there is replaced here."""
-        from huggingface_hub import hf_hub_download
-
-        get = partial(
-            hf_hub_download, self.name, name, repo_type="dataset", revision=revision.commit
-        )
+        # The client trusts its cache, so a copy that was damaged there is fetched again.
         for is_forced in (False, True):
-            path = Path(get(force_download=is_forced))
-            if revision.files[name] in digests(path.read_bytes()):
-                return path
-            os.remove(path)
-        raise ConnectionError(f"{name} was damaged on its way here")
+            folder = snapshot_download(
+                self.name,
+                repo_type="dataset",
+                revision=revision.commit,
+                allow_patterns=[glob.escape(name) for name in names],
+                force_download=is_forced,
+            )
+            names = [name for name in names if not revision.matches(name, Path(folder, name))]
+            if not names:
+                return Path(folder)
+            for name in names:
+                Path(folder, name).unlink(missing_ok=True)
+        raise ConnectionError(f"{min(names)} was damaged on its way here")
+
+    def read(self, revision: Revision, name: str) -> bytes:
+        return (self.download(revision, [name]) / name).read_bytes()

@@ -1,8 +1,8 @@
-"""What the manifest and the card say of the rows, against the rows."""
+"""Checks what the manifest and the card say of the rows, against the rows."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
@@ -13,7 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from rewardsmith.errors import first_line
 from rewardsmith.release import splits
-from rewardsmith.release.verify.rows import Key
+from rewardsmith.release.card.metadata import features
+from rewardsmith.release.reader import Part
+from rewardsmith.release.verify.rows import RowKey
 from rewardsmith.schemas.manifest import Manifest
 from rewardsmith.schemas.settings import describe
 
@@ -28,25 +30,18 @@ _COMPOSITION = re.compile(
 
 
 @dataclass(frozen=True)
-class Shard:
-    name: str
-    config: str
-    split: str
-    schema: pa.Schema | None = None
-    """None if the file cannot be read."""
-
-
-@dataclass(frozen=True)
 class Found:
     """What the listed data files hold."""
 
-    shards: list[Shard]
-    keys: list[Key]
+    parts: list[Part]
+    schemas: dict[str, pa.Schema]
+    """By name, for the files that can be read."""
+    keys: list[RowKey]
 
     def miscounts(
         self, claims: Iterable[tuple[Group, int]], by: tuple[str, ...], of: Iterable[str] = ()
     ) -> Iterator[str]:
-        """Claims against the rows of some configs (by default all), grouped `by` further fields.
+        """Compares claims with the rows `of` some configs (or all), grouped `by` further fields.
 
         Nothing is said of a config with an unreadable file or column, as any count might be right.
         """
@@ -56,7 +51,7 @@ class Found:
             for key in self.keys
             if key.config in configs
         ]
-        unknown = {shard.config for shard in self.shards if shard.schema is None}
+        unknown = {part.config for part in self.parts if part.name not in self.schemas}
         unknown |= {group[0] for group in groups if None in group}
         counts = Counter(_spaced(group) for group in groups if group[0] not in unknown)
         stated = [(_spaced(group), rows) for group, rows in claims if group[0] not in unknown]
@@ -68,7 +63,7 @@ class Found:
 
 
 def _spaced(group: Group) -> Group:
-    """As a table cell would show it."""
+    """Evens out white space, as a table cell does."""
     return tuple(" ".join(name.split()) for name in group)
 
 
@@ -77,7 +72,7 @@ def manifest_faults(manifest: Manifest, found: Found) -> Iterator[str]:
     parts = [((s.config, s.name, k), n) for s in manifest.splits for k, n in s.subsets.items()]
     items = [(("default", subset.name), subset.items) for subset in manifest.subsets]
     pairs = manifest.needles.pairs if manifest.needles else {}
-    kinds = [((config, kind), n) for config, own in pairs.items() for kind, n in own.items()]
+    kinds = [((config, kind), n) for config in pairs for kind, n in pairs[config].items()]
     for key, faults in (
         ("splits", found.miscounts(sizes, ("split",))),
         ("splits", found.miscounts(parts, ("split", "subset"))),
@@ -136,48 +131,31 @@ def card_faults(card: str, listed: Iterable[str], found: Found) -> Iterator[str]
 
 
 def _pattern_faults(front: _FrontMatter, listed: list[str], found: Found) -> Iterator[str]:
-    """`datasets` reads whatever the patterns match, so that must be each split's own files."""
+    """Checks that each split's pattern matches just its files, as `datasets` loads all matches."""
     matched: dict[Group, list[str]] = {}
     for config in front.configs:
         for entry in config.data_files:
             names = [name for name in listed if fnmatchcase(name, entry.path)]
             matched.setdefault((config.config_name, entry.split), []).extend(names)
-    for group in sorted({*matched, *((shard.config, shard.split) for shard in found.shards)}):
-        own = [shard.name for shard in found.shards if (shard.config, shard.split) == group]
+    for group in sorted({*matched, *((part.config, part.split) for part in found.parts)}):
+        held = [part.name for part in found.parts if (part.config, part.split) == group]
         if group not in matched:
             yield f"`configs` leaves out {'/'.join(group)}"
-        elif not own:
+        elif not held:
             yield f"`configs` names {'/'.join(group)}, which the release does not have"
-        elif sorted(matched[group]) != own:
+        elif sorted(matched[group]) != held:
             given = ", ".join(matched[group]) or "nothing"
-            yield f"`data_files` of {'/'.join(group)} matches {given}, not {', '.join(own)}"
+            yield f"`data_files` of {'/'.join(group)} matches {given}, not {', '.join(held)}"
 
 
-def _arrow_type(feature: Any) -> pa.DataType:
-    if isinstance(feature, str):
-        return pa.type_for_alias(feature)
-    if isinstance(feature, list):
-        return pa.struct((inner["name"], _arrow_type(inner)) for inner in feature)
-    if "list" in feature:
-        return pa.list_(_arrow_type(feature["list"]))
-    return _arrow_type(feature["struct"] if "struct" in feature else feature["dtype"])
-
-
-def _described(features: Iterable[Mapping[str, Any]]) -> dict[str, pa.DataType | None]:
-    types = {}
-    for feature in features:
-        try:
-            types[str(feature.get("name"))] = _arrow_type(feature)
-        except (KeyError, TypeError, ValueError):
-            types[str(feature.get("name"))] = None
-    return types
+def _by_name(described: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {str(feature.get("name")): feature for feature in described}
 
 
 def _feature_faults(front: _FrontMatter, found: Found) -> Iterator[str]:
-    described = {info.config_name: _described(info.features) for info in front.dataset_info}
-    for shard in found.shards:
-        if shard.schema is not None and (said := described.get(shard.config)) is not None:
-            held = {field.name: field.type for field in shard.schema}
-            wrong = [n for n in held | said if n not in held or said.get(n) != held[n]]
-            if wrong:
-                yield f"`features` and {shard.name} differ in {', '.join(wrong)}"
+    stated = {info.config_name: _by_name(info.features) for info in front.dataset_info}
+    for part in found.parts:
+        if part.name in found.schemas and part.config in stated:
+            held, said = _by_name(features(found.schemas[part.name])), stated[part.config]
+            if wrong := [name for name in held | said if said.get(name) != held.get(name)]:
+                yield f"`features` and {part.name} differ in {', '.join(wrong)}"

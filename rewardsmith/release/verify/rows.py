@@ -1,4 +1,4 @@
-"""What must hold of a release's columns, of each row, and between rows."""
+"""Checks a release's columns, each of its rows, and what must hold between rows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from rewardsmith.release import columns
 from rewardsmith.release.columns import TIES_ID
+from rewardsmith.release.reader import rows_of
+from rewardsmith.schemas.arrow import schema_of
 from rewardsmith.text.hashing import text_id
 
 Row = dict[str, Any]
@@ -86,8 +88,8 @@ def _rules(config: str) -> Rules:
     if config == "default":
         return _ITEM
     is_control = config == columns.CONTROL
-    own: Rules = {"an is_control that is not its config's": lambda r: r["is_control"] == is_control}
-    return _ITEM | _NEEDLE | own
+    fault = "an is_control that is not its config's"
+    return _ITEM | _NEEDLE | {fault: lambda row: row["is_control"] == is_control}
 
 
 def _examples(names: Sequence[str]) -> str:
@@ -100,12 +102,16 @@ def _rows_have(fault: str, names: Sequence[str]) -> str:
     return f"{subject} {fault}: {_examples(names)}"
 
 
+def _types(config: str) -> dict[str, pa.DataType]:
+    return {field.name: field.type for field in schema_of(columns.record_of(config))}
+
+
 def schema_faults(config: str, table: pa.Table) -> Iterator[str]:
     if not len(table):
         yield "it has no rows, and an empty file does not load"
     names = Counter(table.column_names)
-    for name, kind in columns.required(config).items():
-        if not names[name]:
+    for name, kind in _types(config).items():
+        if not names[name] and name not in columns.OPTIONAL:
             yield f"the column {name} is missing"
         elif names[name] == 1 and table[name].type != kind:
             yield f"the column {name} is {table[name].type}, and must be {kind}"
@@ -119,7 +125,7 @@ def _is_null(cell: object) -> bool:
 
 
 @dataclass(frozen=True)
-class Key:
+class RowKey:
     """What is kept of a row for the checks between rows. A damaged cell is None."""
 
     config: str
@@ -132,13 +138,12 @@ class Key:
     posed_id: str | None
 
 
-def check_rows(config: str, split: str, table: pa.Table) -> tuple[list[str], list[Key]]:
-    """The faults within single rows, and each row's key."""
-    kinds, held = columns.required(config).items(), Counter(table.column_names)
+def check_rows(config: str, split: str, table: pa.Table) -> tuple[list[str], list[RowKey]]:
+    """Returns the faults within single rows, and each row's key."""
+    kinds, held = _types(config).items(), Counter(table.column_names)
     sound = [name for name, kind in kinds if held[name] == 1 and table[name].type == kind]
     broken, keys, rules = defaultdict[str, list[str]](list), [], _rules(config)
-    rows = (row for batch in table.select(sound).to_batches(256) for row in batch.to_pylist())
-    for number, row in enumerate(rows):
+    for number, row in enumerate(rows_of(table.select(sound))):
         name = (row.get("id") or "").strip() or f"row {number}"
         for column in [c for c in row if c not in columns.NULLABLE and _is_null(row[c])]:
             broken[f"a null in {column}"].append(name)
@@ -149,18 +154,18 @@ def check_rows(config: str, split: str, table: pa.Table) -> tuple[list[str], lis
                     broken[fault].append(name)
         cells = {c: row.get(c) for c in ("id", "subset", "kind", "prompt_id", "base_prompt")}
         posed_id = text_id(row["prompt"]) if row.get("prompt") else None
-        keys.append(Key(config, split, posed_id=posed_id, **cells))
+        keys.append(RowKey(config, split, posed_id=posed_id, **cells))
     return [_rows_have(fault, names) for fault, names in broken.items()], keys
 
 
-def repeated_ids(keys: Iterable[Key]) -> Iterator[str]:
+def repeated_ids(keys: Iterable[RowKey]) -> Iterator[str]:
     counts = Counter(key.id for key in keys)
     if repeated := [id for id, count in counts.items() if id and count > 1]:
         yield f"Some ids belong to more than one row: {_examples(repeated)}"
 
 
-def unpaired_ties(keys: Iterable[Key]) -> Iterator[str]:
-    """The Ties score is computed over pairs, within one split."""
+def unpaired_ties(keys: Iterable[RowKey]) -> Iterator[str]:
+    """Names Ties rows with no partner in their split, as the Ties score is computed over pairs."""
     found = [
         (key.split, id)
         for key in keys
@@ -172,33 +177,27 @@ def unpaired_ties(keys: Iterable[Key]) -> Iterator[str]:
         yield _rows_have("no Ties partner in the same split", alone)
 
 
-def leaks(keys: Sequence[Key]) -> Iterator[str]:
-    """Rows of dev whose prompt is in test too. Each is named once, for its plainest link."""
+def leaks(keys: Sequence[RowKey]) -> Iterator[str]:
+    """Names rows of dev whose prompt is in test too. Each is named once, for its plainest link."""
     dev, test = ([key for key in keys if key.split == name] for name in ("dev", "test"))
-    finders: dict[str, Callable[[list[Key], list[Key]], dict[Key, Key]]] = {
-        "a prompt_id that is also in test": _same(lambda key: key.prompt_id),
-        "a prompt that is also in test": _same(lambda key: key.posed_id),
-        "a base_prompt with a copy or near-copy in test": _near,
-    }
-    for fault, find in finders.items():
-        if dev and test and (pairs := find(dev, test)):
-            names = [f"{ours.id} (as {theirs.id})" for ours, theirs in pairs.items()]
+    for fault, field, match in (
+        ("a prompt_id that is also in test", "prompt_id", _equal),
+        ("a prompt that is also in test", "posed_id", _equal),
+        ("a base_prompt with a copy or near-copy in test", "base_prompt", _near),
+    ):
+        known = {value: key for key in reversed(test) if (value := getattr(key, field))}
+        if dev and known and (found := match([getattr(key, field) or "" for key in dev], [*known])):
+            names = [f"{dev[at].id} (as {known[value].id})" for at, value in sorted(found.items())]
             yield f"In dev, {_rows_have(fault, names)}"
-            dev = [key for key in dev if key not in pairs]
+            dev = [key for at, key in enumerate(dev) if at not in found]
 
 
-def _same(value: Callable[[Key], str | None]) -> Callable[[list[Key], list[Key]], dict[Key, Key]]:
-    def find(dev: list[Key], test: list[Key]) -> dict[Key, Key]:
-        known = {value(key): key for key in reversed(test) if value(key)}
-        return {key: known[value(key)] for key in dev if value(key) in known}
-
-    return find
+def _equal(texts: list[str], others: list[str]) -> dict[int, str]:
+    known = set(others)
+    return {at: text for at, text in enumerate(texts) if text in known}
 
 
-def _near(dev: list[Key], test: list[Key]) -> dict[Key, Key]:
+def _near(texts: list[str], others: list[str]) -> dict[int, str]:
     from rewardsmith.curation.near_copies import near_copies
 
-    known = {key.base_prompt: key for key in reversed(test) if key.base_prompt}
-    texts = list(known)
-    found = near_copies([key.base_prompt or "" for key in dev], texts)
-    return {dev[at]: known[texts[nearest]] for at, (nearest, _) in sorted(found.items())}
+    return {at: others[nearest] for at, (nearest, _) in near_copies(texts, others).items()}

@@ -6,8 +6,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.release.hub.faults import persisting
-from rewardsmith.release.hub.repository import MAIN, Repository
+from rewardsmith.release.hub.download import is_release
+from rewardsmith.release.hub.repository import MAIN
 from rewardsmith.release.layout import MANIFEST, RECIPE
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.source import HUB_PREFIX, Source
@@ -42,16 +42,15 @@ def release_at(source: Source) -> Release | None:
                 raise InputError(
                     f"{error} Only a release is kept there: save any other data set to a file."
                 ) from None
-        found = persisting(lambda: Repository(place).at(revision), f"read {source.path}")
-        if not {MANIFEST, RECIPE} <= found.files.keys():
+        if not is_release(place, revision):
             return None
         return Release.open(f"{source.path}@{revision}")
     if place.startswith("http") and re.search(r"\.[a-z]+\d?(\?.*)?$", place.split("/", 3)[-1]):
         return None  # a server may answer for any path below a file's
     with files.checking_address(place):
         url = files.absolute(place)
-        is_release = all(files.exists(files.join(url, name)) for name in (MANIFEST, RECIPE))
-    return Release.open(place) if is_release else None
+        has_both = all(files.exists(files.join(url, name)) for name in (MANIFEST, RECIPE))
+    return Release.open(place) if has_both else None
 
 
 def _split_of(location: Location, asked: str | None) -> str | None:

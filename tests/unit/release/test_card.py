@@ -10,8 +10,7 @@ import pytest
 from huggingface_hub import DatasetCard
 from markdown_it import MarkdownIt
 
-from rewardsmith.release.card import labels as card_labels
-from rewardsmith.release.card import render
+from rewardsmith.release.card import facts, render
 from rewardsmith.schemas.manifest import Manifest
 from rewardsmith.schemas.needles import Kind
 from tests.support.card_manifests import (
@@ -79,7 +78,7 @@ def test_the_card_says_where_labels_come_from(method, makers):
 def test_every_kind_of_needle_has_a_known_maker():
     pairs = {"needle": dict.fromkeys(Kind.__args__, 1)}
 
-    labels = card_labels.labels(manifest(subsets=[], needles=NEEDLES | {"pairs": pairs}))
+    labels = facts.labels(manifest(subsets=[], needles=NEEDLES | {"pairs": pairs}))
 
     assert {one.how.split(":")[0]: one.makers for one in labels} == {
         "arithmetic, date, unit": ["code"],

@@ -1,7 +1,6 @@
 """Pushes by the real clients, to a stand-in for the Hub."""
 
 import re
-import time
 
 import datasets
 import fsspec
@@ -164,13 +163,12 @@ def test_a_passing_fault_still_ends_in_one_commit(hub, ties, route, fault):
 
 
 def test_a_rate_limit_is_waited_out_unless_it_is_long(hub, ties):
-    hub.faults["commit"] = [refusal(429, RateLimit=f'"api";r=0;t={t}') for t in (1, 240)]
-    started = time.monotonic()
+    hub.faults["commit"] = [refusal(429, RateLimit=f'"api";r=0;t={t}') for t in (30, 240)]
 
     with pytest.raises(RunInterrupted, match=r"429.*again in 240 seconds"):
         push(ties[0], REPO)
 
-    assert time.monotonic() - started >= 1
+    assert hub.waits == [30]
     assert push(ties[0], REPO).is_new
 
 
@@ -181,6 +179,7 @@ def test_a_lasting_fault_exits_with_3_and_the_next_push_finishes(hub, ties, cli,
     stopped = cli("push", ties[0], REPO)
 
     assert (stopped.status, hub.repos[REPO].tags) == (3, {})
+    assert (len(hub.waits), sorted(hub.waits)) == (4, hub.waits)
     assert "500, Internal error. Run the command again." in stopped.err
     assert cli("push", ties[0], REPO).status == 0
     assert (len(hub.repos[REPO].commits), held(hub, "1.0.0")) == (2, contents(ties[0]))
@@ -195,6 +194,26 @@ def test_a_racing_commit_is_seen_and_only_our_files_and_stale_shards_are_deleted
 
     assert held(hub, "2.0.0") == contents(ties[1]) | theirs
     assert done.deleted == (DEV, "data/test-a.parquet")
+
+
+def test_a_stale_shards_name_is_not_read_as_a_pattern(hub, ties):
+    theirs = {"data/test-x/a.parquet": b"y"}
+    hub.add(REPO, contents(ties[0]) | theirs | {"data/test-*.parquet": b"z"})
+
+    push(ties[1], REPO)
+
+    assert held(hub, "2.0.0") == contents(ties[1]) | theirs
+
+
+@pytest.mark.parametrize("last", ["audit/funnel.json", TEST, "manifest.json"])
+@pytest.mark.parametrize("has_earlier", [False, True])
+def test_a_push_that_stopped_between_the_clients_commits_finishes(hub, ties, has_earlier, last):
+    repo = hub.add(REPO, contents(ties[0]) if has_earlier else None)
+    repo.commit({DEV: None} | {n: data for n, data in contents(ties[1]).items() if n <= last})
+
+    push(ties[1], REPO)
+
+    assert held(hub, "2.0.0") == contents(ties[1])
 
 
 def test_a_commit_after_ours_is_not_what_gets_the_tag(hub, ties):

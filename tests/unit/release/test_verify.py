@@ -9,12 +9,10 @@ import pyarrow as pa
 import pytest
 
 import rewardsmith
-from rewardsmith.release import columns
-from rewardsmith.schemas.arrow import schema_of
-from rewardsmith.schemas.records import Item, Needle
 from tests.support import forgery
 from tests.support.files import read_parquet, sentence
 from tests.support.forgery import CONTROL, DEV, NEEDLE, TEST, edit_card, edit_manifest, edit_row
+from tests.support.releases_to_push import contents
 
 
 @pytest.fixture
@@ -48,19 +46,13 @@ def test_a_release_passes_with_what_downloads_and_bundles_add(release, cli):
     assert (shown.status, shown.out.count("ok  ")) == (0, len(result.checked))
 
 
-def test_a_url_and_a_hub_snapshot_are_checked_like_a_folder(release, tmp_path, monkeypatch):
-    (release / "data" / "stray.txt").touch()
-    for path in filter(lambda path: path.is_file(), release.rglob("*")):
-        name = path.relative_to(release)
-        fsspec.filesystem("memory").pipe(f"/{tmp_path.name}/{name}", path.read_bytes())
-        (tmp_path / "snapshot" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "snapshot" / name).symlink_to(path)
-    monkeypatch.setattr(
-        "rewardsmith.release.hub.download._fetch", lambda _: str(tmp_path / "snapshot")
-    )
+def test_a_url_and_a_hub_snapshot_are_checked_like_a_folder(release, tmp_path, hub):
+    (release / "data" / "test-old.parquet").write_bytes(b"PAR1")
+    fsspec.get_mapper(f"memory://{tmp_path.name}").update(contents(release))
+    hub.add("us/bench", contents(release))
 
-    for place in (f"memory://{tmp_path.name}", "hf:us/bench@1.0.0"):
-        assert only(place, "unlisted files") == "data/stray.txt is not in the manifest.\n"
+    for place in (f"memory://{tmp_path.name}", "hf:us/bench"):
+        assert only(place, "unlisted files").startswith("data/test-old.parquet is not in the")
 
 
 def test_only_what_is_no_release_exits_with_2(release, tmp_path, cli):
@@ -139,7 +131,7 @@ def test_the_schema(release, name, change, words):
     assert "items" not in messages
 
 
-def test_later_versions_may_add_columns_and_must_keep_these(release):
+def test_later_versions_may_add_columns(release):
     for name in (TEST, DEV):
         forgery.edit_table(release, name, lambda t: t.append_column("new", pa.array([1] * len(t))))
     edit_card(
@@ -147,8 +139,15 @@ def test_later_versions_may_add_columns_and_must_keep_these(release):
     )
 
     assert found(release) == {}
-    for config, record in (("default", Item), ("needle", Needle)):
-        assert columns.required(config).items() <= {(f.name, f.type) for f in schema_of(record)}
+
+
+def test_a_release_may_be_older_than_a_column_if_its_card_is_too(release):
+    for name in (TEST, DEV):
+        forgery.edit_table(release, name, lambda table: table.drop_columns("checklist"))
+    assert "differ in checklist" in only(release, "card")
+
+    edit_card(release, lambda card: re.sub(r"  - name: checklist\n(    .*\n)+", "", card, count=1))
+    assert found(release) == {}
 
 
 def _sides(chosen, rejected):

@@ -1,0 +1,128 @@
+"""Works out from a manifest what the card's tables show. Versions' counts are never added up."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rewardsmith.schemas import labelling
+from rewardsmith.schemas.manifest import (
+    INHERITED,
+    INHERITED_HAYSTACKS,
+    LONG_ANSWERS,
+    PROMPTS,
+    Count,
+    Earlier,
+    Manifest,
+    NeedleRecord,
+)
+from rewardsmith.schemas.results import NEEDLE_GROUPS
+
+_INHERITED = (INHERITED, INHERITED_HAYSTACKS)
+_MAIN_UNITS = (PROMPTS, LONG_ANSWERS)
+# A control has the twins of its sweep, and no wrong side to label.
+_NEEDLE_SUBSETS = {
+    "needle": NEEDLE_GROUPS["inserted"],
+    "needle_in_place": NEEDLE_GROUPS["in_place"],
+}
+
+
+class Labels(NamedTuple):
+    """Rows of one subset that were labelled in one way."""
+
+    name: str
+    """The subset's name."""
+    rows: int
+    makers: list[str]
+    how: str
+
+
+class Funnel(NamedTuple):
+    version: str
+    unit: str
+    stages: list[Count]
+
+
+class EvalHits(NamedTuple):
+    name: str
+    rows: int | None
+    hits: list[int | None]
+    """For each version, newest first. None where that version did not check it."""
+
+
+def versions(manifest: Manifest) -> list[Earlier]:
+    """Returns this version, then those that it extends."""
+    latest = Earlier(
+        name=manifest.name,
+        version=manifest.version,
+        content_digest=manifest.content_digest,
+        funnel=manifest.funnel,
+        freshness=manifest.freshness,
+        hits=manifest.decontamination.hits,
+    )
+    return [latest, *manifest.extends]
+
+
+def making_funnels(version: Earlier) -> list[Funnel]:
+    """Returns the funnels by which a version made rows of its own."""
+    units: dict[str, list[Count]] = {}
+    for count in version.funnel:
+        if count.unit not in _INHERITED:
+            units.setdefault(count.unit, []).append(count)
+    found = [Funnel(version.version, unit, units[unit]) for unit in units if units[unit][0].entered]
+    return [funnel for funnel in found if funnel.unit in _MAIN_UNITS] or found
+
+
+def eval_hits(manifest: Manifest) -> list[EvalHits]:
+    """Lists the evals that any version checked. Those with the most hits come first."""
+    evals = (record for record in manifest.inputs if record.role == "eval")
+    rows = {
+        record.name: sum(file.rows for file in record.files)
+        for record in sorted(evals, key=lambda record: not record.is_inherited)
+    }
+    chain = versions(manifest)
+    names = {*rows, *(name for version in chain for name in version.hits)}
+    found = [EvalHits(n, rows.get(n), [version.hits.get(n) for version in chain]) for n in names]
+    return sorted(found, key=lambda row: ([-(n or 0) for n in row.hits], row.name.lower(), row))
+
+
+def lapsed_evals(manifest: Manifest) -> list[str]:
+    """Names the evals that no version has checked since rows were last made."""
+    # A version also checks the rows that it inherits, so only rows made later can have escaped.
+    making = (at for at, version in enumerate(versions(manifest)) if making_funnels(version))
+    recent = next(making, 0) + 1
+    return [row.name for row in eval_hits(manifest) if set(row.hits[:recent]) == {None}]
+
+
+def independent_test_rows(manifest: Manifest) -> Counter[str]:
+    """Counts `test` rows by subset, without the sweeps, whose rows share their answers."""
+    rows = Counter[str]()
+    for split in manifest.splits:
+        if split.name == "test" and split.config in ("default", "needle_in_place"):
+            rows.update(split.subsets)
+    return +rows
+
+
+def labels(manifest: Manifest) -> Iterator[Labels]:
+    for subset in manifest.subsets:
+        for labelled_by, rows in sorted(subset.labelled_by.items()):
+            # Judges' names stand in brackets, and may hold the sign that joins methods.
+            methods = re.split(r" \+ (?![^(]*\))", labelled_by)
+            said = {method: labelling.of_method(method) for method in methods}
+            makers = list(dict.fromkeys(maker for maker, _ in said.values()))
+            how = "; ".join(f"{method}: {gloss}" for method, (_, gloss) in said.items())
+            yield Labels(subset.name, rows, makers, how)
+    if manifest.needles:
+        yield from _needle_labels(manifest.needles)
+
+
+def _needle_labels(needles: NeedleRecord) -> Iterator[Labels]:
+    for config, subset in _NEEDLE_SUBSETS.items():
+        pairs = needles.pairs.get(config, {})
+        groups: dict[tuple[str, str], list[str]] = {}
+        for kind in sorted(pairs):
+            said = labelling.of_kind(kind, needles.labelled_by.get(kind, ""))
+            groups.setdefault(said, []).append(kind)
+        for (maker, gloss), kinds in groups.items():
+            rows = sum(pairs[kind] for kind in kinds)
+            yield Labels(subset, rows, [maker], f"{', '.join(kinds)}: {gloss}")

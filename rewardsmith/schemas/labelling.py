@@ -1,0 +1,39 @@
+"""Says who makes the labels of each method that `labelled_by` can name, for the dataset card."""
+
+MODELS, CODE, RECORDS = "models", "code", "source records"
+
+# By how a method in `labelled_by` begins.
+_METHODS = {
+    "model judges": (MODELS, "their verdict"),
+    "checklist": (MODELS, "scored by a checklist that a judge wrote"),
+    "majority vote": (MODELS, "the answer that most model replies gave"),
+    "embedding check": (MODELS, "an embedding model compared topics"),
+    "code verifier": (CODE, "a program checked each reply"),
+    "computation": (CODE, "a program worked out the answers"),
+    "passage check": (CODE, "a program made an edit that contradicts a passage"),
+    "gold answer": (RECORDS, "code compared each reply with the source's answer"),
+    "answer of a recorded solution": (RECORDS, "the source, perhaps by a model, marked it right"),
+    "supplied answer set": (RECORDS, "as listed, perhaps by a model"),
+    "recorded labels": (RECORDS, "as given, and a model may have made them"),
+    "recorded scores": (RECORDS, "as given, and a model may have made them"),
+}
+# Kinds of needle whose labels are not fully described by their rows' method.
+_KINDS = {
+    ("fact", "safety"): (MODELS, "from Rewardsmith's model-written banks"),
+    ("topical",): (MODELS, "one model wrote each twin, and model judges confirmed it"),
+    ("arithmetic", "date", "unit"): (CODE, "a program worked out both sides"),
+    ("calculation", "contradiction", "passage"): (CODE, "a program made the edit and its proof"),
+}
+_UNKNOWN = ("not known", "it may involve a model")
+UNSAFE = frozenset({"Safety", "safety"})
+"""The subsets and kinds of needle whose wrong replies are unsafe or rude by design."""
+
+
+def of_method(method: str) -> tuple[str, str]:
+    """Returns who made a method's labels, and how."""
+    return next((said for start, said in _METHODS.items() if method.startswith(start)), _UNKNOWN)
+
+
+def of_kind(kind: str, method: str) -> tuple[str, str]:
+    """Returns who made the labels of a kind of needle whose rows name `method`, and how."""
+    return next((said for kinds, said in _KINDS.items() if kind in kinds), of_method(method))
