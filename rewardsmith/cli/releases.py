@@ -26,14 +26,14 @@ def _rows(found: Diff, every: bool) -> None:
     rows = [[name, *(f"{counts[name, change]:,}" for change in changes)] for name in subsets]
     table([["Subset", *map(str.capitalize, changes)], *rows], right=range(1, 4))
     for subset in subsets:
-        own = [row for row in found.rows if row.subset == subset]
-        reasons = Counter(f"{row.change} as {row.reason}" for row in own)
+        changed = [row for row in found.rows if row.subset == subset]
+        reasons = Counter(f"{row.change} as {row.reason}" for row in changed)
         show(f"\n{subset}: {', '.join(f'{n:,} {reason}' for reason, n in reasons.items())}")
-        for row in own if every else own[:_FIRST_ROWS]:
+        for row in changed if every else changed[:_FIRST_ROWS]:
             show(f"  {row.change:7} {row.id}  {excerpt(row.prompt, 64)}")
             show(f"          {row.reason}: {excerpt(row.evidence, 200)}".rstrip(": "))
-        if not every and len(own) > _FIRST_ROWS:
-            show(f"  ... and {len(own) - _FIRST_ROWS:,} more; --all lists them.")
+        if not every and len(changed) > _FIRST_ROWS:
+            show(f"  ... and {len(changed) - _FIRST_ROWS:,} more; --all lists them.")
 
 
 def diff(

@@ -1,7 +1,8 @@
 """Says what changed between two releases, and why."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import Any, Literal
 
 import yaml
@@ -11,6 +12,7 @@ from rewardsmith.release.delta import Delta, RowSummary, changed_inputs, changed
 from rewardsmith.release.layout import RECIPE
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.release.versions import Candidate
+from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.manifest import Bump, Manifest, Removal
 from rewardsmith.schemas.version_numbers import bumped, covers
 
@@ -31,8 +33,8 @@ class RowChange:
     evidence: str = ""
 
 
-@dataclass(frozen=True)
-class Diff:
+@dataclass(frozen=True, repr=False)
+class Diff(Displayed):
     old_version: str
     new_version: str
     rows: list[RowChange]
@@ -44,6 +46,20 @@ class Diff:
     """None if the two hold the same."""
     needed_version: str
     is_bump_enough: bool
+
+    def _headline(self) -> str:
+        size = (
+            f"a {self.bump} change, which needs {self.needed_version}" if self.bump else "no change"
+        )
+        return f"{self.old_version} to {self.new_version}: {size}"
+
+    def _tables(self) -> Iterator[DisplayTable]:
+        counts = Counter((row.subset, row.change, row.reason) for row in self.rows)
+        totals = [(*group, rows) for group, rows in counts.items()]
+        yield DisplayTable("By reason", ("subset", "change", "reason", "rows"), totals)
+        columns = [field.name for field in fields(RowChange)]
+        yield DisplayTable("Rows", columns, map(astuple, self.rows))
+        yield DisplayTable("Also", ("change",), ([line] for line in self.recipe + self.others))
 
 
 def _change(change: Any, row: RowSummary, reason: str, evidence: str = "") -> RowChange:

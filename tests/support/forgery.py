@@ -2,17 +2,14 @@
 
 import json
 from functools import cache
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import rewardsmith
 from rewardsmith.release import splits
 from rewardsmith.release.reader import Release
 from rewardsmith.storage import files
-from tests.support.fakes import ScriptedGenerator
-from tests.support.files import PRESETS, sample_recipe
+from tests.support.written_releases import constrained, swept, tied, write_release
 
 TEST, DEV = (f"data/{split}-00000-of-00001.parquet" for split in splits.NAMES)
 NEEDLE, CONTROL = (f"{name}/test-00000-of-00001.parquet" for name in ("needle", "needle_control"))
@@ -21,14 +18,13 @@ NEEDLE, CONTROL = (f"{name}/test-00000-of-00001.parquet" for name in ("needle", 
 @cache
 def small_release(folder):
     """Precise IF in both splits, three Ties pairs, and needles. Copy it before changing it."""
-    answer_sets = str(PRESETS / "rewardbench2" / "answer_sets.jsonl")
-    subsets = {
-        "Precise IF": {"prompts": 8, "constraints": ["punctuation:no_comma"]},
-        "Ties": {"prompts": 3, "answer_sets": [answer_sets]},
+    rows = {
+        ("default", "test"): [*constrained(range(6)), *tied([1, 2])],
+        ("default", "dev"): [*constrained([6, 7]), *tied([3])],
+        ("needle", "test"): swept(range(2)),
+        ("needle_control", "test"): swept(range(2), is_control=True),
     }
-    recipe = sample_recipe(folder / "small", subsets=subsets, dev_share=0.3)
-    with ScriptedGenerator().in_use():
-        return Path(rewardsmith.build(recipe, recipe.parent / "releases").release)
+    return write_release(folder / "small", "sample", "1.0.0", rows)
 
 
 def edit_manifest(release, change):

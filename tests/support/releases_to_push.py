@@ -2,34 +2,22 @@
 
 import hashlib
 import json
-import shutil
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-import yaml
 
-import rewardsmith
-from tests.support.files import EVAL
+from tests.support.written_releases import tied, write_release
 
 
-def build_ties(folder, version, prompts, **plan):
-    folder.mkdir(exist_ok=True)
-    shutil.copy(EVAL, folder / "eval.jsonl")
-    recipe = {
-        "name": "ties",
-        "version": version,
-        "dev_share": 0.4,
-        "evals": ["eval.jsonl"],
-        "subsets": {"Ties": {"prompts": prompts} | plan},
-    }
-    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
-    return Path(rewardsmith.build(folder / "recipe.yaml", folder / "releases").release)
+def build_ties(folder, version, prompts):
+    """Writes a release of so many Ties pairs. Those after the eighth are in dev."""
+    seeds = {"test": range(prompts)[:8], "dev": range(8, prompts)}
+    rows = {("default", split): tied(held) for split, held in seeds.items() if held}
+    return write_release(folder, "ties", version, rows)
 
 
 def build_second(folder):
-    """Its families are all in test."""
-    return build_ties(folder, "2.0.0", 4, families=["letter", "square"])
+    return build_ties(folder, "2.0.0", 4)
 
 
 def contents(release):

@@ -12,17 +12,24 @@ from rewardsmith.release.export.layouts import LAYOUTS
 from rewardsmith.release.export.rows import Options, Written
 from rewardsmith.release.layout import MANIFEST, files_under
 from rewardsmith.release.reader import Place, Release, require_outside_releases
+from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.storage import files
 
 FORMATS = {name: layout.write for name, layout in LAYOUTS.items()} | {"replay": replay.write}
 """Each makes a file or a folder at a free local path, which `export` then puts in its place."""
 
 
-@dataclass(frozen=True)
-class Exported(Written):
+@dataclass(frozen=True, repr=False)
+class Exported(Displayed, Written):
     path: str
     is_new: bool
     """False if this very export was there already."""
+
+    def _headline(self) -> str:
+        return f"{self.path} has {self.contents}"
+
+    def _tables(self) -> Iterator[DisplayTable]:
+        yield DisplayTable("Notes", ("note",), ([note] for note in self.notes))
 
 
 def export(

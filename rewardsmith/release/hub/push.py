@@ -2,7 +2,7 @@
 
 import glob
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rewardsmith.errors import CheckFailed, InputError
@@ -12,11 +12,12 @@ from rewardsmith.release.hub.push_plan import Planner, PushPlan, listed
 from rewardsmith.release.hub.repository import MAIN, Repository
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.release.verify.checks import verify
+from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.source import HUB_PREFIX
 
 
-@dataclass(frozen=True)
-class Pushed:
+@dataclass(frozen=True, repr=False)
+class Pushed(Displayed):
     """What a push did, or in a dry run what it would do."""
 
     repository: str
@@ -29,6 +30,15 @@ class Pushed:
     is_new: bool
     """False if this very release already had its tag."""
     warnings: tuple[str, ...]
+
+    def _headline(self) -> str:
+        state = f"commit {self.commit[:12]}" if self.commit else "a dry run"
+        return f"{self.tag} of {self.repository}, {state}{'' if self.is_new else ', already there'}"
+
+    def _tables(self) -> Iterator[DisplayTable]:
+        yield DisplayTable("Uploads", ("file", "bytes"), self.uploaded.items())
+        yield DisplayTable("Deletions", ("file",), ([name] for name in self.deleted))
+        yield DisplayTable("Warnings", ("warning",), ([text] for text in self.warnings))
 
 
 def _check(release: Release, token: str | None, public: bool) -> list[str]:

@@ -3,17 +3,19 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from fnmatch import fnmatchcase
 from itertools import chain
 
 from rewardsmith.errors import InputError, first_line
 from rewardsmith.release import layout, splits
+from rewardsmith.release.card.markdown import counted
 from rewardsmith.release.hub import download
 from rewardsmith.release.layout import CARD, CONFIG_OF_FOLDER, DATA_FILE, MANIFEST, RECIPE, REPLAY
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.release.verify import claims, rows
 from rewardsmith.release.verify.claims import Found
+from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.storage import files
 
 CHECKS = (
@@ -35,8 +37,8 @@ class Problem:
     message: str
 
 
-@dataclass(frozen=True)
-class Verification:
+@dataclass(frozen=True, repr=False)
+class Verification(Displayed):
     files: int
     rows: int
     checked: tuple[str, ...]
@@ -46,6 +48,16 @@ class Verification:
     @property
     def skipped(self) -> tuple[str, ...]:
         return tuple(check for check in CHECKS if check not in self.checked)
+
+    def _headline(self) -> str:
+        problems = counted(len(self.problems), "problem") if self.problems else "no problems"
+        return f"{problems} in {self.files:,} files and {self.rows:,} rows"
+
+    def _tables(self) -> Iterator[DisplayTable]:
+        outcomes = dict.fromkeys(CHECKS, "not run") | dict.fromkeys(self.checked, "ok")
+        outcomes |= {problem.check: "FAILED" for problem in self.problems}
+        yield DisplayTable("Checks", ("check", "outcome"), outcomes.items())
+        yield DisplayTable("Problems", ("check", "message"), map(astuple, self.problems))
 
 
 class _Findings(dict[str, list[str]]):

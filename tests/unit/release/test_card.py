@@ -88,6 +88,22 @@ def test_every_kind_of_needle_has_a_known_maker():
     }
 
 
+def test_a_new_kind_of_needle_is_described_by_its_rows_method():
+    new = {"pairs": {"needle": {"slip": 4}}, "labelled_by": {"slip": "recorded labels"}}
+
+    readme = render.render(manifest(needles=NEEDLES | new), "")
+
+    assert "| Needle | 4 | **source records** | slip: as given" in readme
+    assert "source's records** in Needle" in readme
+
+
+@pytest.mark.parametrize(("origin", "has_replies"), [("recorded", True), ("supplied", False)])
+def test_any_subset_of_listed_answers_has_no_words_on_its_models(origin, has_replies):
+    readme = render.render(manifest(subsets=[subset("Mine", rejected_origins={origin: 3})]), "")
+
+    assert ("The median reply" in readme, "from one model" in readme) == (has_replies,) * 2
+
+
 def test_limits_follow_from_the_manifest():
     baselines = [
         baseline("longest", "waived", 0.6, waiver="terse by design"),

@@ -11,7 +11,7 @@ import rewardsmith
 from rewardsmith import CheckFailed, InputError, RunInterrupted, push
 from rewardsmith.release.reader import Release
 from tests.support.hub import LOST, refusal
-from tests.support.releases_to_push import altered, build_second, contents, parquet
+from tests.support.releases_to_push import altered, contents, parquet
 from tests.support.server import Raw
 
 REPO = "lab/ties"
@@ -54,14 +54,6 @@ def test_versions_with_other_counts_splits_and_shards_each_load_by_tag(hub, ties
     assert counts[0]["test"] != counts[1]["test"]
     assert second.deleted == (DEV, *halves)
     assert hub.writes.count("commit") == 2
-
-
-def test_a_build_beside_the_stand_in_finds_its_models_and_writes_nothing_there(hub, ties, tmp_path):
-    again = build_second(tmp_path)
-
-    assert hub.writes == []
-    assert push(ties[1], REPO).is_new
-    assert not push(again, REPO).is_new
 
 
 def test_the_same_rows_again_write_nothing_even_in_other_bytes(hub, ties, tmp_path):

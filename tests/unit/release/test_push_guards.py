@@ -161,3 +161,20 @@ def test_an_unknown_licence_warns_in_private_and_blocks_in_public(attempt, licen
 
     assert "before making it public" in warning
     assert "or push without --public" in attempt(inputs=source(license), public=True)
+
+
+def test_the_terms_of_any_subsets_answer_sets_count(attempt):
+    recipe = "subsets: {Mine: {answer_sets: [{path: a.jsonl, redistribute: false}]}, Math: 3}"
+
+    message = attempt({"recipe.yaml": recipe}, inputs=source("mit", role="answer sets"))
+
+    assert "may not be redistributed" in message
+
+
+def test_unjudged_replies_to_a_harmful_request_stay_private_in_any_subset(hub, ties, tmp_path):
+    release = altered(ties[1], tmp_path / "r")
+    edit_row(release, TEST, lambda _: {"category": "decline:fraud"})
+
+    with pytest.raises(CheckFailed, match="1 Ties items hold replies that go along"):
+        push(release, REPO, public=True)
+    assert "before making it public" in push(release, REPO).warnings[0]
