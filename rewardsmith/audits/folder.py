@@ -1,8 +1,9 @@
-"""The audit folder. `summary.json` goes last, so a folder that has one is complete."""
+"""Opens and writes the folder of an audit."""
 
-import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import PurePosixPath
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -13,24 +14,25 @@ from rewardsmith.schemas.summary import Summary
 from rewardsmith.sources import rewrite
 from rewardsmith.sources.locate import Location
 from rewardsmith.storage import files
-from rewardsmith.storage.outputs import Outputs
+from rewardsmith.storage.outputs import Content, OutputFolder
 from rewardsmith.storage.work import WorkFolder
 
-_SUMMARY, _CLEAN, _WORK = "summary.json", "clean", ".work"
-_RESULTS = ("matches.parquet", "unchecked.parquet", "report.html", _SUMMARY)
+_MATCHES, _UNCHECKED = "matches.parquet", "unchecked.parquet"
+_REPORT, _SUMMARY, _CLEAN = "report.html", "summary.json", "clean"
+_RESULTS = (_MATCHES, _UNCHECKED, _REPORT, _SUMMARY)
 _COMPANIONS = ("state.json", "dataset_info.json", "dataset_dict.json")
 
 
-def _summary(out: str) -> Summary | None:
+def _parsed(stored: Any) -> Summary | None:
     try:
-        return Summary.model_validate(files.read_json_or_none(files.join(out, _SUMMARY)))
+        return Summary.model_validate(stored)
     except ValidationError:
         return None
 
 
-def _named_in_summary(out: str) -> list[str]:
-    """The companions of a saved data set are not named, and lie beside or above its copies."""
-    if not (summary := _summary(out)):
+def _unlisted(_: str, stored: dict[str, Any]) -> list[str]:
+    """Names an audit's files. A saved data set's companions lie beside or above its copies."""
+    if not (summary := _parsed(stored)):
         return []
     copies = [s.clean_copy for s in summary.sources if s.clean_copy.startswith(f"{_CLEAN}/")]
     saved = (PurePosixPath(copy).parents[:-1][:2] for copy in copies if copy.endswith(".arrow"))
@@ -38,35 +40,33 @@ def _named_in_summary(out: str) -> list[str]:
     return [*_RESULTS, *copies, *beside]
 
 
-def _outputs(out: str) -> Outputs:
-    return Outputs(out, "audit", _named_in_summary)
+def _folder(out: str) -> OutputFolder:
+    return OutputFolder(out, "audit", _SUMMARY, _unlisted)
 
 
 def open_work(out: str) -> WorkFolder:
-    """An audit replaces its own results, and must never take someone's files for those."""
-    outputs = _outputs(out)
+    """Opens the work folder, unless the results would replace files of the user's."""
+    folder = _folder(out)
     with files.checking_address(out):
-        is_foreign = not outputs.listed() and files.names_in(files.join(out, _CLEAN))
-    outputs.check([*_RESULTS, _CLEAN] if is_foreign else _RESULTS)
-    return WorkFolder.open(files.join(out, _WORK))
+        is_foreign = not folder.listed() and files.names_in(folder.path(_CLEAN))
+    folder.check([*_RESULTS, _CLEAN] if is_foreign else _RESULTS)
+    return WorkFolder.open(folder.path(".work"))
 
 
 def is_result(out: str, url: str) -> bool:
-    """Also where a link leads there."""
-    pairs = [(out, url)]
-    if files.is_local(out) and files.is_local(url):
-        pairs.append((os.path.realpath(out), os.path.realpath(url)))
-    inner = (path[len(folder) + 1 :] for folder, path in pairs if path.startswith(f"{folder}/"))
-    return any(name.partition("/")[0] in (*_RESULTS, _CLEAN) for name in inner)
+    """Says whether a URL leads to something that an audit into `out` writes."""
+    return _folder(out).covers([*_RESULTS, _CLEAN], url)
 
 
 def finished(out: str, fingerprint: str) -> Summary | None:
-    summary = _summary(out)
+    """Returns the stored summary, if the folder holds all the results of this very audit."""
+    folder = _folder(out)
+    summary = _parsed(files.read_json_or_none(folder.path(_SUMMARY)))
     if not summary or summary.fingerprint != fingerprint:
         return None
     expected = [*_RESULTS, *(source.clean_copy for source in summary.sources)]
-    _outputs(out).check(expected)  # a clean copy that was added to is no longer known to be clean
-    return summary if all(files.exists(files.join(out, name)) for name in expected) else None
+    folder.check(expected)  # a clean copy that was added to is no longer known to be clean
+    return summary if all(files.exists(folder.path(name)) for name in expected) else None
 
 
 def write(
@@ -78,15 +78,14 @@ def write(
 ) -> None:
     hits = [hit for source in sources for hit in source.hits]
     unchecked = [row for source in sources for row in source.unchecked]
-    copies = [*(source.clean_copy for source in sources), *companions]
-    with _outputs(out).replacing([*(f"{_CLEAN}/{name}" for name in copies), *_RESULTS]):
-        files.write_table(files.join(out, "matches.parquet"), results.matches_table(hits))
-        files.write_table(files.join(out, "unchecked.parquet"), results.unchecked_table(unchecked))
-        for source in sources:
-            rewrite.copy_without(
-                source.plan, source.rows_to_remove(), files.join(out, _CLEAN, source.clean_copy)
-            )
-        for name, location in companions.items():
-            files.copy(location.url, files.join(out, _CLEAN, name))
-        files.write_bytes(files.join(out, "report.html"), report.render(summary, hits, references))
-        files.write_json(files.join(out, _SUMMARY), summary.model_dump(mode="json"))
+    contents: dict[str, Content] = {
+        _MATCHES: partial(files.write_table, table=results.matches_table(hits)),
+        _UNCHECKED: partial(files.write_table, table=results.unchecked_table(unchecked)),
+    }
+    for source in sources:
+        copy = partial(rewrite.copy_without, source.plan, source.rows_to_remove())
+        contents[f"{_CLEAN}/{source.clean_copy}"] = copy
+    for name, location in companions.items():
+        contents[f"{_CLEAN}/{name}"] = partial(files.copy, location.url)
+    contents[_REPORT] = lambda url: files.write_bytes(url, report.render(summary, hits, references))
+    _folder(out).replace(contents | {_SUMMARY: summary})

@@ -30,4 +30,4 @@ def compare(
     from rewardsmith.cli import evaluation_printing
 
     result = rewardsmith.compare(folders, out, rule=rule, common=common, seed=seed)
-    evaluation_printing.show_comparison(result, out)
+    evaluation_printing.comparison(result, out)

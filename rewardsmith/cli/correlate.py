@@ -6,6 +6,7 @@ import typer
 
 import rewardsmith
 from rewardsmith.cli import options
+from rewardsmith.cli.evaluate import keywords
 from rewardsmith.errors import InputError
 
 
@@ -23,6 +24,10 @@ def correlate(
         list[str] | None,
         typer.Option(metavar="NAME=FILE", help="A model's own scores for the pools, likewise."),
     ] = None,
+    reward_model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="M", help="A folder's py:MODULE:FUNCTION, to allow it to run."),
+    ] = None,
     ppo: Annotated[
         str | None, typer.Option(metavar="TABLE", help="A row for each model, with its results.")
     ] = None,
@@ -37,26 +42,13 @@ def correlate(
     workers: options.Workers = None,
 ) -> None:
     """Correlate benchmark scores with best-of-N or PPO results. Options after -- go to Beam."""
-    from rewardsmith.cli import correlation_printing, progress
+    from rewardsmith.cli import evaluation_printing, progress
 
-    named = [one.partition("=") for one in pool_scores or ()]
+    named = [assignment.partition("=") for assignment in pool_scores or ()]
     if not all(name and file for name, _, file in named):
         raise InputError("Write --pool-scores as NAME=FILE, with a model's name or its folder.")
+    given = keywords(context) | {"pool_scores": {name: file for name, _, file in named}}
     with progress.showing() as shown:
-        result = rewardsmith.correlate(
-            folders,
-            out,
-            pools=pools or (),
-            pool_scores={name: file for name, _, file in named},
-            ppo=ppo,
-            limit=limit,
-            seed=seed,
-            key_variable=key_variable,
-            trust_remote_code=trust_remote_code,
-            work=work,
-            offline=offline,
-            workers=workers,
-            beam_options=context.obj.beam_options,
-            progress=shown,
-        )
-    correlation_printing.correlation(result, out)
+        beam_options = context.obj.beam_options
+        result = rewardsmith.correlate(**given, beam_options=beam_options, progress=shown)
+    evaluation_printing.correlation(result, out)

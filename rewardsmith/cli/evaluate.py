@@ -14,12 +14,24 @@ def _text(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help)
 
 
+def keywords(context: typer.Context) -> dict[str, Any]:
+    """Returns a command's parameters as the keywords of its Python function."""
+    found = {}
+    for parameter in context.command.params:
+        name, value = str(parameter.name), context.params[str(parameter.name)]
+        if parameter.metavar in ("KEY=VALUE", "UNIT=N"):
+            value = options.assignments(parameter.opts[0], value)
+        is_plural = name in ("config", "subset") or name.endswith("_option")
+        found[f"{name}s" if is_plural else name] = value
+    return found
+
+
 def evaluate(
     context: typer.Context,
     benchmark: options.Bench,
     out: Annotated[str, _text("DIR", "Repeating the command with it resumes the run.")],
     reward_model: Annotated[
-        str | None, _text("M", "A classifier: hf:NAME_OR_FOLDER, or openai:NAME@URL on vLLM.")
+        str | None, _text("M", "hf:NAME_OR_FOLDER, openai:NAME@URL on vLLM, or py:MODULE:FUNCTION.")
     ] = None,
     judge: Annotated[str | None, _text("M", "A chat model, named likewise.")] = None,
     scores: Annotated[str | None, _text("FILE", "JSON Lines of id, subset and scores.")] = None,
@@ -72,45 +84,12 @@ def evaluate(
     """Score a reward model, a judge or your own scores. Options after -- go to Beam."""
     from rewardsmith.cli import evaluation_printing, printing, progress
 
-    choices: dict[str, Any] = {  # `evaluate` checks them
-        "rule": rule, "text_format": text_format, "dtype": dtype, "mode": mode,
-    }  # fmt: skip
     with progress.showing() as shown:
-        result = rewardsmith.evaluate(
-            benchmark,
-            out,
-            reward_model=reward_model,
-            judge=judge,
-            scores=scores,
-            name=name,
-            split=split,
-            configs=config or (),
-            subsets=subset or (),
-            limit=limit,
-            seed=seed,
-            reference=reference,
-            revision=revision,
-            label=label,
-            lower_is_better=lower_is_better,
-            max_tokens=max_tokens,
-            batch_size=batch_size,
-            trust_remote_code=trust_remote_code,
-            skill=skill,
-            judge_options=options.assignments("--judge-option", judge_option),
-            budget=options.assignments("--budget", budget),
-            key_variable=key_variable,
-            concurrency=concurrency,
-            work=work,
-            dry_run=dry_run,
-            offline=offline,
-            workers=workers,
-            beam_options=context.obj.beam_options,
-            progress=shown,
-            **choices,
-        )
+        beam_options = context.obj.beam_options
+        result = rewardsmith.evaluate(**keywords(context), beam_options=beam_options, progress=shown)
     if result.dry_run:
         printing.dry_run(result.dry_run)
     if result.results:
-        evaluation_printing.show(result.results)
+        evaluation_printing.evaluation(result.results)
         calls = "" if scores else f"Model calls: {result.model_calls:,}. "
         terminal.show(f"\n{calls}The report is {os.path.join(out, 'report.html')}")

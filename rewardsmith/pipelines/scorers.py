@@ -9,6 +9,10 @@ from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
 from rewardsmith.models.client import Client
 from rewardsmith.models.estimates import DryRun, Usage
+from rewardsmith.pipelines.options import RunOptions
+from rewardsmith.pipelines.progress import Progress
+from rewardsmith.release.reader import Place
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.pipelines.stages import reopened
 from rewardsmith.schemas import arrow
@@ -16,6 +20,7 @@ from rewardsmith.schemas.evaluation import Case, Outcome
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.results import Scorer
 from rewardsmith.schemas.rewards import PinnedReward
+from rewardsmith.schemas.scorers import JudgeMode
 from rewardsmith.scoring.scorers import judges
 from rewardsmith.scoring.scorers.skill_files import Skills
 from rewardsmith.storage.shards import Output, Shard
@@ -40,6 +45,11 @@ class Scored:
     """Those that this run made."""
     refusal: str | None = None
     """What a server said when it refused a prompt for a reason of its own."""
+
+
+def open_runner(work: Place, options: RunOptions) -> Runner:
+    workers, flags = options.get("workers"), options.get("beam_options", ())
+    return Runner(WorkFolder.open(work), workers, flags, options.get("progress") or Progress())
 
 
 def _size(case: Case) -> int:
@@ -132,7 +142,7 @@ class RewardScorer:
 @dataclass(frozen=True)
 class JudgeScorer:
     model: ChatModel
-    mode: judges.Mode
+    mode: JudgeMode
     client: Client
     skills: Skills = field(default_factory=lambda: Skills({}))
 

@@ -1,7 +1,8 @@
-"""`skill`: a benchmark, a judge and a writer in; a tested skill for each subset out."""
+"""`skill`: learns a skill for each subset of a benchmark, and tests it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypedDict, Unpack
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import estimates, hub
@@ -9,23 +10,24 @@ from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
 from rewardsmith.models.client import Client
 from rewardsmith.models.estimates import DryRun
-from rewardsmith.pipelines import evaluate
 from rewardsmith.pipelines.progress import Progress
-from rewardsmith.pipelines.scorers import Scored
-from rewardsmith.release import reader
 from rewardsmith.release.reader import Place
+from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.model_options import Options, budget_of, chat_model, shared_endpoints
-from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.schemas.results import Scorer
+from rewardsmith.schemas.scorers import ChatSpec, require_known
 from rewardsmith.schemas.settings import validated
-from rewardsmith.schemas.skills import SkillRun, SkillSettings, SubsetSkill
+from rewardsmith.schemas.skills import SkillRun, SkillSettings
+from rewardsmith.schemas.source import Given, Source
 from rewardsmith.scoring import folder as eval_folder
 from rewardsmith.scoring.benchmarks import read
 from rewardsmith.scoring.benchmarks.read import Bench
+from rewardsmith.scoring.reports import tables
 from rewardsmith.skills import baselines, cuts, estimate, folder, verdicts
-from rewardsmith.skills.arena import Arena
+from rewardsmith.skills.arena import Arena, Skill
 from rewardsmith.skills.cuts import Sides
-from rewardsmith.skills.search import Found, Search
+from rewardsmith.skills.search import Search
 from rewardsmith.skills.writer import Writer
 from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
@@ -37,102 +39,140 @@ _WRITER = {"temperature": 0.7, "max_tokens": 50_000}
 _NAMES = {"plain": "", "rubric": " with a rubric", "skill": " with a skill"}
 
 
-@dataclass(frozen=True)
-class SkillResult:
+class SkillOptions(TypedDict, total=False):
+    judge_options: Options | None
+    writer_options: Options | None
+    strong_judge_options: Options | None
+    """Each is laid over the `options` of that model's `ChatSpec`."""
+    offline: bool
+    progress: Progress | None
+
+
+@dataclass(frozen=True, repr=False)
+class SkillResult(Displayed):
     run: SkillRun | None = None
     """What `skills.json` holds. None after a dry run."""
     model_calls: int = 0
     """Those that this run made."""
     dry_run: DryRun | None = None
 
+    def _headline(self) -> str:
+        if not (run := self.run):
+            return "a dry run"
+        shipped = sum(record.verdict == "shipped" for record in run.subsets.values())
+        return f"skills for {run.judge} on {shipped} of {len(run.subsets)} subsets"
+
+    def _tables(self) -> Iterator[DisplayTable]:
+        if self.dry_run:
+            yield from tables.dry_run(self.dry_run)
+        if run := self.run:
+            reasons = (f"{name}: {r.reason}" for name, r in run.subsets.items() if r.reason)
+            yield from (tables.skill_search(run), tables.skill_test(run))
+            yield tables.messages("Notes", [*reasons, *run.notes])
+
 
 def skill(
-    benchmark: Place,
+    benchmark: Given,
     out: Place,
     *,
-    judge: str,
-    writer: str,
-    strong_judge: str | None = None,
+    judge: str | ChatSpec,
+    writer: str | ChatSpec,
+    strong_judge: str | ChatSpec | None = None,
     subsets: Sequence[str] = (),
-    settings: Options | None = None,
-    judge_options: Options | None = None,
-    writer_options: Options | None = None,
-    strong_judge_options: Options | None = None,
+    settings: Options | SkillSettings | None = None,
     seed: int = 42,
     budget: Mapping[str, float] | None = None,
     work: Place | None = None,
     dry_run: bool = False,
-    offline: bool = False,
-    progress: Progress | None = None,
+    **options: Unpack[SkillOptions],
 ) -> SkillResult:
-    """Learn a skill for each subset, and write into `out` those that beat the plain judge.
+    """Learns a skill for each subset, and writes into `out` those that beat the plain judge.
 
-    Every reply is kept in `work`, by default `out/.work`, so repeating the call resumes it.
+    Args:
+        benchmark: Anything that `evaluate` takes.
+        judge: The model that will use the skills.
+        writer: The model that writes them.
+        strong_judge: The judge for first drafts. By default it is the writer.
+        settings: The settings of the search, such as `{"trials": 3}`.
+        work: Where replies are kept, so that a repeat resumes. By default it is `out/.work`.
     """
-    plan = validated(SkillSettings, **(settings or {}))
-    url, shown = files.absolute(out), progress or Progress()
-    strong = {**({} if strong_judge else writer_options or {}), **(strong_judge_options or {})}
-    named = {
-        "judge": chat_model(judge, judge_options, **_JUDGE),
-        "writer": chat_model(writer, writer_options, **_WRITER),
-        "strong judge": chat_model(strong_judge or writer, strong, **_JUDGE),
-    }
-    models = {role: model for role, (model, _) in named.items()}
-    endpoints = shared_endpoints(one for _, own in named.values() for one in own)
-    reader.require_outside_releases(out, work)
-    read.require_apart(benchmark, out, work)
-    with hub.offline(offline):
-        bench, sides = _read(benchmark, subsets, plan, seed, shown)
+    require_known(skill, options, SkillOptions.__annotations__)
+    plan, source = validated(SkillSettings, **dict(settings or {})), Source.parse(benchmark)
+    url, progress = files.absolute(out), options.get("progress") or Progress()
+    models, endpoints = _models(judge, writer, strong_judge, options)
+    read.require_apart(source, out, work)
+    with hub.offline(options.get("offline", False)):
+        bench, sides = _read(source, subsets, plan, seed, progress)
         run = folder.earlier(url, models["judge"].name, bench.about)
         stored = WorkFolder.open(work or files.join(url, ".work"))
         limits, skips = budget_of(budget, *models.values()), any(e.drop_failing for e in endpoints)
         client = Client(
             stored.cache, seed, endpoints, limits, skip_failing=skips, lease=stored.lease
         )
-        ready = {name: own for name, own in sides.items() if not own.shortfall(plan)}
+        ready = {name: sides[name] for name in sides if not sides[name].shortfall(plan)}
         if dry_run:
             usage = estimate.usage(ready, models, plan)
             return SkillResult(dry_run=estimates.dry_run(usage, models.values(), client))
-        with stored.held(shown.note):
-            known = identified(tuple(models.values()), client, shown.note)
+        with stored.held(progress.note):
+            known = identified(tuple(models.values()), client, progress.note)
             models = dict(zip(models, known, strict=True))
-            searches = {n: _search(n, own, models, plan, seed, shown) for n, own in ready.items()}
-            results, calls = client.run(search.run() for search in searches.values())
-            found = dict(zip(searches, results, strict=True))
-            for name, own in sides.items():
-                run.subsets[name] = SubsetSkill(
-                    verdict="refused",
-                    reason=own.shortfall(plan) or "",
-                    settings=plan,
-                    seed=seed,
-                    writer=models["writer"].name,
-                    cut=own.cut,
-                )
+            searches = {n: _search(n, sides[n], models, plan, seed, progress) for n in sides}
+            results, calls = client.run(searches[name].run() for name in ready)
+            found = dict(zip(ready, results, strict=True))
+            to_test = {}
+            for name, search in searches.items():
+                record = run.subsets[name] = verdicts.conclude(search, found.get(name))
                 if name in found:
-                    verdicts.conclude(run.subsets[name], searches[name], found[name])
-                    run.learned_from = sorted(own.prompt_ids.union(run.learned_from))
-            tested = _test(url, run, bench, searches, found, client, shown)
-            for name, own_found in found.items():
+                    run.learned_from = sorted(sides[name].prompt_ids.union(run.learned_from))
+                if record.validation and (record.verdict == "shipped" or plan.test_rejected):
+                    to_test[name] = found[name].finalists[record.validation.kind]
+            test_calls = _test(url, run, bench, searches, to_test, client, progress)
+            for name in found:
                 run.notes += verdicts.cautions(name, run.subsets[name])
-                run.notes += folder.write_skills(url, run, name, own_found.finalists)
-            folder.write_record(url, run)
-    return SkillResult(run, calls.paid.total() + tested)
+            folder.write(url, run, {name: found[name].finalists for name in found})
+    return SkillResult(run, calls.paid.total() + test_calls)
+
+
+def _spec(given: str | ChatSpec, options: Options | None) -> ChatSpec:
+    spec = given if isinstance(given, ChatSpec) else validated(ChatSpec, model=given)
+    return ChatSpec(model=spec.model, options={**spec.options, **(options or {})})
+
+
+def _models(
+    judge: str | ChatSpec,
+    writer: str | ChatSpec,
+    strong_judge: str | ChatSpec | None,
+    options: SkillOptions,
+) -> tuple[dict[str, ChatModel], tuple[Endpoint, ...]]:
+    """Returns the models by role, and the settings of their servers."""
+    writer = _spec(writer, options.get("writer_options"))
+    specs = {
+        "judge": _spec(judge, options.get("judge_options")),
+        "writer": writer,
+        "strong judge": _spec(strong_judge or writer, options.get("strong_judge_options")),
+    }
+    models, endpoints = {}, list[Endpoint]()
+    for role, spec in specs.items():
+        defaults = _WRITER if role == "writer" else _JUDGE
+        models[role], served = chat_model(spec.model, spec.options, **defaults)
+        endpoints += served
+    return models, shared_endpoints(endpoints)
 
 
 def _read(
-    benchmark: Place, subsets: Sequence[str], plan: SkillSettings, seed: int, progress: Progress
+    source: Source, subsets: Sequence[str], plan: SkillSettings, seed: int, progress: Progress
 ) -> tuple[Bench, dict[str, Sides]]:
-    bench, dev = read.with_dev(benchmark)
+    bench, dev = read.with_dev(source)
     for note in bench.notes:
         progress.note(note)
     sides = cuts.sides(bench.cases, dev.cases if dev else None, plan, seed)
     if not sides:
         raise InputError(
-            f"{benchmark} has no subset that a judge ranks. Ties and needles are none."
+            f"{source.path} has no subset that a judge ranks. Ties and needles are none."
         )
-    names = read.named(subsets, list(sides), f"{benchmark} has no ranked subset")
-    sides = {name: own for name, own in sides.items() if name in names}
-    short = [f"{name}: {why}" for name, own in sides.items() if (why := own.shortfall(plan))]
+    names = read.named(subsets, list(sides), f"{source.path} has no ranked subset")
+    sides = {name: sides[name] for name in sides if name in names}
+    short = [f"{name}: {why}" for name in sides if (why := sides[name].shortfall(plan))]
     if short and (subsets or len(short) == len(sides)):
         remedy = "Use a larger benchmark, or accept a weaker search with --set min_cases=N."
         raise InputError("\n".join([*short, remedy]))
@@ -157,21 +197,15 @@ def _test(
     run: SkillRun,
     bench: Bench,
     searches: Mapping[str, Search],
-    found: Mapping[str, Found],
+    skills: Mapping[str, Skill],
     client: Client,
     progress: Progress,
 ) -> int:
     """Adds the figures to `run`, writes an eval folder for each method, and counts new calls."""
-    skills = {
-        name: own.finalists[own.validation.kind]
-        for name, own in found.items()
-        if own.validation
-        and (run.subsets[name].verdict == "shipped" or searches[name].settings.test_rejected)
-    }
-    places = {method: files.join(out, folder.TEST, method) for method in _NAMES}
+    places = folder.test_folders(out)
     if not skills:
         for place in places.values():
-            eval_folder.clear(place)
+            eval_folder.outputs(place).clear()
         return 0
     arena = searches[min(skills)].arena
     cases = sorted((c for name in skills for c in searches[name].sides.test), key=lambda c: c.key)
@@ -181,10 +215,7 @@ def _test(
     run.notes += test.cautions()
     for name in skills:
         run.subsets[name].test = test.measured(name)
-    identity, part = (
-        CallCache(client.cache_root).fingerprint(arena.judge),
-        bench.with_only(test.cases),
-    )
+    identity = CallCache(client.cache_root).fingerprint(arena.judge)
     for method in test.rows:
         used = {name: digest(text) for name, text in skills.items() if method == "skill"}
         scorer = Scorer(
@@ -194,6 +225,13 @@ def _test(
             settings={"temperature": arena.judge.temperature, "trials": arena.settings.test_trials},
             skills=used,
         )
-        scored = Scored(scorer, test.outcomes(method, test.cases))
-        evaluate.record(places[method], part, scored, bench.rule, arena.seed)
+        eval_folder.write(
+            places[method],
+            test.cases,
+            test.outcomes(method, test.cases),
+            scorer=scorer,
+            benchmark=bench.with_only(test.cases).about,
+            rule=bench.rule,
+            seed=arena.seed,
+        )
     return calls.paid.total()

@@ -1,10 +1,13 @@
-"""The eval folder. `results.json` goes last, so a folder that has one is complete."""
+"""Writes and reads the folder of an evaluation."""
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,7 +19,7 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome, Rule
 from rewardsmith.schemas.results import FORMAT_VERSION, Benchmark, Results, Scorer
 from rewardsmith.schemas.settings import describe
-from rewardsmith.scoring.reports import cautions, evaluation, plots
+from rewardsmith.scoring.reports import cautions, evaluation, plots, wording
 from rewardsmith.scoring.statistics import (
     bootstrap,
     credit,
@@ -26,12 +29,14 @@ from rewardsmith.scoring.statistics import (
     sections,
 )
 from rewardsmith.storage import files
-from rewardsmith.storage.outputs import Outputs
+from rewardsmith.storage.outputs import OutputFolder
+from rewardsmith.text.hashing import digest
 from rewardsmith.text.repair import repaired
 
 RESULTS, SCORES, CASES = "results.json", "scores.jsonl", "cases.parquet"
 REPORT, HEAT_MAP = "report.html", "needles.png"
-_FILES = (CASES, SCORES, HEAT_MAP, REPORT, RESULTS)
+FILES = (CASES, SCORES, HEAT_MAP, REPORT, RESULTS)
+_EARLIER = "earlier"
 
 _OUTCOME = TypeAdapter(Outcome)
 _ROWS_AT_ONCE = 256  # a needle pair can hold 100 kB of text
@@ -46,36 +51,26 @@ class Evaluation:
     """In the order of `cases`."""
 
 
-def _told_from_results(url: str) -> list[str]:
-    """The cases are written first, so they also mark a run that was cut off."""
-    stored = files.read_json_or_none(files.join(url, RESULTS))
-    if isinstance(stored, dict) and "scores_digest" in stored:
+def _unlisted(url: str, stored: dict[str, Any]) -> list[str]:
+    """Names an evaluation's files. The cases come first, so they also tell a run that was cut off."""
+    if "scores_digest" in stored:
         scores = files.join(url, SCORES)
         is_edited = files.exists(scores) and files.sha256(scores) != stored["scores_digest"]
         absent = {SCORES if is_edited else None, None if stored.get("needles") else HEAT_MAP}
-        return [name for name in _FILES if name not in absent]
+        return [name for name in FILES if name not in absent]
     with suppress(OSError, pa.ArrowException), files.open_read(files.join(url, CASES)) as file:
         if pq.read_schema(file).names == arrow.schema_of(Case).names:
             return [CASES, SCORES]
     return []
 
 
-def _outputs(out: Place) -> Outputs:
-    return Outputs(files.absolute(out), "eval", _told_from_results)
-
-
-def check(out: Place) -> None:
-    """Refuse a folder in which `write` would replace files that are not an evaluation's."""
-    _outputs(out).check(_FILES)
-
-
-def clear(url: str) -> None:
-    _outputs(url).clear([RESULTS])
+def outputs(out: Place) -> OutputFolder:
+    return OutputFolder(files.absolute(out), "eval", RESULTS, _unlisted)
 
 
 def _lines(outcomes: Sequence[Outcome]) -> bytes:
-    """Fields at their defaults are left out, so that plain scores keep the plain shape."""
-    return b"".join(_OUTCOME.dump_json(one, exclude_defaults=True) + b"\n" for one in outcomes)
+    """Returns `scores.jsonl`. Defaults are left out, so that plain scores keep the plain shape."""
+    return b"".join(_OUTCOME.dump_json(line, exclude_defaults=True) + b"\n" for line in outcomes)
 
 
 def _storable(case: Case) -> Case:
@@ -83,7 +78,7 @@ def _storable(case: Case) -> Case:
     return replace(case, prompt=repaired(case.prompt), chosen=chosen, rejected=rejected)
 
 
-def _write_cases(url: str, cases: Sequence[Case]) -> None:
+def _write_cases(cases: Sequence[Case], url: str) -> None:
     options = {"compression": "zstd", "use_dictionary": False, "write_page_checksum": True}
     with (
         files.open_write(url) as file,
@@ -104,35 +99,79 @@ def write(
     rule: Rule,
     seed: int,
 ) -> Results:
-    """Work out every figure and write the folder. Each case needs one outcome, in any order."""
-    marked, url = credit.mark(cases, outcomes, rule), files.absolute(out)
-    lines = _lines([row.outcome for row in marked])
-    with _outputs(out).replacing(_FILES):
-        # The scores are saved before anything is made of them.
-        _write_cases(files.join(url, CASES), [row.case for row in marked])
-        files.write_bytes(files.join(url, SCORES), lines)
+    """Works out every figure and writes the folder, unless it holds these very results.
 
-        subsets = metrics.by_subset(marked)
-        scores = {name: metrics.subset(rows, seed) for name, rows in subsets.items()}
-        weighted = sections.of({name: metrics.statistic(rows) for name, rows in subsets.items()})
-        results = Results(
-            scorer=scorer,
-            benchmark=benchmark,
-            rule=rule,
-            seed=seed,
-            overall=metrics.overall(subsets, list(scores.values()), seed),
-            subsets=scores,
-            sections={name: bootstrap.interval(one, seed) for name, one in weighted.items()},
-            needles=needle_metrics.measure(marked, seed),
-            diagnostics=diagnostics.diagnose(marked, seed),
-            scores_digest=hashlib.sha256(lines).hexdigest(),
-        )
-        results.warnings = cautions.of(results)
-        if heat_map := plots.heat_map(results):
-            files.write_bytes(files.join(url, HEAT_MAP), heat_map)
-        files.write_bytes(files.join(url, REPORT), evaluation.render(results, marked, heat_map))
-        files.write_json(files.join(url, RESULTS), results.model_dump(mode="json"))
+    Each case needs one outcome, in any order.
+    """
+    marked, folder = credit.mark(cases, outcomes, rule), outputs(out)
+    lines = _lines([row.outcome for row in marked])
+    scores_digest = hashlib.sha256(lines).hexdigest()
+    with suppress(InputError):
+        old = read(out).results
+        inputs = old.scorer, old.benchmark, old.rule, old.seed, old.scores_digest
+        has_page = files.exists(folder.path(REPORT))
+        if has_page and inputs == (scorer, benchmark, rule, seed, scores_digest):
+            return old
+
+    subsets = metrics.by_subset(marked)
+    scores = {name: metrics.subset(rows, seed) for name, rows in subsets.items()}
+    weighted = sections.of({name: metrics.statistic(rows) for name, rows in subsets.items()})
+    results = Results(
+        scorer=scorer,
+        benchmark=benchmark,
+        rule=rule,
+        seed=seed,
+        overall=metrics.overall(subsets, list(scores.values()), seed),
+        subsets=scores,
+        sections={name: bootstrap.interval(mean, seed) for name, mean in weighted.items()},
+        needles=needle_metrics.measure(marked, seed),
+        diagnostics=diagnostics.diagnose(marked, seed),
+        scores_digest=scores_digest,
+    )
+    results.warnings = cautions.of(results)
+    heat_map = plots.heat_map(results)
+    folder.replace(
+        {
+            CASES: partial(_write_cases, [row.case for row in marked]),
+            SCORES: lines,
+            HEAT_MAP: heat_map,
+            REPORT: lambda url: files.write_bytes(url, evaluation.render(results, marked, heat_map)),
+            RESULTS: results,
+        }
+    )
     return results
+
+
+def set_aside(out: Place, scorer: Scorer, benchmark: Benchmark) -> str | None:
+    """Copies the results of another scorer, or on other items, to `earlier/`, and says so."""
+    try:
+        old = read_results(out)
+    except InputError:
+        return None
+    if (old.scorer.digest, old.benchmark.digest) == (scorer.digest, benchmark.digest):
+        return None
+    label = re.sub(r"[^\w-]+", "-", old.scorer.name)[:60].strip("-")
+    folder, tag = outputs(out), digest(*_identity(old), old.rule, old.seed)[:8]
+    folder.check(FILES)
+    copy = outputs(folder.subfolder(f"{_EARLIER}/{label}-{tag}"))
+    present = (name for name in FILES if files.exists(folder.path(name)))
+    copy.replace({name: partial(files.copy, folder.path(name)) for name in present})
+    whose = f"{old.scorer.name} on {wording.benchmark(old.benchmark)}"
+    return f"The results of {whose} are now in {copy.url}."
+
+
+def _identity(results: Results) -> tuple[str, str, str]:
+    return results.scorer.digest, results.benchmark.digest, results.scores_digest
+
+
+def holding(out: str, results: Results) -> str:
+    """Returns the folder that has the scores of these results: `out`, or one in its `earlier/`."""
+    earlier = files.join(out, _EARLIER)
+    for place in (out, *(files.join(earlier, name) for name in files.names_in(earlier))):
+        with suppress(InputError):
+            if _identity(read_results(place)) == _identity(results):
+                return place
+    raise InputError(f"{out} no longer has the scores of {results.scorer.name}. Evaluate it again.")
 
 
 @contextmanager
@@ -175,7 +214,7 @@ def _read_outcomes(url: str) -> list[Outcome]:
         if line.strip():
             with _reading(f"{url}, line {number}"):
                 outcomes.append(_OUTCOME.validate_python(json.loads(line)))
-    return sorted(outcomes, key=lambda one: one.key)
+    return sorted(outcomes, key=lambda outcome: outcome.key)
 
 
 def read(folder: Place) -> Evaluation:
@@ -183,8 +222,8 @@ def read(folder: Place) -> Evaluation:
     scores, cases = (files.join(files.absolute(folder), name) for name in (SCORES, CASES))
     outcomes = _read_outcomes(scores)
     with _reading(scores):
-        digest = hashlib.sha256(_lines(outcomes)).hexdigest()
-    if digest != results.scores_digest:
+        found = hashlib.sha256(_lines(outcomes)).hexdigest()
+    if found != results.scores_digest:
         raise InputError(
             f"{scores} has changed since {RESULTS} was written. To score it as it is now, give it "
             "to `rewardsmith eval --scores` with a new --out."

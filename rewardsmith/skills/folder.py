@@ -1,9 +1,10 @@
-"""The folder of skills. Whatever a person has written or edited there stays."""
+"""Writes the folder of skills. Whatever a person has written or edited there stays."""
 
 import hashlib
 import re
-from collections.abc import Iterator
-from typing import get_args
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any, get_args
 from urllib.parse import quote
 
 import yaml
@@ -21,19 +22,38 @@ from rewardsmith.schemas.skills import (
 from rewardsmith.scoring import folder as eval_folder
 from rewardsmith.scoring.scorers import skill_files
 from rewardsmith.storage import files
-from rewardsmith.storage.outputs import link_in
+from rewardsmith.storage.outputs import Content, OutputFolder
 
-TEST = "test"
+
+def _unlisted(url: str, stored: dict[str, Any]) -> Iterator[str]:
+    """Names the record, and each skill that is an exact copy of a finalist."""
+    if {"judge", "subsets"} <= stored.keys():
+        yield RECORD
+    finalists = files.names_in(files.join(url, FINALISTS))
+    for name in files.names_in(url) if finalists else ():
+        with suppress(OSError):  # a folder, or a link that leads nowhere
+            if name.endswith(".md"):
+                ending = _ending(files.read_bytes(files.join(url, name)))
+                yield from (name for finalist in finalists if finalist.endswith(ending))
+
+
+def _outputs(out: str) -> OutputFolder:
+    return OutputFolder(out, "skill", RECORD, _unlisted)
+
+
+def test_folders(out: str) -> dict[Method, str]:
+    """Returns the URL of each method's eval folder."""
+    return {method: _outputs(out).subfolder(f"test/{method}") for method in get_args(Method)}
 
 
 def earlier(out: str, judge: str, benchmark: Benchmark) -> SkillRun:
-    """What earlier runs left in the folder, which holds one judge's skills for one benchmark."""
-    for name in (RECORD, FINALISTS, *(f"{TEST}/{method}" for method in get_args(Method))):
-        if link := link_in(out, name):
-            raise InputError(f"{out}/{link} is a link. Move it away, or choose another --out.")
-    for method in get_args(Method):
-        eval_folder.check(files.join(out, TEST, method))
-    if not (run := skill_files.record_in(out)):
+    """Reads what earlier runs left in the folder, which is for one judge and one benchmark."""
+    for url in test_folders(out).values():
+        eval_folder.outputs(url).check(eval_folder.FILES)
+    run = skill_files.record_in(out)
+    _outputs(out).subfolder(FINALISTS)
+    _outputs(out).check([RECORD])
+    if not run:
         return SkillRun(judge=judge, benchmark=benchmark, subsets={})
     if (run.judge, run.benchmark.digest) != (judge, benchmark.digest):
         raise InputError(
@@ -47,7 +67,7 @@ def earlier(out: str, judge: str, benchmark: Benchmark) -> SkillRun:
 
 
 def file_name(subset: str) -> str:
-    """A subset's name is its author's text, and may look like a path."""
+    """Returns the name of a subset's skill. The subset's own name may look like a path."""
     return (
         re.sub(r"^\.|[^\w .-]", lambda c: quote(c[0], safe="").replace(".", "%2E"), subset) + ".md"
     )
@@ -69,48 +89,41 @@ def _document(text: str, subset: str, kind: SkillKind, run: SkillRun, is_measure
     if is_measured and (found := record.validation):
         scores = {"validation": {"skill": round(found.score, 4), "plain": round(found.plain, 4)}}
         if record.test and (gain := record.test["skill"].gain):
-            own = {str(name): one.score for name, one in record.test.items()}
-            own |= {"gain": gain.score, "gain_low": gain.low, "gain_high": gain.high}
-            scores["test"] = {name: round(value, 4) for name, value in own.items()}
+            test = {str(name): tested.score for name, tested in record.test.items()}
+            test |= {"gain": gain.score, "gain_low": gain.low, "gain_high": gain.high}
+            scores["test"] = {name: round(value, 4) for name, value in test.items()}
         front["scores"] = scores
     return (
         f"---\n{yaml.safe_dump(front, sort_keys=False, allow_unicode=True)}---\n\n{text}\n".encode()
     )
 
 
-def _put(url: str, content: bytes) -> None:
-    if not files.exists(url) or files.read_bytes(url) != content:
-        files.write_bytes(url, content)
-
-
 def _ending(content: bytes) -> str:
     return f"-{hashlib.sha256(content).hexdigest()[:10]}.md"
 
 
-def write_skills(
-    out: str, run: SkillRun, subset: str, finalists: dict[SkillKind, str]
-) -> Iterator[str]:
-    """Yields notes. A finalist is named by its bytes, and only a copy of one is ever replaced."""
-    record, name = run.subsets[subset], file_name(subset)
-    url, shipped = files.join(out, name), None
-    for kind, text in finalists.items():
-        is_best = bool(record.validation and record.validation.kind == kind)
-        content = _document(text, subset, kind, run, is_best)
-        own = f"{FINALISTS}/{name[:-3]}-{kind}{_ending(content)}"
-        if not files.exists(files.join(out, own)):
-            files.write_bytes(files.join(out, own), content)
-        shipped = (own, content) if is_best and record.verdict == "shipped" else shipped
-    kept = files.names_in(files.join(out, FINALISTS))
-    if link_in(out, name) or (
-        files.exists(url) and not any(one.endswith(_ending(files.read_bytes(url))) for one in kept)
-    ):
-        instead = f"This run's is {shipped[0]}." if shipped else "This run ships none."
-        yield f"{name} has been edited. It stays, and `eval --skill` uses it. {instead}"
-    elif shipped:
-        _put(url, shipped[1])
-    else:
-        files.remove(url)
+def write(out: str, run: SkillRun, finalists: Mapping[str, Mapping[SkillKind, str]]) -> None:
+    """Writes each subset's finalists and shipped skill, and then the record.
 
-
-def write_record(out: str, run: SkillRun) -> None:
-    _put(files.join(out, RECORD), f"{run.model_dump_json(indent=1)}\n".encode())
+    A finalist is named by its bytes, and is never replaced. A skill that has been edited stays,
+    with a note in `run`.
+    """
+    folder, contents = _outputs(out), dict[str, Content]()
+    for subset, texts in finalists.items():
+        record, name = run.subsets[subset], file_name(subset)
+        shipped, instead = None, "This run ships none."
+        for kind, text in texts.items():
+            is_best = bool(record.validation and record.validation.kind == kind)
+            document = _document(text, subset, kind, run, is_best)
+            finalist = f"{FINALISTS}/{name[:-3]}-{kind}{_ending(document)}"
+            if not files.exists(folder.path(finalist)):
+                contents[finalist] = document
+            if is_best and record.verdict == "shipped":
+                shipped, instead = document, f"This run's is {finalist}."
+        if folder.may_write(name):
+            contents[name] = shipped
+        else:
+            edited = f"{name} has been edited. It stays, and `eval --skill` uses it."
+            run.notes.append(f"{edited} {instead}")
+    # The record also has the subsets of earlier runs, which a killed run must not lose.
+    folder.update(contents | {RECORD: run}, keep_summary=True)

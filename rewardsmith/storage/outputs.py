@@ -1,23 +1,32 @@
-"""A command's files in a folder that may also hold the user's. Only its own are ever replaced."""
+"""Writes a command's results into a folder that may also hold the user's files.
+
+A hidden list in the folder records each file that the command wrote, with a digest. Only a file
+that still matches the list is replaced or removed, and no link is followed.
+"""
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic import BaseModel
 
 from rewardsmith.errors import InputError
 from rewardsmith.storage import files
 
-Marks = dict[str, str | None]
-"""By a file's path in the folder: what tells its content from any other, or None if unknown."""
+Content = bytes | BaseModel | Callable[[str], object] | None
+"""A file's bytes, a model to save as JSON, a function that writes to a URL, or None for no file."""
+Digests = dict[str, str | None]
+"""Each file's digest, by its path in the folder. None if it is not known."""
 
 # Of a larger file only this much of each end is read, as a clean copy can have many gigabytes.
 _END_BYTES = 4 << 20
 
 
-def _mark(url: str) -> str:
+def _digest(url: str) -> str:
     with files.open_read(url) as file:
         state, size = hashlib.sha256(file.read(_END_BYTES)), file.seek(0, os.SEEK_END)
         file.seek(min(size, max(size - _END_BYTES, _END_BYTES)))
@@ -25,86 +34,152 @@ def _mark(url: str) -> str:
     return f"{size}:{state.hexdigest()[:32]}"
 
 
-def link_in(folder: str, name: str) -> str | None:
-    """The first link on the way from a folder to a path within it."""
-    steps = [*map(str, reversed(PurePosixPath(name).parents[:-1])), name]
-    linked = (step for step in steps if os.path.islink(files.join(folder, step)))
-    return next(linked, None) if files.is_local(folder) else None
+def _is_file(url: str) -> bool:
+    system, path = files.filesystem(url)
+    return bool(system.isfile(path))
+
+
+def _put(url: str, content: Content) -> None:
+    """Writes one file. One that has the right bytes already is not touched."""
+    if isinstance(content, BaseModel):
+        content = files.json_text(content.model_dump(mode="json")).encode()
+    if content is None:
+        files.remove(url)
+    elif callable(content):
+        content(url)
+    elif not files.exists(url) or files.read_bytes(url) != content:
+        files.write_bytes(url, content)
 
 
 @dataclass(frozen=True)
-class Outputs:
-    folder: str
+class OutputFolder:
+    """The `--out` of one command."""
+
+    url: str
     command: str
-    unlisted: Callable[[str], Iterable[str]]
-    """Tells the command's files from its results, in a folder that has no list of them."""
+    summary: str
+    """The JSON file that is written last, so that a folder which has it is complete."""
+    unlisted: Callable[[str, dict[str, Any]], Iterable[str]]
+    """Names the command's files in a folder with no list, from its URL and its summary."""
+
+    def path(self, name: str) -> str:
+        return files.join(self.url, name)
+
+    def subfolder(self, name: str) -> str:
+        """Returns the URL of a folder within this one, and refuses one that lies behind a link."""
+        if link := self._link_to(name):
+            raise self._refusal(link, "is a link")
+        return self.path(name)
+
+    def listed(self) -> Digests:
+        """Returns what the command last wrote. No path leads out, even in a stranger's folder."""
+        with files.checking_address(self.url):
+            found = files.read_json_or_none(self._list)
+            if not isinstance(found, dict):
+                stored = files.read_json_or_none(self.path(self.summary))
+                summary = stored if isinstance(stored, dict) else {}
+                found = dict.fromkeys(self.unlisted(self.url, summary))
+        return {name: found[name] for name in found if not {"", ".."} & set(name.split("/"))}
+
+    def covers(self, names: Collection[str], url: str) -> bool:
+        """Says whether a URL is one of these files or folders or lies in one, even by a link."""
+        pairs = [(self.url, url)]
+        if files.is_local(self.url) and files.is_local(url):
+            pairs.append((os.path.realpath(self.url), os.path.realpath(url)))
+        return any(
+            f"{path}/".startswith(f"{root}/{name}/") for root, path in pairs for name in names
+        )
+
+    def require_apart(self, names: Collection[str], inputs: Iterable[str]) -> None:
+        """Refuses an input that writing these files or folders would replace."""
+        for path in inputs:
+            if self.covers(names, files.absolute(path)):
+                raise InputError(f"{path} would be replaced by the results. Choose another --out.")
+
+    def may_write(self, name: str) -> bool:
+        """Says whether a file is absent, or is as the command left it."""
+        return self._is_free(name, self.listed())
+
+    def check(self, names: Iterable[str]) -> None:
+        """Refuses if writing these would replace something of the user's, or go through a link."""
+        with files.checking_address(self.url):
+            if _is_file(self.url):
+                raise InputError(f"{self.url} is a file. Give a folder as --out.")
+            listed = self.listed()
+            for name in (name for name in names if not self._is_free(name, listed)):
+                if link := self._link_to(name):
+                    raise self._refusal(link, "is a link")
+                if name in listed:
+                    raise self._refusal(name, f"has changed since `{self.command}` wrote it")
+                raise self._refusal(name, f"no `{self.command}` wrote")
+
+    def replace(self, contents: Mapping[str, Content]) -> None:
+        """Removes the command's earlier results, and writes these."""
+        self.check(contents)
+        with files.checking_address(self.url):
+            self.clear()
+        self.update(contents)
+
+    def update(self, contents: Mapping[str, Content], *, keep_summary: bool = False) -> None:
+        """Writes these files, the summary last, and leaves the command's others in place.
+
+        The old summary is removed first, unless `keep_summary` says that a rerun needs it.
+        """
+        self.check(contents)
+        with files.checking_address(self.url):
+            kept = self._with_digests(self.listed())
+            # Listed before they are written, so that the next run knows what a killed one left.
+            files.write_json(self._list, kept | dict.fromkeys(contents))
+            if self.summary in contents and not keep_summary:
+                files.remove(self.path(self.summary))
+        try:
+            for name in sorted(contents, key=lambda name: name == self.summary):
+                _put(self.path(name), contents[name])
+        finally:
+            with suppress(OSError):  # then the list above stands
+                files.write_json(self._list, self._with_digests(kept | dict.fromkeys(contents)))
+
+    def clear(self) -> None:
+        """Removes the command's files, the summary first. Those that have changed stay."""
+        listed = self.listed()
+        for name in dict.fromkeys([self.summary, *listed]):
+            if self._is_ours(name, listed):
+                files.remove(self.path(name))
+        inner = {str(step) for name in listed for step in PurePosixPath(name).parents[:-1]}
+        for name in sorted(inner, reverse=True) if files.is_local(self.url) else ():
+            if not self._link_to(name):
+                files.remove_partial(self.path(name))
+                with suppress(OSError):  # it holds something of the user's
+                    os.rmdir(self.path(name))
+        files.remove_partial(self.url)
+        files.remove(self._list)
 
     @property
     def _list(self) -> str:
-        return files.join(self.folder, f".{self.command}-files.json")
+        return self.path(f".{self.command}-files.json")
 
-    def listed(self) -> Marks:
-        """What the command last wrote. The folder may be a stranger's, so no path leads out."""
-        with files.checking_address(self.folder):
-            marks = files.read_json_or_none(self._list)
-            if not isinstance(marks, dict):
-                marks = dict.fromkeys(self.unlisted(self.folder))
-        return {n: mark for n, mark in marks.items() if not {"", ".."} & set(n.split("/"))}
+    def _link_to(self, name: str) -> str | None:
+        """Returns the first link on the way to a path in the folder."""
+        steps = [*map(str, reversed(PurePosixPath(name).parents[:-1])), name]
+        linked = (step for step in steps if os.path.islink(self.path(step)))
+        return next(linked, None) if files.is_local(self.url) else None
 
-    def _is_ours(self, name: str, marks: Marks) -> bool:
-        system, path = files.filesystem(url := files.join(self.folder, name))
-        if name not in marks or link_in(self.folder, name) or not system.isfile(path):
+    def _is_ours(self, name: str, listed: Digests) -> bool:
+        if name not in listed or self._link_to(name) or not _is_file(self.path(name)):
             return False
-        return marks[name] in (None, _mark(url))
+        return listed[name] is None or listed[name] == _digest(self.path(name))
 
-    def check(self, names: Iterable[str]) -> None:
-        """Refuse if writing these would replace something of the user's, or go through a link."""
-        marks = self.listed()
-        for name in names:
-            with files.checking_address(self.folder):
-                link, url = link_in(self.folder, name), files.join(self.folder, name)
-                if not link and (not files.exists(url) or self._is_ours(name, marks)):
-                    continue
-            if link:
-                cause = "is a link"
-            elif name in marks:
-                cause = f"has changed since `{self.command}` wrote it"
-            else:
-                cause = f"no `{self.command}` wrote"
-            raise InputError(
-                f"{self.folder} already has '{link or name}', which {cause}. It was left alone. "
-                "Move it away, or choose another --out."
-            )
+    def _is_free(self, name: str, listed: Digests) -> bool:
+        is_absent = not self._link_to(name) and not files.exists(self.path(name))
+        return is_absent or self._is_ours(name, listed)
 
-    def clear(self, names: Iterable[str] = ()) -> None:
-        """Remove the command's files, starting with `names`. Changed ones stay."""
-        marks = self.listed()
-        for name in dict.fromkeys([*names, *marks]):
-            if self._is_ours(name, marks):
-                files.remove(files.join(self.folder, name))
-        inner = {str(step) for name in marks for step in PurePosixPath(name).parents[:-1]}
-        for name in sorted(inner, reverse=True) if files.is_local(self.folder) else ():
-            if not link_in(self.folder, name):
-                files.remove_partial(files.join(self.folder, name))
-                with suppress(OSError):  # it holds something of the user's
-                    os.rmdir(files.join(self.folder, name))
-        files.remove_partial(self.folder)
-        files.remove(self._list)
+    def _with_digests(self, listed: Digests) -> Digests:
+        """Fills in the missing digests, so that a later edit is noticed. Absent files drop out."""
+        known = (name for name in listed if listed[name] or self._is_ours(name, listed))
+        return {name: listed[name] or _digest(self.path(name)) for name in known}
 
-    @contextmanager
-    def replacing(self, names: Sequence[str], *, keep_others: bool = False) -> Iterator[None]:
-        """For a block that writes some of `names`. The one that marks the results whole is last."""
-        self.check(names)
-        kept = self.listed() if keep_others else {}
-        with files.checking_address(self.folder):
-            if not keep_others:
-                self.clear(names[-1:])
-            # Listed before they are written, so that the next run knows what a killed one left.
-            files.write_json(self._list, kept | dict.fromkeys(names))
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # then the list above stands
-                urls = {name: files.join(self.folder, name) for name in names}
-                written = {name: _mark(url) for name, url in urls.items() if files.exists(url)}
-                files.write_json(self._list, kept | written)
+    def _refusal(self, name: str, cause: str) -> InputError:
+        return InputError(
+            f"{self.url} already has '{name}', which {cause}. It was left alone. "
+            "Move it away, or choose another --out."
+        )

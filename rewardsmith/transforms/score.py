@@ -11,6 +11,7 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome, Reward
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.rewards import PinnedReward
+from rewardsmith.schemas.scorers import JudgeMode
 from rewardsmith.scoring.scorers import judges
 from rewardsmith.storage.shards import Shard
 from rewardsmith.storage.work import WorkFolder
@@ -67,14 +68,14 @@ class JudgeCases(MapShards):
     """Has a chat model rank or rate each case's replies. `skills` are texts, by subset."""
 
     def __init__(
-        self, model: ChatModel, mode: judges.Mode, skills: Mapping[str, str], client: Client
+        self, model: ChatModel, mode: JudgeMode, skills: Mapping[str, str], client: Client
     ) -> None:
         super().__init__(_judged, model, mode, dict(skills), client)
         self.uses_models, self.one_at_a_time = True, client.has_limits([model])
 
 
 def _judged(
-    shard: Shard, model: ChatModel, mode: judges.Mode, skills: Mapping[str, str], client: Client
+    shard: Shard, model: ChatModel, mode: JudgeMode, skills: Mapping[str, str], client: Client
 ) -> Shard:
     results, calls = client.run(
         counting_tokens(

@@ -1,4 +1,4 @@
-"""Finding a benchmark: whether it is a release, and else which of its files hold the split."""
+"""Finds out whether a benchmark is a release, and otherwise which of its rows are in a split."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from rewardsmith.release.hub.download import is_release
 from rewardsmith.release.hub.repository import MAIN
 from rewardsmith.release.layout import MANIFEST, RECIPE
 from rewardsmith.release.reader import Release
+from rewardsmith.schemas.in_memory import InMemory
 from rewardsmith.schemas.source import HUB_PREFIX, Source
 from rewardsmith.scoring.benchmarks import rows
 from rewardsmith.sources.locate import Location, locate
@@ -22,7 +23,7 @@ _SPLIT_NAMES = (*_ADJECTIVES, "test", "train", *DEV_SPLITS)
 
 
 def with_revision(source: Source) -> Source:
-    """`hf:OWNER/NAME@REVISION` serves for any data set, as it does for a release."""
+    """Reads `hf:OWNER/NAME@REVISION`, which serves for any data set as it does for a release."""
     if not source.on_hub or os.path.isdir(source.path.removeprefix(HUB_PREFIX)):
         return source
     path, _, revision = source.path.partition("@")
@@ -30,6 +31,8 @@ def with_revision(source: Source) -> Source:
 
 
 def release_at(source: Source) -> Release | None:
+    if isinstance(source.path, InMemory):
+        return None
     place = source.path.removeprefix(HUB_PREFIX) if source.on_hub else source.path
     if source.on_hub and not os.path.isdir(place):
         from huggingface_hub import constants
@@ -54,9 +57,11 @@ def release_at(source: Source) -> Release | None:
 
 
 def _split_of(location: Location, asked: str | None) -> str | None:
-    """A file's split is a word of its path, as in data/test-00000-of-00001.parquet."""
+    """Returns a file's split, which is a word of its path, as in data/test-00000.parquet."""
     if location.source.on_hub:
         return location.source.split
+    if location.snapshot:  # a part of a DatasetDict is called <DatasetDict>[SPLIT]
+        return location.name.removeprefix(location.source.path)[1:-1] or None
     names = "|".join(map(re.escape, filter(None, (asked, *_SPLIT_NAMES))))
     found: list[str] = re.findall(rf"(?<![^\W_])({names})(?![^\W_])", location.relative)
     # In raw/test.jsonl, `raw` only describes. In test/train.jsonl, the file's own name decides.
@@ -66,7 +71,7 @@ def _split_of(location: Location, asked: str | None) -> str | None:
     return found[-1] if found else None
 
 
-class Split(NamedTuple):
+class SplitRows(NamedTuple):
     name: str | None
     others: list[str]
     """The names of all that there are."""
@@ -88,27 +93,27 @@ def _chosen(path: str, asked: str | None, names: list[str]) -> str | None:
     return split
 
 
-def of_split(source: Source, asked: str | None) -> Split:
-    """Files are told apart by their paths, or else rows by a column `split`."""
+def _rows(locations: list[Location]) -> list[rows.Row]:
+    return [row for location in locations for row in rows.in_file(location, "chosen")]
+
+
+def of_split(source: Source, asked: str | None) -> SplitRows:
+    """Reads one split. Files are told apart by their paths, or else rows by a column `split`."""
     by_split: dict[str | None, list[Location]] = defaultdict(list)
     every = locate(source.model_copy(update={"split": None})).found
     for location in every:
         by_split[_split_of(location, asked)].append(location)
     names, revision = sorted(filter(None, by_split)), every[0].source.revision
-    if len(names) < 2 and len(by_split) == 1:
-        listed = [row for one in every for row in rows.in_file(one, "chosen")]
+    if len(by_split) == 1:
+        listed = _rows(every)
         if len(marked := sorted({row.label("split") or "" for row in listed})) > 1:
-            split = _chosen(source.path, asked, marked)
-            return Split(
-                split, marked, [r for r in listed if r.label("split") == split], revision, []
-            )
-        return Split(
-            _chosen(source.path, asked, names) or next(iter(by_split)), names, listed, revision, []
-        )
+            names, split = marked, _chosen(source.path, asked, marked)
+            listed = [row for row in listed if row.label("split") == split]
+        else:
+            split = _chosen(source.path, asked, names) or next(iter(by_split))
+        return SplitRows(split, names, listed, revision, [])
     split = _chosen(source.path, asked, names)
-    listed = [
-        row for one in (by_split[split] if split else every) for row in rows.in_file(one, "chosen")
-    ]
-    unread = [one.relative for one in by_split.get(None, ()) if split and one.relative != MANIFEST]
+    unread = [f.relative for f in by_split.get(None, ()) if split and f.relative != MANIFEST]
     note = f"Only split {split} was read. Files that name no split: {', '.join(unread[:5])}."
-    return Split(split, names, listed, revision, [note] if unread else [])
+    listed = _rows(by_split[split] if split else every)
+    return SplitRows(split, names, listed, revision, [note] if unread else [])

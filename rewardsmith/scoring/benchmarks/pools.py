@@ -1,16 +1,15 @@
-"""Candidate pools with known correctness, as cases whose right candidates are the chosen ones."""
+"""Reads candidate pools of known correctness, as cases whose right candidates are the chosen ones."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TypeVar
 
 from rewardsmith.errors import InputError
-from rewardsmith.release.reader import Place
 from rewardsmith.schemas.evaluation import Case, Key, Outcome
-from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.source import Given, Source
 from rewardsmith.scoring.benchmarks import sampling
 from rewardsmith.scoring.benchmarks.pool_shapes import Candidate, Pool, pools_in
 from rewardsmith.scoring.benchmarks.read import digest_of
@@ -33,12 +32,12 @@ class Pools:
     _places: Mapping[Key, list[int]]
     """Where each of a case's replies stood in that order."""
 
-    def supplied(self, path: Place) -> list[Outcome]:
-        """An outcome for each case, from scores in the order of the user's candidates."""
-        given = [self._as_given[case.key] for case in self.cases]
-        outcomes = supplied.read(path, given, self._as_given).outcomes
+    def supplied(self, scores: Given) -> list[Outcome]:
+        """Reads an outcome for each case, from scores in the order of the user's candidates."""
+        source, given = Source.parse(scores), [self._as_given[case.key] for case in self.cases]
+        outcomes = supplied.read(source, given, self._as_given).outcomes
         if any(outcome.trials for outcome in outcomes):
-            raise InputError(f"{os.fspath(path)} holds rankings. Give a score for each candidate.")
+            raise InputError(f"{source.path} holds rankings. Give a score for each candidate.")
         return [
             replace(
                 outcome,
@@ -50,7 +49,7 @@ class Pools:
         ]
 
     def as_lines(self) -> bytes:
-        """A pools file with the candidates in the order of `Case.replies`."""
+        """Returns a pools file with the candidates in the order of `Case.replies`."""
         return _lines(
             {
                 "task": case.subset,
@@ -64,7 +63,7 @@ class Pools:
 
 
 def score_lines(outcomes: Iterable[Outcome]) -> bytes:
-    """What `supplied` reads back for the pools of `as_lines`."""
+    """Returns the file that `supplied` reads back for the pools of `as_lines`."""
     return _lines(
         {"task": one.subset, "id": one.id, "scores": one.scores}
         | ({"failures": one.failures} if one.failures else {})
@@ -73,11 +72,12 @@ def score_lines(outcomes: Iterable[Outcome]) -> bytes:
     )
 
 
-def read(places: Sequence[Place], *, limit: int | None = None, seed: int = 0) -> Pools:
-    """`limit` counts prompts, and is spread over the tasks."""
+def read(places: Sequence[Given], *, limit: int | None = None, seed: int = 0) -> Pools:
+    """Reads pools and checks their candidates. `limit` counts prompts, spread over the tasks."""
+    sources = [Source.parse(place) for place in places]
     found: dict[Key, Pool] = {}
     as_given = {}
-    for pool in (one for place in places for one in pools_in(Source.parse(place))):
+    for pool in chain.from_iterable(map(pools_in, sources)):
         case = Case(
             subset=pool.task,
             id=pool.id,
@@ -97,7 +97,7 @@ def read(places: Sequence[Place], *, limit: int | None = None, seed: int = 0) ->
     cases, orders = [], {}
     unknown, small = Counter[str](), Counter[str]()
     for key in sorted(kept):
-        case, verdicts = as_given[key], [_is_right(one) for one in found[key].candidates]
+        case, verdicts = as_given[key], list(map(_is_right, found[key].candidates))
         right, wrong = ([i for i, v in enumerate(verdicts) if v is side] for side in (True, False))
         unknown[case.subset] += verdicts.count(None)
         if len(right + wrong) < 2:
@@ -108,7 +108,7 @@ def read(places: Sequence[Place], *, limit: int | None = None, seed: int = 0) ->
         cases.append(replace(case, chosen=_at(texts, right), rejected=_at(texts, wrong)))
     if not cases:
         raise InputError(
-            f"No prompt in {', '.join(map(str, places))} has two candidates that are known "
+            f"No prompt in {', '.join(source.path for source in sources)} has two candidates that are known "
             "to be right or wrong. Check the flags or gold answers. If each file holds one "
             "candidate for a prompt, name their folder."
         )

@@ -1,13 +1,12 @@
-"""The user's table of PPO results: a row for each reward model, a column for each result."""
+"""Reads a table of PPO results: a row for each reward model, and a column for each result."""
 
-import os
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from rewardsmith.errors import InputError
-from rewardsmith.release.reader import Place
 from rewardsmith.schemas.correlation import Downstream
+from rewardsmith.schemas.source import Given, Source
 from rewardsmith.scoring.benchmarks import rows
 from rewardsmith.scoring.benchmarks.rows import Row, quote
 from rewardsmith.sources import fields
@@ -19,9 +18,10 @@ _BLANK = ("", "-", "na", "n/a", "nan", "none", "null")
 _NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?\s*(%|±.*|\+/?-.*)?", re.I)
 
 
-def read(path: Place, names: Mapping[str, Collection[str]]) -> tuple[list[Downstream], list[str]]:
-    """The results, and notes. `names` has all that the table may call each model."""
-    file, table = os.fspath(path), list(rows.read(path, "model"))
+def read(path: Given, names: Mapping[str, Collection[str]]) -> tuple[list[Downstream], list[str]]:
+    """Returns the results, and notes. `names` has all that the table may call each model."""
+    source = Source.parse(path)
+    file, table = source.path, list(rows.read(source, "model"))
     matched: dict[str, Row] = {}
     strangers = []
     for row in table:
@@ -57,11 +57,11 @@ def read(path: Place, names: Mapping[str, Collection[str]]) -> tuple[list[Downst
         "Models that the PPO table lacks": [model for model in names if model not in matched],
         "Columns of the PPO table that are not results": unused,
     }
-    return results, [f"{what}: {', '.join(own)}." for what, own in listed.items() if own]
+    return results, [f"{what}: {', '.join(which)}." for what, which in listed.items() if which]
 
 
 def _model(row: Row, given: str, names: Mapping[str, Collection[str]]) -> str | None:
-    """As typed, or else in any letter case and with or without its owner."""
+    """Finds a model by its name, or else in any letter case and with or without its owner."""
     if given in names:
         return given
 
@@ -80,10 +80,10 @@ def _text(cell: Any) -> str:
     return "" if text.lower() in _BLANK else text
 
 
-def _values(column: str, cells: Mapping[str, str], own: Mapping[str, Row]) -> dict[str, float]:
+def _values(column: str, cells: Mapping[str, str], row_of: Mapping[str, Row]) -> dict[str, float]:
     values = {}
     for model, text in cells.items():
         if text.endswith("%") != next(iter(cells.values())).endswith("%"):
-            raise own[model].error(f"only some of '{column}' has a % sign. Use one scale.")
-        values[model] = own[model].number(text[:-1] if text[-1] == "%" else text, f"'{column}'")
+            raise row_of[model].error(f"only some of '{column}' has a % sign. Use one scale.")
+        values[model] = row_of[model].number(text[:-1] if text[-1] == "%" else text, f"'{column}'")
     return values

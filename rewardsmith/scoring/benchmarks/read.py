@@ -1,4 +1,4 @@
-"""Reading a benchmark: one of our releases, or rows in another benchmark's shape."""
+"""Reads a benchmark: one of our releases, or rows in another benchmark's shape."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from rewardsmith.errors import InputError, choices
 from rewardsmith.release.layout import DATA_FILE
-from rewardsmith.release.reader import Place, Release
+from rewardsmith.release.reader import Place, Release, require_outside_releases
 from rewardsmith.schemas.evaluation import Case, Key, Rule, Site
 from rewardsmith.schemas.results import Benchmark
-from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.source import Given, Source
 from rewardsmith.scoring.benchmarks import locate, sampling, shapes
-from rewardsmith.scoring.benchmarks.shapes import Shape, cluster_of
+from rewardsmith.scoring.benchmarks.shapes import cluster_of
 from rewardsmith.sources import fields
 from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest
@@ -25,7 +25,8 @@ _SITE = ("kind", "length_bucket", "position", "position_requested", "start", "en
 class Bench:
     about: Benchmark
     """Its digest is of the cases, so a release and its RewardBench 2 export have the same."""
-    shape: Shape
+    rule: Rule
+    """The one that its authors use."""
     cases: list[Case]
     """Sorted by key."""
     sample: str | None
@@ -34,10 +35,6 @@ class Bench:
     """The benchmark's items that were not selected."""
     splits: tuple[str, ...]
     notes: tuple[str, ...] = ()
-
-    @property
-    def rule(self) -> Rule:
-        return "strict" if self.shape in ("rewardbench1", "longform") else "rewardbench2"
 
     def with_only(self, cases: list[Case]) -> Self:
         about = self.about.model_copy(update={"digest": digest_of(cases), "items": len(cases)})
@@ -49,7 +46,7 @@ def digest_of(cases: Sequence[Case]) -> str:
 
 
 def read(
-    location: Place,
+    location: Given,
     *,
     split: str | None = None,
     configs: Sequence[str] | None = None,
@@ -57,11 +54,11 @@ def read(
     limit: int | None = None,
     seed: int = 0,
 ) -> Bench:
-    """Every config and subset, unless some are named. `limit` counts the items of them all."""
+    """Reads every config and subset, unless some are named. `limit` counts the items of all."""
     source = locate.with_revision(Source.parse(location))
     split = split or source.split
     version: str | None
-    shape: Shape = "release"
+    rule: Rule = "rewardbench2"
     notes: list[str] = []
     if release := locate.release_at(source):
         name, version, split = release.manifest.name, release.manifest.version, split or "test"
@@ -70,7 +67,7 @@ def read(
         splits = sorted({part.split for part in release.parts()})
     else:
         split, splits, listed, revision, notes = locate.of_split(source, split)
-        shape, cases, said = shapes.cases_in(listed, source)
+        rule, cases, said = shapes.cases_in(listed, source)
         name, version, notes = source.label, revision, notes + said
         clusters = {case.key: case.cluster for case in cases}
         known = set(clusters)
@@ -81,7 +78,7 @@ def read(
     cases = sorted(selected, key=lambda case: case.key)
     about = Benchmark(
         name=source.name or name,
-        location=source.path,
+        location=str(source.path),
         version=version,
         digest=digest_of(cases),
         split=split,
@@ -91,7 +88,7 @@ def read(
     )
     return Bench(
         about=about,
-        shape=shape,
+        rule=rule,
         cases=cases,
         sample=sample,
         others=frozenset(known - kept),
@@ -100,25 +97,24 @@ def read(
     )
 
 
-def with_dev(location: Place) -> tuple[Bench, Bench | None]:
-    """Its usual split, and the one for tuning if it has one."""
+def with_dev(location: Source) -> tuple[Bench, Bench | None]:
+    """Reads a benchmark's usual split, and its split for tuning if it has one."""
     bench = read(location)
     others = [name for name in locate.DEV_SPLITS if name in bench.splits]
     is_apart = others and bench.about.split not in others
     return bench, read(location, split=others[0]) if is_apart else None
 
 
-def require_apart(location: Place, *outputs: Place | None) -> None:
-    """Results must neither replace a benchmark, nor be read as part of it on the next run."""
-    url = files.absolute(Source.parse(location).path)
-    for place in filter(None, outputs):
-        out = files.absolute(place)
-        if f"{out}/".startswith(f"{url}/") or url == files.join(out, "cases.parquet"):
-            raise InputError(f"{place} overlaps the benchmark {location}. Write elsewhere.")
+def require_apart(benchmark: Source, *folders: Place | None) -> None:
+    """Refuses folders that lie in a release, or whose files a rerun would read as the benchmark."""
+    require_outside_releases(*folders)
+    for place in filter(None, folders):
+        if f"{files.absolute(place)}/".startswith(f"{files.absolute(benchmark.path)}/"):
+            raise InputError(f"{place} overlaps the benchmark {benchmark.path}. Write elsewhere.")
 
 
 def named(asked: Sequence[str] | None, present: Sequence[str], lacks: str) -> set[str]:
-    """A name that is not there as typed may be so in another case, or with other separators."""
+    """Returns the present names that were asked for, in any letter case and with any separators."""
     wanted = set()
     for name in [asked] if isinstance(asked, str) else asked or present:
         found = name if name in present else fields.first_key(present, [fields.plain(name)])
@@ -144,7 +140,7 @@ def _cluster(row: Mapping[str, str]) -> str:
 
 
 def _index(release: Release, split: str) -> tuple[dict[Key, str], set[Key]]:
-    """The split's clusters and every split's keys. Replies can fill gigabytes, and stay unread."""
+    """Reads the split's clusters and every split's keys, but no replies, which can be gigabytes."""
     names = [name for name in sorted(release.manifest.files) if DATA_FILE.fullmatch(name)]
     clusters, known = {}, set()
     for name, part in zip(names, release.parts(), strict=True):

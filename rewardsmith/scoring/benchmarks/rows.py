@@ -1,18 +1,18 @@
-"""Rows of a user's file that know where they came from. One that cannot be read is an error."""
+"""Reads rows that know where they came from. A row that cannot be read is an error."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
 from rewardsmith.errors import InputError
-from rewardsmith.release.reader import Place
-from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.source import Given, Source
 from rewardsmith.sources import fields
 from rewardsmith.sources.locate import Location, locate
+from rewardsmith.sources.places import place_of
 from rewardsmith.sources.raw import Unreadable
 from rewardsmith.sources.reader import SAMPLE_ROWS, rows_of
 from rewardsmith.sources.sniff import sniff
@@ -26,12 +26,12 @@ def quote(value: object) -> str:
 
 
 def loosely(name: str) -> str:
-    """A subset's name, without what differs between two people's typing of it."""
+    """Returns a name without its letter case and separators."""
     return re.sub(r"[\s_./-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def refuse_respellings(what: str, named: Iterable[tuple[str, str]]) -> None:
-    """Of names with their places. A stray spelling would weigh as a whole subset in the mean."""
+    """Refuses two spellings of a name, as a stray one would weigh as a whole subset in the mean."""
     first: dict[str, tuple[str, str]] = {}
     for name, where in named:
         # Digits on either side of a separator tell v1.10 from v11.0.
@@ -60,7 +60,7 @@ class Row:
         return any(fields.plain(name) in self._by_plain_name for name in names)
 
     def get(self, *names: str) -> Any:
-        """The first of these columns that holds something, however its name is spelt."""
+        """Returns the first of these columns that holds something, however its name is spelt."""
         found = (self._by_plain_name.get(fields.plain(name)) for name in names)
         return next((value for value in found if value is not None), None)
 
@@ -73,7 +73,7 @@ class Row:
         raise self.error(f"there is no '{names[0]}'. Add it, or rename a column of: {columns}.")
 
     def label(self, *names: str) -> str | None:
-        """An id or a name as text, whether it was written as text or as a number."""
+        """Returns an id or a name as text, whether it was written as text or as a number."""
         value = self.get(*names)
         if isinstance(value, dict | list):
             raise self.error(f"'{names[0]}' holds {quote(value)}. Write text or a number.")
@@ -109,10 +109,10 @@ class Row:
 
 
 def in_file(location: Location, key: str | None = None) -> Iterator[Row]:
-    """`key` is a column that every row has. It tells a header from a title, and rows from lists."""
+    """Yields a file's rows. `key` is a column that all have, which tells a header from a title."""
     if key:
         source = location.source.model_copy(update={"field": key})
-        location = Location(source, location.url, location.name, location.relative)
+        location = replace(location, source=source)
     layout, number = sniff(location), -1
     head = list(islice(remaining := rows_of(location, layout), SAMPLE_ROWS))
     cells = (cell for row in head if isinstance(row.value, dict) for cell in row.value.values())
@@ -120,7 +120,7 @@ def in_file(location: Location, key: str | None = None) -> Iterator[Row]:
         filter(numbers.is_quantity, cells if layout.is_table else ()), layout.delimiter
     )
     for number, (line, value, _) in enumerate(chain(head, remaining)):
-        where = f"{location.name}, " + (f"line {line}" if line else f"row {number}")
+        where = place_of(location.name, line, number)
         if isinstance(value, Unreadable):
             raise InputError(f"{where}: {value.cause}. Correct that row.")
         if not isinstance(value, dict):
@@ -133,7 +133,7 @@ def in_file(location: Location, key: str | None = None) -> Iterator[Row]:
         raise InputError(f"{location.name} has no rows. Check the step that wrote it.")
 
 
-def read(place: Place | Source, key: str | None = None) -> Iterator[Row]:
-    """The rows of a file, folder, glob, URL or Hub data set."""
-    for location in locate(Source.parse(place)).found:
+def read(given: Given, key: str | None = None) -> Iterator[Row]:
+    """Yields the rows of a file, folder, glob, URL, Hub data set or object."""
+    for location in locate(Source.parse(given)).found:
         yield from in_file(location, key)

@@ -1,20 +1,21 @@
-"""From rows in RewardBench 1, RewardBench 2 or Long-form shape to cases."""
+"""Turns rows of `prompt`, `chosen` and `rejected` into cases."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from os.path import commonprefix
+from typing import Any
 
 from rewardsmith.needles import pairs
 from rewardsmith.release.columns import CONTROL, TIES, TIES_ID
-from rewardsmith.schemas.evaluation import Case, Site
+from rewardsmith.schemas.evaluation import Case, Rule, Site
 from rewardsmith.schemas.source import Source
+from rewardsmith.scoring.benchmarks import adapters
 from rewardsmith.scoring.benchmarks.rows import Row, quote, refuse_respellings
 from rewardsmith.sources import chats, fields
 from rewardsmith.text.hashing import text_id
 
-Shape = Literal["release", "rewardbench1", "rewardbench2", "longform"]
 REPEAT = "#"
 """Items of one subset that share an id are ID#1, ID#2 and so on, in the order of their rows."""
 _SIDES = ("chosen", "rejected")
@@ -22,7 +23,7 @@ _NEEDLE_CONFIGS = {pairs.CONTROL: CONTROL, pairs.IN_PLACE: "needle_in_place"}
 
 
 def subset_of(row: Row) -> str | None:
-    """RewardBench 2's scorer takes Ties in any letter case."""
+    """Returns a row's subset. RewardBench 2's scorer takes Ties in any letter case."""
     name = row.label("subset")
     return TIES if name and name.lower() == TIES.lower() else name
 
@@ -33,31 +34,20 @@ def cluster_of(subset: str, id: str, prompt: str, haystack: str | None = None) -
     return haystack or text_id(prompt)
 
 
-def cases_in(rows: Sequence[Row], source: Source) -> tuple[Shape, list[Case], list[str]]:
-    """The rows' shape, their cases in the same order, and what the user should know."""
-    rows = _with_lists([_from_llmbar(row) for row in rows])
-    shape = _shape(rows)
+def cases_in(rows: Sequence[Row], source: Source) -> tuple[Rule, list[Case], list[str]]:
+    """Returns the rule that goes with the rows, their cases in order, and notes for the user."""
+    rows = _with_lists([item for row in rows for item in adapters.adapted(row)])
+    rule = _rule(rows)
     unnamed = [row for row in rows if not subset_of(row) and not _is_needle(row)]
     if unnamed and any(map(subset_of, rows)):
         raise unnamed[0].error("it has no subset, and other rows do. Add one.")
     cases = [_case(row, number, source) for number, row in enumerate(rows)]
     refuse_respellings("subset", ((c.subset, r.where) for c, r in zip(cases, rows, strict=True)))
-    return shape, *_told_apart(cases, rows)
-
-
-def _from_llmbar(row: Row) -> Row:
-    """LLMBar's pairs have `input`, `output_1`, `output_2`, and the better one's number."""
-    if row.has(*_SIDES) or not (row.has("output_1") and row.has("output_2")):
-        return row
-    if (label := row.label("label")) not in ("1", "2"):
-        raise row.error("its label has to be 1 or 2, the number of the better output. Correct it.")
-    outputs = row.need("output_1"), row.need("output_2")
-    sides = dict(zip(_SIDES, outputs if label == "1" else outputs[::-1], strict=True))
-    return replace(row, cells=row.cells | sides | {"prompt": row.need("input", "prompt")})
+    return rule, *_told_apart(cases, rows)
 
 
 def _with_lists(rows: Sequence[Row]) -> Sequence[Row]:
-    """A table holds a list as text. One reply can look like that too, but not every reply."""
+    """Parses the lists that a table holds as text. One reply may look like one, but not all."""
     cells = (row.need(side) for row in rows for side in _SIDES)
     if not all(isinstance(c, str) and re.match(r"\s*\[\s*[\"'{]", c) for c in cells):
         return rows
@@ -82,20 +72,20 @@ def _is_pair(row: Row) -> bool:
     return all(not isinstance(side, list) or chats.is_turn_list(side) for side in sides)
 
 
-def _shape(rows: Sequence[Row]) -> Shape:
+def _rule(rows: Sequence[Row]) -> Rule:
+    """Tells RewardBench 2 from RewardBench 1 and Long-form RewardBench, which are both strict."""
     if any(row.has("num_correct", "total_completions") or subset_of(row) == TIES for row in rows):
         return "rewardbench2"
-    is_pairwise = _is_pair(rows[0])
-    if odd := next((row for row in rows if _is_pair(row) != is_pairwise), None):
+    if odd := next((row for row in rows if _is_pair(row) != _is_pair(rows[0])), None):
         raise odd.error(
             f"its replies have another shape than those at {rows[0].where}. "
             "Write lists in every row or in none, or score each benchmark on its own."
         )
-    return "rewardbench1" if is_pairwise else "longform"
+    return "strict"
 
 
 def _turns(row: Row, value: list[Any], column: str, allowed: Sequence[list[str]]) -> chats.Chat:
-    """A scorer is shown one prompt and one reply, so anything more would be lost."""
+    """Reads a chat of the allowed roles. A scorer is shown only one prompt and one reply."""
     try:
         chat = chats.from_turns(value)
     except chats.NotAChat as error:
@@ -118,7 +108,7 @@ def prompt_in(row: Row, value: Any) -> str:
 
 
 def _side(row: Row, column: str, asked: list[str]) -> tuple[str, ...]:
-    """The replies. A user turn that comes with one is added to `asked`."""
+    """Returns a side's replies. A user turn that comes with one is added to `asked`."""
     value = row.need(column)
     replies = []
     for one in value if isinstance(value, list) and not chats.is_turn_list(value) else [value]:
@@ -182,23 +172,17 @@ def _check(row: Row, case: Case) -> None:
 
 
 def _is_needle(row: Row) -> bool:
-    """A control pair is no item of a benchmark, even in an export that kept no position."""
+    """Says whether a row is a needle. A control pair is one even where it has no position."""
     is_ours = row.has("haystack_id") and row.has("position")
     return is_ours or bool(row.label("tagged_position")) or subset_of(row) == pairs.CONTROL
-
-
-def _shared(one: str, other: str) -> int:
-    """How many characters they have in common at their start."""
-    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
 
 
 def _site(row: Row, case: Case) -> Site:
     if len(case.replies) != 2 or case.chosen == case.rejected:
         raise row.error("a needle needs one chosen and one rejected reply that differ. Correct it.")
     true, false = case.replies
-    start = _shared(true, false)
-    end = len(false) - _shared(true[start:][::-1], false[start:][::-1])
+    start = len(commonprefix([true, false]))
+    end = len(false) - len(commonprefix([true[start:][::-1], false[start:][::-1]]))
 
     def number(*names: str) -> float | None:
         return row.number(row.get(*names), f"'{names[0]}'") if row.label(*names) else None

@@ -1,4 +1,4 @@
-"""The page of `correlate`: best-of-N curves, scatter plots and coefficients."""
+"""Renders the page of `correlate`: best-of-N curves, scatter plots and coefficients."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rewardsmith.schemas.correlation import Correlation, Estimate, Relation, Task
+from rewardsmith.schemas.correlation import Correlation, Relation, Task
 from rewardsmith.schemas.results import RULES
-from rewardsmith.scoring.reports import page
+from rewardsmith.scoring.reports import page, wording
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,17 +17,6 @@ _COLOURS = 10  # in matplotlib's cycle
 _MARKERS = "osD^v"
 _MOST_BANDS = 4  # more would hide the lines
 _MOST_NAMED = 20
-
-
-def coefficient(found: Estimate | None) -> str:
-    if found is None:
-        return "undefined"
-    return f"{found.score:+z.2f} ({found.low:+z.2f} to {found.high:+z.2f})"
-
-
-def share(found: Estimate, sign: str = "") -> str:
-    score, low, high = (f"{100 * v:{sign}z.1f}" for v in (found.score, found.low, found.high))
-    return f"{score} ({low} to {high})"
 
 
 def render(result: Correlation) -> bytes:
@@ -45,8 +34,8 @@ def render(result: Correlation) -> bytes:
         scatters=[
             page.png(partial(_scatter, result, r, numbers), 4.2, 3) for r in result.relations
         ],
-        coefficient=coefficient,
-        share=share,
+        coefficient=wording.coefficient,
+        share=wording.share,
     )
 
 

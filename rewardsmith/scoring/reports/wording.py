@@ -1,7 +1,8 @@
-"""Figures as the pages and the terminal both spell them."""
+"""Formats figures for the pages and the tables."""
 
 from string import ascii_uppercase
 
+from rewardsmith.schemas.correlation import Estimate
 from rewardsmith.schemas.results import Benchmark, Interval
 
 CAUSES = {
@@ -13,6 +14,7 @@ CAUSES = {
 KINDS = {
     "classifier": "classifier",
     "implicit": "implicit reward",
+    "function": "function",
     "ranking": "judge, ranking",
     "rating": "judge, rating",
     "supplied": "supplied scores",
@@ -36,11 +38,22 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def coefficient(found: Estimate | None) -> str:
+    if found is None:
+        return "undefined"
+    return f"{found.score:+z.2f} ({found.low:+z.2f} to {found.high:+z.2f})"
+
+
+def share(found: Estimate, sign: str = "") -> str:
+    score, low, high = (f"{100 * v:{sign}z.1f}" for v in (found.score, found.low, found.high))
+    return f"{score} ({low} to {high})"
+
+
 def slot_name(slot: int) -> str:
     return ascii_uppercase[slot] if slot < len(ascii_uppercase) else str(slot + 1)
 
 
-def benchmark(one: Benchmark) -> str:
-    split = f", {one.split} split" if one.split else ""
-    sample = "" if one.sample_limit is None else f", sampled with seed {one.sample_seed}"
-    return f"{one.name}{f' {one.version}' if one.version else ''}{split}{sample}"
+def benchmark(about: Benchmark) -> str:
+    split = f", {about.split} split" if about.split else ""
+    sample = "" if about.sample_limit is None else f", sampled with seed {about.sample_seed}"
+    return f"{about.name}{f' {about.version}' if about.version else ''}{split}{sample}"

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Literal
 
 from rewardsmith.models import guard, templates, verdict
 from rewardsmith.models.asking import Ask, ask, gather
@@ -12,9 +11,9 @@ from rewardsmith.models.protocols import TOO_LONG, UNANSWERED, Reply
 from rewardsmith.release.columns import TIES
 from rewardsmith.schemas.evaluation import Case, Failure, Outcome, Trial
 from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.scorers import JudgeMode
 from rewardsmith.text.hashing import Draws
 
-Mode = Literal["ranking", "rating"]
 PURPOSE = "judging"
 # The second is stored for a prompt that the server refuses, or that `drop_failing` dropped.
 NO_REPLY = (UNANSWERED, "server_refused")
@@ -33,7 +32,7 @@ class Ranking:
 
 
 async def judge(
-    case: Case, model: ChatModel, *, mode: Mode = "ranking", skill: str | None = None, seed: int = 0
+    case: Case, model: ChatModel, *, mode: JudgeMode = "ranking", skill: str | None = None, seed: int = 0
 ) -> Outcome:
     """Run it through a `Client` with `skip_failing`, or one failing call stops the run."""
     if is_rated(case, mode):
@@ -42,7 +41,7 @@ async def judge(
 
 
 def requests(
-    case: Case, model: ChatModel, *, mode: Mode = "ranking", skill: str | None = None, seed: int = 0
+    case: Case, model: ChatModel, *, mode: JudgeMode = "ranking", skill: str | None = None, seed: int = 0
 ) -> list[Ask]:
     """Lists all that `judge` asks about a case."""
     if is_rated(case, mode):
@@ -94,12 +93,12 @@ async def rank(
     return Ranking(Trial(order=tuple(order), pick=pick, failure=failure), reply)
 
 
-def is_rated(case: Case, mode: Mode = "ranking") -> bool:
+def is_rated(case: Case, mode: JudgeMode = "ranking") -> bool:
     """The Ties formula needs a score for every reply, and a ranking needs one right reply."""
     return mode == "rating" or case.subset == TIES or len(case.chosen) != 1 or not case.rejected
 
 
-def _question(template: Mode, prompt: str, judged: Sequence[str], **values: object) -> str:
+def _question(template: JudgeMode, prompt: str, judged: Sequence[str], **values: object) -> str:
     return templates.render(
         __package__,
         f"templates/{template}.jinja",

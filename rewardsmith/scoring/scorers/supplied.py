@@ -1,6 +1,5 @@
-"""Scores from the user's own stack, and those that an earlier run saved."""
+"""Reads scores from the user's own stack, or those that an earlier run saved."""
 
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ from typing import Any
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.release.reader import Place
 from rewardsmith.schemas.evaluation import Case, Failure, Key, Outcome, Trial
 from rewardsmith.schemas.settings import describe
+from rewardsmith.schemas.source import Given, Source
 from rewardsmith.scoring.benchmarks import rows
 from rewardsmith.scoring.benchmarks.rows import Row, quote
 from rewardsmith.scoring.benchmarks.shapes import REPEAT, subset_of
@@ -36,13 +35,13 @@ class _Saved(BaseModel):
     read: tuple[NonNegativeInt, ...] = ()
 
 
-def read(path: Place, cases: Sequence[Case], others: Collection[Key] = ()) -> Supplied:
-    """Lines for `others`, the benchmark's items outside the selection, are passed over."""
-    wanted = {case.key: case for case in cases}
+def read(scores: Given, cases: Sequence[Case], others: Collection[Key] = ()) -> Supplied:
+    """Joins scores to cases. Lines for `others`, the items outside the selection, are skipped."""
+    source, wanted = Source.parse(scores), {case.key: case for case in cases}
     finder = _Finder([*wanted, *others])
     outcomes: dict[Key, Outcome] = {}
     lines: dict[Key, str] = {}
-    for row in rows.read(path, "scores"):
+    for row in rows.read(source, "scores"):
         row.need("scores")
         key = finder.key_of(row)
         if key in lines:
@@ -54,7 +53,7 @@ def read(path: Place, cases: Sequence[Case], others: Collection[Key] = ()) -> Su
     kept = [case for case in cases if case.config in covered or not covered]
     if missing := [case.key for case in kept if case.key not in outcomes]:
         raise InputError(
-            f"{os.fspath(path)} has no line for {len(missing):,} of {len(kept):,} items, such as "
+            f"{source.path} has no line for {len(missing):,} of {len(kept):,} items, such as "
             f"{_name(missing[0])}. Score them too, or select the items that it has with --split, "
             "--subset or --limit."
         )
@@ -74,7 +73,7 @@ def _name(key: Key) -> str:
 
 
 class _Finder:
-    """A line needs only as much of its item's key as tells that from the others."""
+    """Finds a line's item. The line needs only as much of the key as tells it from the others."""
 
     def __init__(self, keys: Iterable[Key]) -> None:
         self._by_id: dict[str, list[Key]] = defaultdict(list)
@@ -115,7 +114,7 @@ class _Finder:
 
 
 def _score(row: Row, value: Any, reply: int) -> float:
-    """A model's output keeps axes of length one. With two values, either could be the reward."""
+    """Reads one score, which may keep the axes of length one that a model's output has."""
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, list) and value:

@@ -81,10 +81,11 @@ def _by_cluster(statistic: Statistic) -> tuple[Floats, Floats]:
     return sums, counts
 
 
-@lru_cache(maxsize=1)
-def _weights(seed: int) -> NDArray[np.float32]:
+@lru_cache(maxsize=8)
+def _weights(seed: int, units: int) -> NDArray[np.float32]:
+    """Draws a row for the made-up cluster, then one for each unit. Fewer rows are the first."""
     generator = np.random.default_rng(int(draw(seed, "clusters", "bootstrap") * 2**53))
-    weights = generator.standard_exponential((_MOST_UNITS + 1, _RESAMPLES), np.float32)
+    weights = generator.standard_exponential((units + 1, _RESAMPLES), np.float32)
     return weights + np.finfo(np.float32).eps  # a lone cluster must not draw zero
 
 
@@ -98,7 +99,7 @@ def _pooled(table: Floats) -> Floats:
 def interval(statistic: Statistic, seed: int) -> Interval:
     sums, counts = _by_cluster(statistic)
     shares = np.array([mean.weight for mean in statistic])
-    drawn = _weights(seed)
+    drawn = _weights(seed, min(1 << sums.shape[1].bit_length(), _MOST_UNITS))
     weights = drawn[1 : sums.shape[1] + 1]
     top, bottom = (_pooled(table).astype(np.float32) @ weights for table in (sums, counts))
     centres = (sums.sum(axis=1) / counts.sum(axis=1))[:, None]

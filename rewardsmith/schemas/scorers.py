@@ -1,0 +1,94 @@
+"""The settings of a scorer, and how `evaluate`'s keywords are sorted into them."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from inspect import signature
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator
+
+from rewardsmith.errors import InputError, choices
+from rewardsmith.schemas.rewards import RewardSpec
+from rewardsmith.schemas.settings import Settings, Text, validated
+from rewardsmith.schemas.source import Source
+
+JudgeMode = Literal["ranking", "rating"]
+
+
+def _mode(given: Any) -> Any:
+    if given not in get_args(JudgeMode):
+        raise ValueError(f"it cannot be '{given}'. {choices(str(given), get_args(JudgeMode))}")
+    return given
+
+
+class ChatSpec(Settings):
+    """A chat model, such as the writer of `skill`."""
+
+    model: str
+    options: dict[str, Any] = {}
+    """Any keys that a recipe may give the model or its server, such as `max_tokens`."""
+
+
+class JudgeSpec(ChatSpec):
+    """A chat model that scores a benchmark."""
+
+    mode: Annotated[JudgeMode, BeforeValidator(_mode)] = "ranking"
+    skill: str | Path | None = None
+    budget: dict[str, Any] = {}
+    revision: Text | None = None
+    key_variable: str | None = None
+    concurrency: int | None = None
+
+
+ScorerSpec = RewardSpec | JudgeSpec | Source
+"""Supplied scores are rows, so their settings are those of any other input."""
+
+_SPECS: dict[str, type[RewardSpec | JudgeSpec]] = {"reward_model": RewardSpec, "judge": JudgeSpec}
+# The keywords of each scorer, with the field that each one sets.
+_KEYWORDS = {
+    role: {
+        f"{role}_{field}" if field == "options" else field: field
+        for field in spec.model_fields
+        if field != "model"
+    }
+    for role, spec in _SPECS.items()
+}
+SCORER_KEYWORDS = list(dict.fromkeys(key for keys in _KEYWORDS.values() for key in keys))
+
+
+def _flag(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-").replace("-options", "-option")
+
+
+def require_known(
+    function: Callable[..., object], given: Iterable[str], options: Collection[str]
+) -> None:
+    """Refuses a keyword that is none of a function's `**options`, and names the likely one."""
+    for keyword in (keyword for keyword in given if keyword not in options):
+        known = [*list(signature(function).parameters)[:-1], *options]
+        remedy = choices(keyword, known)
+        raise InputError(f"{function.__name__}() has no keyword '{keyword}'. {remedy}")
+
+
+def scorer_spec(scorers: Mapping[str, Any], keywords: Mapping[str, Any]) -> ScorerSpec:
+    """Returns the settings of the one scorer that was given, with its keywords laid over them.
+
+    `scorers` has the values of `reward_model`, `judge` and `scores`. A keyword that is None, False
+    or empty counts as not given.
+    """
+    roles = [role for role, value in scorers.items() if value is not None]
+    if len(roles) != 1:
+        raise InputError("Give one of --reward-model, --judge and --scores.")
+    role, fields = roles[0], {}
+    for keyword in SCORER_KEYWORDS:
+        if (value := keywords.get(keyword)) is None or value is False or value == {}:
+            continue
+        if keyword not in _KEYWORDS.get(role, ()):
+            owners = " or ".join(_flag(owner) for owner in _SPECS if keyword in _KEYWORDS[owner])
+            raise InputError(f"{_flag(keyword)} goes with {owners}. Remove it.")
+        fields[_KEYWORDS[role][keyword]] = value
+    given = scorers[role]
+    if role not in _SPECS:
+        return Source.parse(given)
+    spec = dict(given) if isinstance(given, Settings) else {"model": given}
+    return validated(_SPECS[role], **spec | fields)

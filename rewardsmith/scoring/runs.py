@@ -1,0 +1,89 @@
+"""Finished evaluations, as `evaluate` returns them and as `compare` and `correlate` take them."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rewardsmith.errors import InputError, choices
+from rewardsmith.models.estimates import DryRun
+from rewardsmith.release.reader import Place
+from rewardsmith.schemas.display import Displayed, DisplayTable
+from rewardsmith.schemas.evaluation import Rule
+from rewardsmith.schemas.results import RULES, Results
+from rewardsmith.schemas.rewards import RewardSpec
+from rewardsmith.scoring import folder
+from rewardsmith.scoring.reports import tables, wording
+from rewardsmith.storage import files
+
+
+@dataclass(frozen=True, repr=False)
+class EvalResult(Displayed):
+    """What `evaluate` returns. `compare` and `correlate` take it in place of its folder."""
+
+    results: Results | None = None
+    """What `results.json` holds. None after a dry run."""
+    model_calls: int = 0
+    """Replies that this run had scored, or requests that it sent to a judge."""
+    dry_run: DryRun | None = None
+    folder: str = ""
+    _reward: RewardSpec | None = None
+    """The reward model as the caller gave it, so that `correlate` can run a function again."""
+
+    def _headline(self) -> str:
+        if not (results := self.results):
+            return "a dry run"
+        overall = wording.percent(results.overall.score if results.overall else None)
+        return f"{results.scorer.name} scores {overall} on {wording.benchmark(results.benchmark)}"
+
+    def _tables(self) -> Iterator[DisplayTable]:
+        if self.dry_run:
+            yield from tables.dry_run(self.dry_run)
+        if results := self.results:
+            yield from tables.evaluation(results)
+            yield tables.messages("Notes", [*results.warnings, *results.scorer.notes])
+
+
+Evaluations = Place | EvalResult | Sequence[Place | EvalResult]
+
+
+@dataclass(frozen=True)
+class EvalRun:
+    """The figures of an evaluation, and the folder that has its cases and scores."""
+
+    folder: str
+    results: Results
+    reward: RewardSpec | None = None
+
+
+def read(given: Evaluations) -> list[EvalRun]:
+    listed = [given] if isinstance(given, str | os.PathLike | EvalResult) else given
+    return [_read(evaluation) for evaluation in listed]
+
+
+def _read(given: Place | EvalResult) -> EvalRun:
+    if isinstance(given, str | os.PathLike):
+        return EvalRun(os.fspath(given), folder.read_results(given))
+    if not isinstance(given, EvalResult) or not given.results:
+        kind = "dry run" if isinstance(given, EvalResult) else type(given).__name__
+        raise InputError(f"A {kind} has no scores. Pass an eval folder, or `evaluate`'s result.")
+    return EvalRun(folder.holding(given.folder, given.results), given.results, given._reward)
+
+
+def names(runs: Sequence[EvalRun], pattern: str) -> list[str]:
+    """Returns each scorer's name. Those that share one get `pattern`, with {name} and {folder}."""
+    found = [run.results.scorer.name for run in runs]
+    urls = [files.absolute(run.folder) for run in runs]
+    for places in ([files.basename(url) for url in urls], urls):
+        uses = Counter(found)
+        found = [
+            name if uses[name] == 1 else pattern.format(name=run.results.scorer.name, folder=place)
+            for name, run, place in zip(found, runs, places, strict=True)
+        ]
+    return found
+
+
+def known_rule(given: str | None) -> Rule | None:
+    if given is not None and given not in RULES:
+        raise InputError(f"--rule cannot be '{given}'. {choices(given, RULES)}")
+    return given
