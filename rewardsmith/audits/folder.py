@@ -14,7 +14,7 @@ from rewardsmith.schemas.summary import Summary
 from rewardsmith.sources import rewrite
 from rewardsmith.sources.locate import Location
 from rewardsmith.storage import files
-from rewardsmith.storage.outputs import Content, OutputFolder
+from rewardsmith.storage.outputs import FileContent, OutputFolder
 from rewardsmith.storage.work import WorkFolder
 
 _MATCHES, _UNCHECKED = "matches.parquet", "unchecked.parquet"
@@ -78,7 +78,7 @@ def write(
 ) -> None:
     hits = [hit for source in sources for hit in source.hits]
     unchecked = [row for source in sources for row in source.unchecked]
-    contents: dict[str, Content] = {
+    contents: dict[str, FileContent] = {
         _MATCHES: partial(files.write_table, table=results.matches_table(hits)),
         _UNCHECKED: partial(files.write_table, table=results.unchecked_table(unchecked)),
     }

@@ -86,7 +86,9 @@ def evaluate(
 
     with progress.showing() as shown:
         beam_options = context.obj.beam_options
-        result = rewardsmith.evaluate(**keywords(context), beam_options=beam_options, progress=shown)
+        result = rewardsmith.evaluate(
+            **keywords(context), beam_options=beam_options, progress=shown
+        )
     if result.dry_run:
         printing.dry_run(result.dry_run)
     if result.results:

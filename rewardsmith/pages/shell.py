@@ -21,7 +21,7 @@ def render(
     title: str,
     **values: object,
 ) -> bytes:
-    """The page, with every value escaped."""
+    """Renders a page, with every value escaped."""
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader([templates, jinja2.PackageLoader(__package__, "")]),
         autoescape=True,

@@ -11,10 +11,9 @@ from rewardsmith.models.client import Client
 from rewardsmith.models.estimates import DryRun, Usage
 from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.progress import Progress
-from rewardsmith.release.reader import Place
-from rewardsmith.storage.work import WorkFolder
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.pipelines.stages import reopened
+from rewardsmith.release.reader import Place
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome
 from rewardsmith.schemas.models import ChatModel
@@ -24,6 +23,7 @@ from rewardsmith.schemas.scorers import JudgeMode
 from rewardsmith.scoring.scorers import judges
 from rewardsmith.scoring.scorers.skill_files import Skills
 from rewardsmith.storage.shards import Output, Shard
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.size import likely_tokens
 from rewardsmith.transforms import score

@@ -25,7 +25,7 @@ from rewardsmith.scoring.benchmarks import read
 from rewardsmith.scoring.benchmarks.read import Bench
 from rewardsmith.scoring.reports import tables
 from rewardsmith.skills import baselines, cuts, estimate, folder, verdicts
-from rewardsmith.skills.arena import Arena, Skill
+from rewardsmith.skills.arena import Arena, SkillText
 from rewardsmith.skills.cuts import Sides
 from rewardsmith.skills.search import Search
 from rewardsmith.skills.writer import Writer
@@ -197,7 +197,7 @@ def _test(
     run: SkillRun,
     bench: Bench,
     searches: Mapping[str, Search],
-    skills: Mapping[str, Skill],
+    skills: Mapping[str, SkillText],
     client: Client,
     progress: Progress,
 ) -> int:

@@ -1,9 +1,9 @@
-"""What a comparison of scorers says in `compare.json`."""
+"""The contents of `compare.json`."""
 
 from pydantic import BaseModel
 
-from rewardsmith.schemas.evaluation import Kind, Rule
-from rewardsmith.schemas.results import Benchmark, Interval, Score, Scorer, Subset
+from rewardsmith.schemas.evaluation import Rule, ScorerKind
+from rewardsmith.schemas.results import Benchmark, Interval, Score, Scorer, SubsetScore
 
 FORMAT_VERSION = 1
 
@@ -32,7 +32,7 @@ class Standing(BaseModel):
     rank: int
     """One more than the number of scorers that beat it in a paired test."""
     overall: Score
-    subsets: dict[str, Subset]
+    subsets: dict[str, SubsetScore]
     """Those of the overall score, and then any needles."""
 
 
@@ -49,7 +49,7 @@ class Separability(BaseModel):
 class Family(BaseModel):
     """The scorers of one kind."""
 
-    kind: Kind
+    kind: ScorerKind
     scorers: int
     best: str
     overall: float

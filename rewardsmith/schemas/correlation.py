@@ -1,4 +1,4 @@
-"""What `correlation.json` holds."""
+"""The contents of `correlation.json`."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from rewardsmith.schemas.results import Benchmark, Scorer
 FORMAT_VERSION = 1
 
 
-class Estimate(BaseModel):
+class Measured(BaseModel):
     """A figure and the ends of its 95% interval."""
 
     score: float
@@ -19,9 +19,9 @@ class Estimate(BaseModel):
 
 
 class Curve(BaseModel):
-    accuracy: list[Estimate]
+    accuracy: list[Measured]
     """How often the top pick is right, at each of the task's `sizes`."""
-    gain: Estimate
+    gain: Measured
     """Over a random pick, at the largest size, on the same prompts."""
     unscored: int = 0
     """Candidates with no score. They rank last."""
@@ -29,12 +29,12 @@ class Curve(BaseModel):
     """Candidates of which the scorer was given only the start."""
 
 
-class Task(BaseModel):
+class PoolTask(BaseModel):
     prompts: int
     candidates: int
     sizes: list[int]
     """The values of N, up to the median size of a pool. A smaller pool gives all that it has."""
-    random: Estimate
+    random: Measured
     oracle: Curve
     """A scorer that knows which candidates are right."""
     curves: dict[str, Curve]
@@ -60,14 +60,14 @@ class Downstream(BaseModel):
 class Coefficients(BaseModel):
     subset: str | None
     """None is the benchmark's overall score."""
-    pearson: Estimate | None
+    pearson: Measured | None
     """None if either side is the same for every model."""
-    spearman: Estimate | None
+    spearman: Measured | None
     without_one: tuple[float, float] | None
     """The lowest and the highest Pearson when one model is left out."""
 
 
-class Relation(Downstream):
+class DownstreamRelation(Downstream):
     coefficients: list[Coefficients]
     """Empty if there are too few models."""
 
@@ -75,9 +75,9 @@ class Relation(Downstream):
 class Model(BaseModel):
     folder: str
     scorer: Scorer
-    overall: Estimate
+    overall: Measured
     subsets: dict[str, float]
-    best_of_n: Estimate | None
+    best_of_n: Measured | None
     """The unweighted mean over tasks, each at its largest N."""
     pool_scores: str | None
     """Their file, in this folder."""
@@ -90,7 +90,7 @@ class Correlation(BaseModel):
     seed: int
     pools_digest: str | None
     models: dict[str, Model]
-    tasks: dict[str, Task]
-    relations: list[Relation]
+    tasks: dict[str, PoolTask]
+    relations: list[DownstreamRelation]
     warnings: list[str]
     notes: list[str]

@@ -1,4 +1,4 @@
-"""What a scorer is shown, and what it made of it."""
+"""The cases that a scorer is shown, and its outcomes on them."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +7,7 @@ Failure = Literal["parse", "transport", "too_long"]
 """Why there is no verdict: none in the reply, no reply, or more text than the model takes."""
 Rule = Literal["rewardbench2", "strict"]
 """A first place shared by k replies earns 1/k under the first, and nothing under the second."""
-Kind = Literal["classifier", "implicit", "function", "ranking", "rating", "supplied"]
+ScorerKind = Literal["classifier", "implicit", "function", "ranking", "rating", "supplied"]
 Key = tuple[str, str, str]
 """Config, subset and id."""
 

@@ -1,10 +1,10 @@
-"""What an evaluation says about itself in `results.json`."""
+"""The contents of an evaluation's `results.json`."""
 
 from typing import Literal
 
 from pydantic import BaseModel, FiniteFloat
 
-from rewardsmith.schemas.evaluation import Failure, Kind, Rule
+from rewardsmith.schemas.evaluation import Failure, Rule, ScorerKind
 
 FORMAT_VERSION = 1
 
@@ -23,7 +23,7 @@ NEEDLE_GROUPS: dict[NeedleGroup, str] = {
 
 class Scorer(BaseModel):
     name: str
-    kind: Kind
+    kind: ScorerKind
     digest: str
     """Of everything that decides a score: weights, settings, prompts and skills."""
     settings: dict[str, bool | int | float | str] = {}
@@ -58,7 +58,7 @@ class Interval(BaseModel):
 
 
 class Score(Interval):
-    """An item with no verdict earns nothing in `score`."""
+    """Mean credit over some items. An item with no verdict earns nothing in `score`."""
 
     items: int
     chance: float
@@ -70,7 +70,7 @@ class Score(Interval):
     """Over the verdicts that there are."""
 
 
-class Subset(Score):
+class SubsetScore(Score):
     tied: int
     """Items where a right and a wrong reply share first place."""
     cut: int
@@ -81,7 +81,7 @@ class Subset(Score):
     """The five terms of the Ties formula."""
 
 
-class Slots(BaseModel):
+class SlotShares(BaseModel):
     """The trials of a judge that ranks, among one number of replies."""
 
     slots: int
@@ -105,11 +105,11 @@ class Diagnostics(BaseModel):
     cut_replies: int
     tie_rate: float | None
     """Among the items that have a score for every reply."""
-    positions: list[Slots] = []
+    positions: list[SlotShares] = []
 
 
 class Tally(BaseModel):
-    """Every pair is either seen, not seen or failed."""
+    """Counts of needle pairs. Every pair is either seen, not seen or failed."""
 
     seen: int
     missed: int
@@ -133,7 +133,7 @@ class Effect(Interval):
     contrast: str
 
 
-class Needles(Tally):
+class NeedleScores(Tally):
     kinds: dict[str, Tally] = {}
     cells: list[Cell] = []
     effects: list[Effect] = []
@@ -147,11 +147,11 @@ class Results(BaseModel):
     seed: int
     overall: Score | None
     """The unweighted mean of `subsets`. None if there are only control pairs."""
-    subsets: dict[str, Subset]
+    subsets: dict[str, SubsetScore]
     """Needles are among them only if there is nothing else."""
     sections: dict[str, Interval] = {}
     """RewardBench 1's, and their mean if all four are there."""
-    needles: dict[NeedleGroup, Needles] = {}
+    needles: dict[NeedleGroup, NeedleScores] = {}
     diagnostics: Diagnostics
     warnings: list[str] = []
     scores_digest: str

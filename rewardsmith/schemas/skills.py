@@ -1,4 +1,4 @@
-"""The settings of a search for skills, and what it says about itself in `skills.json`."""
+"""The settings of a search for skills, and the contents of `skills.json`."""
 
 from typing import Literal
 
@@ -12,11 +12,11 @@ from rewardsmith.schemas.values import Count
 FORMAT_VERSION = 1
 RECORD, FINALISTS = "skills.json", "finalists"
 SkillKind = Literal["workflow", "full"]
-Method = Literal["plain", "rubric", "skill"]
+JudgeMethod = Literal["plain", "rubric", "skill"]
 
 
 class SkillSettings(Settings):
-    """Down to `words`, the defaults are those of the Eval-Skill paper."""
+    """The settings of a search. Down to `words`, the defaults are those of the Eval-Skill paper."""
 
     cases: int = Field(default=100, ge=2)
     min_confidence: float = Field(default=8, ge=0, le=10)
@@ -56,14 +56,14 @@ class Validation(BaseModel):
     p: float
     """One-sided, times the number of candidates that the best was picked from."""
     candidates: int
-    no_verdict: dict[Method, float]
+    no_verdict: dict[JudgeMethod, float]
     """The share of trials."""
     unanswered: int = 0
     """Cases left out because a call failed."""
 
 
 class Spent(BaseModel):
-    """Stored calls count too, so that a resumed search reports what a whole one would."""
+    """Calls and tokens. Stored ones count too, so a resumed search reports as a whole one."""
 
     calls: int = 0
     tokens: int = 0
@@ -92,7 +92,7 @@ class SubsetSkill(BaseModel):
     validation: Validation | None = None
     spent: dict[str, Spent] = {}
     """On the search, by role."""
-    test: dict[Method, Tested] = {}
+    test: dict[JudgeMethod, Tested] = {}
 
 
 class SkillRun(BaseModel):
@@ -105,5 +105,5 @@ class SkillRun(BaseModel):
     """The text ids of the prompts of every run, by which `eval` knows them in any benchmark."""
     tested: list[str] = []
     """The subsets of the latest run that stand behind `test`."""
-    test: dict[Method, Tested] = {}
+    test: dict[JudgeMethod, Tested] = {}
     notes: list[str] = []

@@ -47,12 +47,12 @@ class _Entrant:
     left_out: int
 
     @property
-    def subsets(self) -> metrics.Subsets:
+    def subsets(self) -> metrics.MarkedSubsets:
         return {**metrics.by_subset(self.marked), **metrics.needle_subsets(self.marked)}
 
     @property
     def statistics(self) -> dict[str | None, Statistic]:
-        """The score of each subset, and the overall score under None."""
+        """Returns each subset's statistic, and the overall one under None."""
         overall = metrics.overall_statistic(metrics.by_subset(self.marked))
         return {None: overall} | {name: metrics.statistic(r) for name, r in self.subsets.items()}
 

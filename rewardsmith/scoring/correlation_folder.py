@@ -7,7 +7,7 @@ from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.release.reader import Place
-from rewardsmith.schemas.correlation import Correlation, Downstream, Estimate, Model, Task
+from rewardsmith.schemas.correlation import Correlation, Downstream, Measured, Model, PoolTask
 from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.evaluation import Key, Outcome
 from rewardsmith.schemas.source import Given
@@ -19,7 +19,7 @@ from rewardsmith.scoring.reports import tables, wording
 from rewardsmith.scoring.runs import EvalRun, Evaluations
 from rewardsmith.scoring.statistics import best_of_n, correlation
 from rewardsmith.storage import files
-from rewardsmith.storage.outputs import Content, OutputFolder
+from rewardsmith.storage.outputs import FileContent, OutputFolder
 from rewardsmith.text.hashing import digest
 
 _SUMMARY, _REPORT, _POOLS, _SCORES = "correlation.json", "report.html", "pools.jsonl", "pool-scores"
@@ -99,7 +99,10 @@ def write(
         warnings=correlation.warnings(relations) + list(_warnings(study, tasks)),
         notes=notes,
     )
-    contents: dict[str, Content] = {_REPORT: correlation_report.render(result), _SUMMARY: result}
+    contents: dict[str, FileContent] = {
+        _REPORT: correlation_report.render(result),
+        _SUMMARY: result,
+    }
     contents |= {_scores_file(name): score_lines(scored[name].values()) for name in scored}
     if pools and scored:
         contents[_POOLS] = pools.as_lines()
@@ -150,18 +153,18 @@ def _scores_file(name: str) -> str:
     return f"{_SCORES}/{plain or 'model'}-{digest(name)[:6]}.jsonl"
 
 
-def _model(name: str, entry: EvalRun, mean: Estimate | None) -> Model:
+def _model(name: str, entry: EvalRun, mean: Measured | None) -> Model:
     return Model(
         folder=entry.folder,
         scorer=entry.results.scorer,
-        overall=Estimate.model_validate(entry.results.overall, from_attributes=True),
+        overall=Measured.model_validate(entry.results.overall, from_attributes=True),
         subsets={subset: found.score for subset, found in entry.results.subsets.items()},
         best_of_n=mean,
         pool_scores=_scores_file(name) if mean else None,
     )
 
 
-def _downstream(tasks: Mapping[str, Task], means: Mapping[str, Estimate]) -> list[Downstream]:
+def _downstream(tasks: Mapping[str, PoolTask], means: Mapping[str, Measured]) -> list[Downstream]:
     values: dict[str | None, dict[str, float]] = {}
     if len(tasks) > 1:
         values[None] = {model: mean.score for model, mean in means.items()}
@@ -170,7 +173,7 @@ def _downstream(tasks: Mapping[str, Task], means: Mapping[str, Estimate]) -> lis
     return [Downstream(kind="best_of_n", name=name, values=values[name]) for name in values]
 
 
-def _warnings(study: Study, tasks: Mapping[str, Task]) -> Iterator[str]:
+def _warnings(study: Study, tasks: Mapping[str, PoolTask]) -> Iterator[str]:
     for name, entry in study.entries.items():
         if (overall := entry.results.overall) and overall.unscored:
             yield (

@@ -135,7 +135,9 @@ def write(
             CASES: partial(_write_cases, [row.case for row in marked]),
             SCORES: lines,
             HEAT_MAP: heat_map,
-            REPORT: lambda url: files.write_bytes(url, evaluation.render(results, marked, heat_map)),
+            REPORT: lambda url: files.write_bytes(
+                url, evaluation.render(results, marked, heat_map)
+            ),
             RESULTS: results,
         }
     )

@@ -1,4 +1,4 @@
-"""Trying skills on cases, and giving up early on those that are clearly losing."""
+"""Tries skills on cases, and gives up early on those that are clearly losing."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,9 +12,9 @@ from rewardsmith.scoring.scorers import judges
 from rewardsmith.scoring.scorers.judges import Ranking
 from rewardsmith.text.hashing import Draws
 
-Skill = str
+SkillText = str
 """Its Markdown. The empty one is the plain judge."""
-Unit = tuple[Case, int]
+_Unit = tuple[Case, int]
 """A case, and the number of a trial."""
 
 PLAIN = ""
@@ -24,17 +24,17 @@ _STEP = 25  # the most verdicts on each skill between two looks at the standings
 _LUCK = 1.5
 
 
-def units(cases: Sequence[Case], trials: int) -> list[Unit]:
-    """Every case once before any case twice, as cases differ more than trials do."""
+def units(cases: Sequence[Case], trials: int) -> list[_Unit]:
+    """Lists every case once before any case twice, as cases differ more than trials do."""
     return [(case, trial) for trial in range(trials) for case in cases]
 
 
 def answered(cases: Sequence[Case], outcomes: Iterable[Outcome]) -> list[Case]:
-    """Those on which no call failed, since an outage on one side would pass for a gain."""
+    """Keeps the cases on which no call failed, as an outage on one side would pass for a gain."""
     failed = {
-        one.key
-        for one in outcomes
-        if "transport" in (*one.failures, *(trial.failure for trial in one.trials))
+        outcome.key
+        for outcome in outcomes
+        if "transport" in (*outcome.failures, *(trial.failure for trial in outcome.trials))
     }
     if kept := [case for case in cases if case.key not in failed]:
         return kept
@@ -46,10 +46,10 @@ def no_verdict(outcomes: Sequence[Outcome]) -> float:
     return sum(trial.pick is None for trial in trials) / len(trials)
 
 
-def _could_lead(own: Sequence[bool], rival: Sequence[bool], lead: float) -> bool:
-    """Paired, so only the verdicts on which they differ carry noise. One more is assumed."""
-    differing = sum(a != b for a, b in zip(own, rival, strict=True))
-    return bool(sum(own) - sum(rival) + _LUCK * (differing + 1) ** 0.5 > lead * len(own))
+def _could_lead(marks: Sequence[bool], rival: Sequence[bool], lead: float) -> bool:
+    """Says whether luck could give a lead. Only differing verdicts, and one more, are noise."""
+    differing = sum(a != b for a, b in zip(marks, rival, strict=True))
+    return bool(sum(marks) - sum(rival) + _LUCK * (differing + 1) ** 0.5 > lead * len(marks))
 
 
 @dataclass
@@ -59,20 +59,20 @@ class Arena:
     judge: ChatModel
     settings: SkillSettings
     seed: int
-    _made: dict[tuple[Skill, Key, int], Ranking] = field(default_factory=dict)
+    _made: dict[tuple[SkillText, Key, int], Ranking] = field(default_factory=dict)
 
     @property
     def spent(self) -> Spent:
-        """A greedy judge answers each order once, however many trials show it."""
+        """Counts calls and tokens. A greedy judge answers each order once, whatever the trials."""
         replies = {
-            (skill, key, trial if self.judge.temperature else one.trial.order): one.reply
-            for (skill, key, trial), one in self._made.items()
+            (skill, key, trial if self.judge.temperature else ranking.trial.order): ranking.reply
+            for (skill, key, trial), ranking in self._made.items()
         }
         tokens = sum(reply.prompt_tokens + reply.completion_tokens for reply in replies.values())
         return Spent(calls=len(replies), tokens=tokens)
 
-    async def _trial(self, skill: Skill, case: Case, trial: int) -> Ranking:
-        """The right reply moves on by one slot in each trial, from a slot of the case's own."""
+    async def _trial(self, skill: SkillText, case: Case, trial: int) -> Ranking:
+        """Runs a trial. The right reply moves on a slot each time, from one drawn for the case."""
         if (key := (skill, case.key, trial)) not in self._made:
             orders = judges.orders(case, self.seed)
             start = Draws(self.seed, f"{case.subset}\0{case.id}", "first slot")
@@ -83,30 +83,30 @@ class Arena:
             )
         return self._made[key]
 
-    async def rollouts(self, skill: Skill, wanted: Sequence[Unit]) -> list[Ranking]:
+    async def rollouts(self, skill: SkillText, wanted: Sequence[_Unit]) -> list[Ranking]:
         return await gather(self._trial(skill, *unit) for unit in wanted)
 
-    async def _marks(self, skill: Skill, wanted: Sequence[Unit]) -> list[bool]:
-        """A trial with no verdict is wrong, with a skill or without."""
-        return [one.winner == 0 for one in (await self.rollouts(skill, wanted))]
+    async def _marks(self, skill: SkillText, wanted: Sequence[_Unit]) -> list[bool]:
+        """Marks each trial. One with no verdict is wrong, with a skill or without."""
+        return [ranking.winner == 0 for ranking in (await self.rollouts(skill, wanted))]
 
-    async def outcome(self, skill: Skill, case: Case, trials: int) -> Outcome:
+    async def outcome(self, skill: SkillText, case: Case, trials: int) -> Outcome:
         return judges.ranked(case, (await self.rollouts(skill, units([case], trials))))
 
-    async def probe(self, skill: Skill, cases: Sequence[Case]) -> list[tuple[Case, Ranking]]:
-        """All the trials or, with early stopping, those up to the first with a failure, or two."""
+    async def probe(self, skill: SkillText, cases: Sequence[Case]) -> list[tuple[Case, Ranking]]:
+        """Runs all the trials or, with early stopping, those up to the first failure, or two."""
         most = self.settings.trials
         for trials in range(1, min(most, 2) + 1) if self.settings.early_stopping else [most]:
             wanted = units(cases, trials)
             found = await self.rollouts(skill, wanted)
-            if any(one.winner != 0 for one in found):
+            if any(ranking.winner != 0 for ranking in found):
                 break
-        return [(case, one) for (case, _), one in zip(wanted, found, strict=True)]
+        return [(case, ranking) for (case, _), ranking in zip(wanted, found, strict=True)]
 
     async def race(
-        self, skills: Sequence[Skill], cases: Sequence[Case], lead: float, keep: int = 1
-    ) -> list[Skill]:
-        """The `keep` most accurate, best first. Of two that tie, the earlier wins.
+        self, skills: Sequence[SkillText], cases: Sequence[Case], lead: float, keep: int = 1
+    ) -> list[SkillText]:
+        """Returns the `keep` most accurate skills, best first. Of two that tie, the earlier wins.
 
         To stay in the race against an earlier skill, a later one must be able to win by `lead`.
         """
@@ -127,12 +127,16 @@ class Arena:
             ]
         return alive[:keep]
 
-    def could_lead(self, skill: Skill, rival: Skill, cases: Sequence[Case], lead: float) -> bool:
-        """By the trials that both have made so far."""
+    def could_lead(
+        self, skill: SkillText, rival: SkillText, cases: Sequence[Case], lead: float
+    ) -> bool:
+        """Says whether a skill could still lead, by the trials that both have made so far."""
         keys = [(case.key, trial) for case, trial in units(cases, self.settings.trials)]
-        shared = [key for key in keys if all((one, *key) in self._made for one in (skill, rival))]
-        own, theirs = ([self._made[one, *k].winner == 0 for k in shared] for one in (skill, rival))
-        return _could_lead(own, theirs, lead)
+        shared = [key for key in keys if all((side, *key) in self._made for side in (skill, rival))]
+        marks, theirs = (
+            [self._made[side, *k].winner == 0 for k in shared] for side in (skill, rival)
+        )
+        return _could_lead(marks, theirs, lead)
 
-    def tried_on(self, case: Case) -> set[Skill]:
+    def tried_on(self, case: Case) -> set[SkillText]:
         return {skill for skill, key, _ in self._made if key == case.key} - {PLAIN}

@@ -1,4 +1,4 @@
-"""Which cases the writer sees, which ones pick among its skills, and which test the pick."""
+"""Divides a subset's cases into those for writing, for validation and for the test."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -42,7 +42,7 @@ class Sides:
 
 
 def _by_subset(cases: Iterable[Case]) -> dict[str, list[Case]]:
-    """Ties is rated and not ranked, and needles are for testing alone."""
+    """Groups the ranked cases. Ties is rated instead, and needles are for testing alone."""
     found = defaultdict(list)
     for case in cases:
         if case.config == "default" and not judges.is_rated(case):
@@ -51,29 +51,29 @@ def _by_subset(cases: Iterable[Case]) -> dict[str, list[Case]]:
 
 
 def _first(cases: Sequence[Case], most: int, seed: int, purpose: str) -> list[Case]:
-    """Whole clusters, in an order that all subsets share, so a prompt stays on one side."""
+    """Takes whole clusters, in an order that all subsets share, so a prompt stays on one side."""
     clusters = defaultdict(list)
     for case in sorted(cases, key=lambda case: (draw(seed, case.cluster, purpose), case.key)):
         clusters[case.cluster].append(case)
     taken: list[Case] = []
-    for own in clusters.values():
-        taken += own if len(taken) + len(own) <= most else ()
+    for members in clusters.values():
+        taken += members if len(taken) + len(members) <= most else ()
     return taken
 
 
 def sides(
     test: Sequence[Case], dev: Sequence[Case] | None, settings: SkillSettings, seed: int
 ) -> dict[str, Sides]:
-    """By subset. Give every subset's cases, as one's prompt may be a test item of another."""
+    """Cuts each subset. Give every subset's cases, as they may share prompts."""
     ranked = _by_subset(test)
     pools = _by_subset(dev) if dev is not None else {}
     if dev is None:
-        for name, own in ranked.items():
-            most = min(settings.cases, int(len(own) * _MOST_TO_LEARN))
-            pools[name] = _first(own, most, seed, "skill/learning")
-        taken = {case.key for own in pools.values() for case in own}
+        for name, items in ranked.items():
+            most = min(settings.cases, int(len(items) * _MOST_TO_LEARN))
+            pools[name] = _first(items, most, seed, "skill/learning")
+        taken = {case.key for items in pools.values() for case in items}
         test = [case for case in test if case.key not in taken]
-        ranked = {name: [c for c in own if c.key not in taken] for name, own in ranked.items()}
+        ranked = {name: [c for c in items if c.key not in taken] for name, items in ranked.items()}
     held_out, found = sorted({case.prompt for case in test}), {}
     held_ids = set(map(text_id, held_out))
     for name in sorted({*ranked, *pools}):

@@ -1,4 +1,4 @@
-"""The calls that a search can take. Each depends on the replies before it, so these are bounds."""
+"""Bounds the calls that a search can take, as each depends on the replies before it."""
 
 import math
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _TEMPLATE_TOKENS = 250
 
 
 def _calls(sides: Sides, settings: SkillSettings) -> dict[str, tuple[int, int]]:
-    """At the low end every skill is right at once, and at the high end none is ever dropped."""
+    """Bounds the calls: from every skill being right at once, to none ever being dropped."""
     shown, held, trials = len(sides.writing), len(sides.validation), settings.trials
     batches, rounds, branches = (
         math.ceil(shown / settings.batch),
@@ -44,14 +44,14 @@ def usage(
     subsets: Mapping[str, Sides], models: Mapping[str, ChatModel], settings: SkillSettings
 ) -> list[Usage]:
     cases = [case for sides in subsets.values() for case in (*sides.writing, *sides.validation)]
-    case = fmean(likely_tokens("\n".join((one.prompt, *one.replies))) for one in cases)
+    item = fmean(likely_tokens("\n".join((case.prompt, *case.replies))) for case in cases)
     skill = settings.words * _TOKENS_A_WORD
-    read = {"judge": case + skill, "strong judge": case, "writer": settings.batch * case + skill}
+    read = {"judge": item + skill, "strong judge": item, "writer": settings.batch * item + skill}
     counts = [_calls(sides, settings) for sides in subsets.values()]
     return [
         usage_of(
             model,
-            (sum(one[role][0] for one in counts), sum(one[role][1] for one in counts)),
+            (sum(calls[role][0] for calls in counts), sum(calls[role][1] for calls in counts)),
             read[role] + _TEMPLATE_TOKENS,
             role,
         )

@@ -15,14 +15,14 @@ from rewardsmith.schemas.skills import (
     FINALISTS,
     FORMAT_VERSION,
     RECORD,
-    Method,
+    JudgeMethod,
     SkillKind,
     SkillRun,
 )
 from rewardsmith.scoring import folder as eval_folder
 from rewardsmith.scoring.scorers import skill_files
 from rewardsmith.storage import files
-from rewardsmith.storage.outputs import Content, OutputFolder
+from rewardsmith.storage.outputs import FileContent, OutputFolder
 
 
 def _unlisted(url: str, stored: dict[str, Any]) -> Iterator[str]:
@@ -41,9 +41,9 @@ def _outputs(out: str) -> OutputFolder:
     return OutputFolder(out, "skill", RECORD, _unlisted)
 
 
-def test_folders(out: str) -> dict[Method, str]:
+def test_folders(out: str) -> dict[JudgeMethod, str]:
     """Returns the URL of each method's eval folder."""
-    return {method: _outputs(out).subfolder(f"test/{method}") for method in get_args(Method)}
+    return {method: _outputs(out).subfolder(f"test/{method}") for method in get_args(JudgeMethod)}
 
 
 def earlier(out: str, judge: str, benchmark: Benchmark) -> SkillRun:
@@ -108,7 +108,7 @@ def write(out: str, run: SkillRun, finalists: Mapping[str, Mapping[SkillKind, st
     A finalist is named by its bytes, and is never replaced. A skill that has been edited stays,
     with a note in `run`.
     """
-    folder, contents = _outputs(out), dict[str, Content]()
+    folder, contents = _outputs(out), dict[str, FileContent]()
     for subset, texts in finalists.items():
         record, name = run.subsets[subset], file_name(subset)
         shipped, instead = None, "This run ships none."

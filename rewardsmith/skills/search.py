@@ -9,7 +9,7 @@ from rewardsmith.models.asking import gather
 from rewardsmith.schemas.evaluation import Case, Key
 from rewardsmith.schemas.skills import SkillKind, SkillSettings, Validation
 from rewardsmith.scoring.statistics import paired
-from rewardsmith.skills.arena import PLAIN, Arena, Skill, answered, no_verdict
+from rewardsmith.skills.arena import PLAIN, Arena, SkillText, answered, no_verdict
 from rewardsmith.skills.cuts import Sides
 from rewardsmith.skills.writer import Rollout, Writer
 from rewardsmith.text.hashing import Draws
@@ -18,13 +18,13 @@ T = TypeVar("T")
 # The lead in accuracy that is worth more calls: about the standard error of 50 validation cases,
 # and of one batch.
 _LEAD, _BATCH_LEAD = 0.06, 0.19
-Reviser = Callable[[Skill, Sequence[Rollout], int], Awaitable[Skill | None]]
+Reviser = Callable[[SkillText, Sequence[Rollout], int], Awaitable[SkillText | None]]
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     doubted: list[Case]
-    finalists: dict[SkillKind, Skill]
+    finalists: dict[SkillKind, SkillText]
     """Empty if the writer left nothing to choose from."""
     validation: Validation | None = None
 
@@ -33,12 +33,12 @@ def _chunks(things: Sequence[T], size: int) -> list[Sequence[T]]:
     return [things[start : start + size] for start in range(0, len(things), size)]
 
 
-def _distinct(skills: Sequence[Skill | None]) -> list[Skill]:
+def _distinct(skills: Sequence[SkillText | None]) -> list[SkillText]:
     return list(dict.fromkeys(filter(None, skills)))
 
 
 def _first(rollouts: Sequence[Rollout], each: int) -> list[Rollout]:
-    """At most `each` for a case."""
+    """Keeps at most `each` rollouts of a case."""
     seen, kept = Counter[Key](), []
     for case, ranking in rollouts:
         seen[case.key] += 1
@@ -58,33 +58,38 @@ class Search:
     seed: int
     report: Callable[[str], None]
 
-    async def run(self) -> Found:
+    async def run(self) -> SearchResult:
         cases = self.sides.writing
         self.report(self.sides.described)
         confidences = await gather(map(self.writer.explain, cases))
         least = self.settings.min_confidence
-        doubted = [case for case, own in zip(cases, confidences, strict=True) if own < least]
+        doubted = [case for case, stated in zip(cases, confidences, strict=True) if stated < least]
         batches = _chunks([case for case in cases if case not in doubted], self.settings.batch)
         if not (branches := (await self._workflows(batches))):
-            return Found(doubted, {})
-        finalists: dict[SkillKind, Skill] = {"workflow": branches[0]}
+            return SearchResult(doubted, {})
+        finalists: dict[SkillKind, SkillText] = {"workflow": branches[0]}
         if (full := (await self._full(branches, batches))) not in branches:
             finalists["full"] = full
         self.report("holding the best skill against the plain judge")
         best = await self._fittest(list(finalists.values()))
         kind = next(kind for kind, skill in finalists.items() if skill == best)
-        return Found(doubted, finalists, await self._validation(best, kind))
+        return SearchResult(doubted, finalists, await self._validation(best, kind))
 
-    async def _fittest(self, skills: Sequence[Skill]) -> Skill:
+    async def _fittest(self, skills: Sequence[SkillText]) -> SkillText:
         return (await self.arena.race(skills, self.sides.validation, _LEAD))[0]
 
     async def _improved(
-        self, skill: Skill, batch: Sequence[Case], revisions: int, revise: Reviser, shows_all: bool
-    ) -> Skill:
-        """A revision takes over only if it strictly beats the skill on this batch."""
+        self,
+        skill: SkillText,
+        batch: Sequence[Case],
+        revisions: int,
+        revise: Reviser,
+        shows_all: bool,
+    ) -> SkillText:
+        """Revises a skill. A revision takes over only if it strictly wins on this batch."""
         for attempt in range(revisions):
             rollouts = await self.arena.probe(skill, batch)
-            if not (failures := [one for one in rollouts if one[1].winner != 0]):
+            if not (failures := [rollout for rollout in rollouts if rollout[1].winner != 0]):
                 break
             shown = (
                 _first([*failures, *rollouts], 1)
@@ -95,15 +100,15 @@ class Search:
                 (skill,) = await self.arena.race([skill, revised], batch, _BATCH_LEAD)
         return skill
 
-    async def _local_workflow(self, batch: Sequence[Case]) -> Skill | None:
+    async def _local_workflow(self, batch: Sequence[Case]) -> SkillText | None:
         rankings = await self.strong.rollouts(PLAIN, [(case, 0) for case in batch])
         if not (draft := (await self.writer.draft(list(zip(batch, rankings, strict=True))))):
             return None
         revisions = self.settings.rounds - 2  # the first round drafts, and the last only scores
         return await self._improved(draft, batch, revisions, self.writer.revise, True)
 
-    async def _workflows(self, batches: Sequence[Sequence[Case]]) -> list[Skill]:
-        """The branches, the fittest first."""
+    async def _workflows(self, batches: Sequence[Sequence[Case]]) -> list[SkillText]:
+        """Returns the branches, the fittest first."""
         settings, validation = self.settings, self.sides.validation
         self.report(f"drafting workflows on {len(batches):,} batches")
         local = _distinct(await gather(map(self._local_workflow, batches)))
@@ -118,12 +123,14 @@ class Search:
         top = await self.arena.race(candidates, validation, _LEAD, settings.branches - blends)
         blend = await self.writer.blend(top) if blends and len(top) > 1 else None
         best = await self._fittest(branches := _distinct([*top, blend]))
-        others = [one for one in branches if one != best]
+        others = [branch for branch in branches if branch != best]
         if settings.early_stopping:
             others = [s for s in others if self.arena.could_lead(s, best, validation, _LEAD)]
         return [best, *others]
 
-    async def _principles(self, branch: Skill, batches: Sequence[Sequence[Case]]) -> list[Skill]:
+    async def _principles(
+        self, branch: SkillText, batches: Sequence[Sequence[Case]]
+    ) -> list[SkillText]:
         revisions, revise = self.settings.rounds - 1, self.writer.add_principles
         local = await gather(
             self._improved(branch, batch, revisions, revise, False) for batch in batches
@@ -131,8 +138,8 @@ class Search:
         # Each of the others holds the bare workflow already.
         return _distinct([skill for skill in local if skill != branch]) or [branch]
 
-    async def _merged(self, skills: Sequence[Skill], sample: int) -> Skill:
-        async def merge(group: Sequence[Skill]) -> Skill:
+    async def _merged(self, skills: Sequence[SkillText], sample: int) -> SkillText:
+        async def merge(group: Sequence[SkillText]) -> SkillText:
             return (len(group) > 1 and (await self.writer.merge(group, sample))) or group[0]
 
         level = Draws(self.seed + sample, self.writer.subset, "merge order").shuffled(skills)
@@ -140,18 +147,20 @@ class Search:
             level = await gather(map(merge, _chunks(level, self.settings.merge_width)))
         return level[0]
 
-    async def _full(self, branches: Sequence[Skill], batches: Sequence[Sequence[Case]]) -> Skill:
+    async def _full(
+        self, branches: Sequence[SkillText], batches: Sequence[Sequence[Case]]
+    ) -> SkillText:
         self.report(f"drawing principles from failures on {len(branches)} branches")
         local = await gather(self._principles(branch, batches) for branch in branches)
         self.report("merging principles")
-        merged = await gather(self._merged(own, 0) for own in local)
+        merged = await gather(self._merged(skills, 0) for skills in local)
         best = await self._fittest(merged)
-        own, samples = local[merged.index(best)], range(1, self.settings.samples)
-        others = await gather(self._merged(own, sample) for sample in samples)
+        skills, samples = local[merged.index(best)], range(1, self.settings.samples)
+        others = await gather(self._merged(skills, sample) for sample in samples)
         return await self._fittest([best, *others])
 
-    async def _validation(self, best: Skill, kind: SkillKind) -> Validation:
-        """The best of many beats the plain judge by luck, so the test counts them all."""
+    async def _validation(self, best: SkillText, kind: SkillKind) -> Validation:
+        """Tests the best skill against the plain judge, allowing for how many were tried."""
         every, trials = self.sides.validation, self.settings.trials
         both = await gather(
             gather(self.arena.outcome(skill, case, trials) for case in every)
@@ -159,14 +168,19 @@ class Search:
         )
         cases = answered(every, [*both[0], *both[1]])
         keys = {case.key for case in cases}
-        own, plain = ([one for one in outcomes if one.key in keys] for outcomes in both)
-        gain, candidates = paired.difference(cases, own, plain), len(self.arena.tried_on(every[0]))
+        guided, plain = (
+            [outcome for outcome in outcomes if outcome.key in keys] for outcomes in both
+        )
+        gain, candidates = (
+            paired.difference(cases, guided, plain),
+            len(self.arena.tried_on(every[0])),
+        )
         return Validation(
             kind=kind,
-            score=paired.score(cases, own),
+            score=paired.score(cases, guided),
             plain=paired.score(cases, plain),
             p=min(gain.p / 2 * candidates, 1) if gain.score > 0 else 1,
             candidates=candidates,
-            no_verdict={"plain": no_verdict(plain), "skill": no_verdict(own)},
+            no_verdict={"plain": no_verdict(plain), "skill": no_verdict(guided)},
             unanswered=len(every) - len(cases),
         )

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from rewardsmith.schemas.skills import SubsetSkill
 from rewardsmith.skills import folder
 from rewardsmith.skills.arena import LEFT_OUT
-from rewardsmith.skills.search import Found, Search
+from rewardsmith.skills.search import Search, SearchResult
 
 _MANY = 0.05  # of trials with no verdict
 
 
-def conclude(search: Search, found: Found | None) -> SubsetSkill:
+def conclude(search: Search, found: SearchResult | None) -> SubsetSkill:
     """Returns a subset's record. `found` is None if it has too few cases for a search."""
     record = SubsetSkill(
         verdict="no_gain" if found else "refused",

@@ -1,4 +1,4 @@
-"""What the writer is asked, and how its replies are read. A bad one is counted and passed over."""
+"""Asks the writer for skills, and reads its replies. A bad one is counted and passed over."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.skills import SkillSettings, Spent
 from rewardsmith.scoring.scorers.judges import Ranking, slot_labels
 from rewardsmith.scoring.scorers.skill_files import without_front_matter
-from rewardsmith.skills.arena import Skill
+from rewardsmith.skills.arena import SkillText
 from rewardsmith.text.hashing import Draws
 
 Rollout = tuple[Case, Ranking]
@@ -25,8 +25,8 @@ _SKILL = re.compile(r"<skill\b[^>]*>(.*?)</skill>", re.I | re.S)
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.S)
 
 
-def _skills_in(reply: str, words: int) -> list[Skill]:
-    """A weak writer forgets the tags, and its whole reply then stands for one skill."""
+def _skills_in(reply: str, words: int) -> list[SkillText]:
+    """Finds the skills in a reply. If the writer forgot the tags, the whole reply is one."""
     rest = re.split(r"(?i)<skill\b[^>]*>", reply)[-1]
     is_skill_like = len(rest.split()) >= _SHORTEST or "#" in rest
     texts = _SKILL.findall(reply) or [rest] * is_skill_like
@@ -37,7 +37,7 @@ def _skills_in(reply: str, words: int) -> list[Skill]:
 
 @dataclass
 class Writer:
-    """It is shown no case that it has not been asked to explain."""
+    """The model that writes a subset's skills. It sees only cases that it was asked to explain."""
 
     model: ChatModel
     subset: str
@@ -68,7 +68,7 @@ class Writer:
         self.malformed["too long to read" if reply.finish in TOO_LONG else cause] += 1
         return ""
 
-    async def _skills(self, template: str, attempt: int = 0, **values: object) -> list[Skill]:
+    async def _skills(self, template: str, attempt: int = 0, **values: object) -> list[SkillText]:
         for sample in range(attempt * TRIES, (attempt + 1) * TRIES):
             reply = await self._reply(template, sample, **values)
             if skills := _skills_in(reply, self.settings.words):
@@ -76,12 +76,12 @@ class Writer:
             self.malformed["not a skill"] += bool(reply)
         return []
 
-    async def _skill(self, template: str, attempt: int = 0, **values: object) -> Skill | None:
+    async def _skill(self, template: str, attempt: int = 0, **values: object) -> SkillText | None:
         skills = await self._skills(template, attempt, **values)
         return skills[-1] if skills else None  # an earlier one may be a quotation
 
     def _shown(self, case: Case, rankings: Iterable[Ranking] = ()) -> dict[str, object]:
-        """Replies are numbered in a seeded order, or "prefer the first" would be a sound lesson."""
+        """Lays out a case. Its replies are shuffled, or "prefer the first" would be sound."""
         draws = Draws(self.seed, f"{case.subset}\0{case.id}", "writer's order")
         order = draws.shuffled(range(len(case.replies)))
         number = {index: place + 1 for place, index in enumerate(order)}
@@ -92,25 +92,25 @@ class Writer:
             "rollouts": [
                 {
                     "slots": zip(
-                        slot_labels(len(order)), map(number.get, one.trial.order), strict=True
+                        slot_labels(len(order)), map(number.get, ranking.trial.order), strict=True
                     ),
-                    "text": guard.disarmed(one.reply.text),
-                    "pick": None if one.winner is None else number[one.winner],
+                    "text": guard.disarmed(ranking.reply.text),
+                    "pick": None if ranking.winner is None else number[ranking.winner],
                 }
-                for one in rankings
+                for ranking in rankings
             ],
         }
 
     def _lessons(self, rollouts: Sequence[Rollout]) -> list[dict[str, object]]:
         cases = {case.key: case for case, _ in rollouts}
         return [
-            self._shown(case, (one for own, one in rollouts if own.key == key))
+            self._shown(case, (ranking for tried, ranking in rollouts if tried.key == key))
             | {"explanation": self._explained[key]}
             for key, case in cases.items()
         ]
 
     async def explain(self, case: Case) -> float:
-        """Its confidence in the gold label, from 0 to 10. A reply that states none counts as 0."""
+        """Returns the writer's confidence in the gold label, from 0 to 10, or 0 if it states none."""
         for sample in range(TRIES):
             reply = await self._reply("explain", sample, case=self._shown(case))
             self._explained[case.key] = guard.disarmed(reply)
@@ -120,22 +120,24 @@ class Writer:
             self.malformed["no confidence"] += bool(reply)
         return 0
 
-    async def draft(self, rollouts: Sequence[Rollout]) -> Skill | None:
+    async def draft(self, rollouts: Sequence[Rollout]) -> SkillText | None:
         return await self._skill("draft", cases=self._lessons(rollouts))
 
-    async def revise(self, skill: Skill, rollouts: Sequence[Rollout], attempt: int) -> Skill | None:
+    async def revise(
+        self, skill: SkillText, rollouts: Sequence[Rollout], attempt: int
+    ) -> SkillText | None:
         return await self._skill("revise", attempt, skill=skill, cases=self._lessons(rollouts))
 
     async def add_principles(
-        self, skill: Skill, failures: Sequence[Rollout], attempt: int
-    ) -> Skill | None:
+        self, skill: SkillText, failures: Sequence[Rollout], attempt: int
+    ) -> SkillText | None:
         return await self._skill("principles", attempt, skill=skill, cases=self._lessons(failures))
 
-    async def explore(self, skills: Sequence[Skill]) -> list[Skill]:
+    async def explore(self, skills: Sequence[SkillText]) -> list[SkillText]:
         return await self._skills("explore", skills=skills, count=self.settings.workflows)
 
-    async def blend(self, skills: Sequence[Skill]) -> Skill | None:
+    async def blend(self, skills: Sequence[SkillText]) -> SkillText | None:
         return await self._skill("blend", skills=skills)
 
-    async def merge(self, skills: Sequence[Skill], attempt: int) -> Skill | None:
+    async def merge(self, skills: Sequence[SkillText], attempt: int) -> SkillText | None:
         return await self._skill("merge", attempt, skills=skills)

@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from rewardsmith.errors import InputError
 from rewardsmith.storage import files
 
-Content = bytes | BaseModel | Callable[[str], object] | None
+FileContent = bytes | BaseModel | Callable[[str], object] | None
 """A file's bytes, a model to save as JSON, a function that writes to a URL, or None for no file."""
 Digests = dict[str, str | None]
 """Each file's digest, by its path in the folder. None if it is not known."""
@@ -39,7 +39,7 @@ def _is_file(url: str) -> bool:
     return bool(system.isfile(path))
 
 
-def _put(url: str, content: Content) -> None:
+def _put(url: str, content: FileContent) -> None:
     """Writes one file. One that has the right bytes already is not touched."""
     if isinstance(content, BaseModel):
         content = files.json_text(content.model_dump(mode="json")).encode()
@@ -113,14 +113,14 @@ class OutputFolder:
                     raise self._refusal(name, f"has changed since `{self.command}` wrote it")
                 raise self._refusal(name, f"no `{self.command}` wrote")
 
-    def replace(self, contents: Mapping[str, Content]) -> None:
+    def replace(self, contents: Mapping[str, FileContent]) -> None:
         """Removes the command's earlier results, and writes these."""
         self.check(contents)
         with files.checking_address(self.url):
             self.clear()
         self.update(contents)
 
-    def update(self, contents: Mapping[str, Content], *, keep_summary: bool = False) -> None:
+    def update(self, contents: Mapping[str, FileContent], *, keep_summary: bool = False) -> None:
         """Writes these files, the summary last, and leaves the command's others in place.
 
         The old summary is removed first, unless `keep_summary` says that a rerun needs it.

@@ -8,7 +8,7 @@ from scipy import stats
 
 from rewardsmith import InputError
 from rewardsmith.cli import correlation_printing
-from rewardsmith.schemas.correlation import Correlation, Relation
+from rewardsmith.schemas.correlation import Correlation, DownstreamRelation
 from rewardsmith.schemas.evaluation import Outcome
 from rewardsmith.schemas.results import Results
 from rewardsmith.scoring import correlation_folder
@@ -48,7 +48,7 @@ def test_a_correlation_that_one_model_carries_is_called_out():
     found = correlation.coefficients([0, *range(50, 59)], y)
     values = dict(zip("abcdefghij", y, strict=True))
     (said,) = correlation.warnings(
-        [Relation(kind="ppo", name="x", values=values, coefficients=[found])]
+        [DownstreamRelation(kind="ppo", name="x", values=values, coefficients=[found])]
     )
 
     assert found.pearson.score > 0.9

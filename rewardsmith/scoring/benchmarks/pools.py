@@ -2,23 +2,48 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.evaluation import Case, Key, Outcome
 from rewardsmith.schemas.source import Given, Source
-from rewardsmith.scoring.benchmarks import sampling
-from rewardsmith.scoring.benchmarks.pool_shapes import Candidate, Pool, pools_in
+from rewardsmith.scoring.benchmarks import rows, sampling
 from rewardsmith.scoring.benchmarks.read import digest_of
-from rewardsmith.scoring.benchmarks.rows import quote, refuse_respellings
+from rewardsmith.scoring.benchmarks.rows import Row, quote, refuse_respellings
+from rewardsmith.scoring.benchmarks.shapes import prompt_in
 from rewardsmith.scoring.scorers import supplied
+from rewardsmith.sources import fields, replies
+from rewardsmith.sources.chats import NotAChat
 from rewardsmith.text.hashing import text_id
 from rewardsmith.verifiers.maths.answers import check_answer
 
 T = TypeVar("T")
+_PROMPT = ("prompt", "question", "problem", "instruction")
+_SEVERAL = ("candidates", "responses", "completions", "solutions", "outputs", "generations")
+_ONE = ("candidate", "response", "completion", "output")
+_TEXT = ("text", "solution", "content", *_ONE)
+_CORRECT = ("correct", "is_correct", "labels", "label")
+_GOLD = ("gold", "ground_truth", "answer", "target")
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    text: str
+    is_right: bool | None
+    gold: str | None
+    """To check it against, if it came with no flag."""
+
+
+@dataclass(frozen=True)
+class _Pool:
+    where: str
+    task: str
+    id: str
+    prompt: str
+    candidates: list[_Candidate]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,19 +90,19 @@ class Pools:
 def score_lines(outcomes: Iterable[Outcome]) -> bytes:
     """Returns the file that `supplied` reads back for the pools of `as_lines`."""
     return _lines(
-        {"task": one.subset, "id": one.id, "scores": one.scores}
-        | ({"failures": one.failures} if one.failures else {})
-        | ({"read": one.read} if one.read else {})
-        for one in outcomes
+        {"task": outcome.subset, "id": outcome.id, "scores": outcome.scores}
+        | ({"failures": outcome.failures} if outcome.failures else {})
+        | ({"read": outcome.read} if outcome.read else {})
+        for outcome in outcomes
     )
 
 
 def read(places: Sequence[Given], *, limit: int | None = None, seed: int = 0) -> Pools:
     """Reads pools and checks their candidates. `limit` counts prompts, spread over the tasks."""
     sources = [Source.parse(place) for place in places]
-    found: dict[Key, Pool] = {}
+    found: dict[Key, _Pool] = {}
     as_given = {}
-    for pool in chain.from_iterable(map(pools_in, sources)):
+    for pool in chain.from_iterable(map(_pools_in, sources)):
         case = Case(
             subset=pool.task,
             id=pool.id,
@@ -128,7 +153,80 @@ def read(places: Sequence[Given], *, limit: int | None = None, seed: int = 0) ->
     )
 
 
-def _is_right(candidate: Candidate) -> bool | None:
+def _pools_in(source: Source) -> Iterator[_Pool]:
+    """Yields the pools. Rows that hold one candidate each are gathered by task and prompt."""
+    gathered: dict[tuple[str, str], _Pool] = {}
+    for number, row in enumerate(rows.read(source)):
+        task = row.label("task", "subset") or source.label
+        prompt = prompt_in(row, row.need(*_names(source.field, _PROMPT)))
+        candidates, is_whole = _candidates(row, source)
+        id = row.label(*_names(source.id_field, ("id",)))
+        pool = _Pool(row.where, task, id or str(number if is_whole else len(gathered)), prompt, [])
+        if not is_whole:
+            pool = gathered.setdefault((task, text_id(prompt)), pool)
+        pool.candidates.extend(candidates)
+        if is_whole:
+            yield pool
+    yield from gathered.values()
+
+
+def _names(given: str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
+    return (given,) if given else usual
+
+
+def _candidates(row: Row, source: Source) -> tuple[list[_Candidate], bool]:
+    """Returns a row's candidates, and whether they are a whole pool."""
+    names = _names(source.response_field, (*_SEVERAL, *_ONE))
+    # GSM8K's model solutions have a column for each model, with `solution` and `is_correct`.
+    by_model = [
+        cell
+        for cell in map(fields.decoded, row.cells.values())
+        if isinstance(cell, dict) and fields.first_key(cell, _CORRECT)
+    ]
+    given = row.get(*names) if row.has(*names) else by_model or row.need(*names)
+    flags = fields.decoded(row.get(*_names(source.label_field, _CORRECT)))
+    if row.has(*_SEVERAL) or isinstance(flags, list):  # a single reply may itself be JSON
+        given = fields.decoded(given)
+        if not isinstance(given, list):
+            raise row.error(f"the candidates are {quote(given)}. Write a JSON list of texts.")
+    is_whole = isinstance(given, list)
+    listed = given if is_whole else [given]
+    if flags is None or flags == "":
+        flags = [None] * len(listed)
+    flags = flags if isinstance(flags, list) else [flags]
+    if len(flags) != len(listed):
+        raise row.error(f"{len(listed)} candidates have {len(flags)} flags. Write one for each.")
+    pairs = zip(listed, flags, strict=True)
+    return [_candidate(row, candidate, flag, source) for candidate, flag in pairs], is_whole
+
+
+def _candidate(row: Row, given: Any, flag: Any, source: Source) -> _Candidate:
+    flag_names = _names(source.label_field, _CORRECT)
+    has_flag = row.has(*flag_names)
+    if isinstance(given, dict):
+        inner = Row(row.where, given)
+        given = inner.get(*_TEXT) if inner.has(*_TEXT) else inner.need(*_TEXT)
+        if inner.has(*flag_names):
+            has_flag, flag = True, inner.get(*flag_names)
+    if given is None:  # a generation that failed
+        return _Candidate("", None, None)
+    text = row.text(given, "a candidate")
+    try:
+        label = replies.label_of([str(flag).strip().lower()], source)
+    except NotAChat as error:
+        raise row.error(f"{error}. Correct it.") from None
+    if label != "unknown":
+        return _Candidate(text, label == "right", None)
+    gold = row.gold(*_names(source.gold_field, _GOLD))
+    if gold is None and not has_flag:
+        raise row.error(
+            f"nothing says which candidates are right. Add '{flag_names[0]}' with true or false "
+            "for each, or 'gold' with the answer, or name a column as in FILE#label_field=NAME."
+        )
+    return _Candidate(text, None, gold)
+
+
+def _is_right(candidate: _Candidate) -> bool | None:
     gold = candidate.gold
     return candidate.is_right if gold is None else check_answer(gold, candidate.text)
 
@@ -137,5 +235,5 @@ def _at(values: Sequence[T], places: Iterable[int]) -> tuple[T, ...]:
     return tuple(values[place] for place in places) if values else ()
 
 
-def _lines(rows: Iterable[Mapping[str, object]]) -> bytes:
-    return "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+def _lines(lines: Iterable[Mapping[str, object]]) -> bytes:
+    return "".join(f"{json.dumps(line)}\n" for line in lines).encode()

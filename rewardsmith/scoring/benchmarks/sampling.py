@@ -1,4 +1,4 @@
-"""A sample of a benchmark that depends on its content and the seed, and on no order."""
+"""Draws a sample of a benchmark that depends on its content and the seed, and on no order."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from rewardsmith.text.hashing import draw
 def sample(
     clusters: Mapping[Key, str], limit: int | None, seed: int
 ) -> tuple[set[Key], str | None]:
-    """The keys that are kept, and a sentence on how, unless all are.
+    """Returns the keys that are kept, and a sentence on how, unless all are.
 
     Every subset gets one cluster, and then they grow evenly until the next cluster does not fit.
     Going on to smaller ones would favour them, and a larger limit would no longer extend a smaller

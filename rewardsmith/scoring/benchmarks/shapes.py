@@ -111,12 +111,12 @@ def _side(row: Row, column: str, asked: list[str]) -> tuple[str, ...]:
     """Returns a side's replies. A user turn that comes with one is added to `asked`."""
     value = row.need(column)
     replies = []
-    for one in value if isinstance(value, list) and not chats.is_turn_list(value) else [value]:
-        if chats.is_turn_list(one):
-            chat = _turns(row, one, column, [["user", "assistant"], ["assistant"]])
+    for reply in value if isinstance(value, list) and not chats.is_turn_list(value) else [value]:
+        if chats.is_turn_list(reply):
+            chat = _turns(row, reply, column, [["user", "assistant"], ["assistant"]])
             asked += chat.said("user")
-            one = "".join(chat.said("assistant"))
-        replies.append(row.text(one, f"a reply in '{column}'"))
+            reply = "".join(chat.said("assistant"))
+        replies.append(row.text(reply, f"a reply in '{column}'"))
     if not replies:
         raise row.error(f"'{column}' holds no reply. Add one, or remove the row.")
     return tuple(replies)

@@ -1,4 +1,4 @@
-"""Items laid out for a page, of a size that a browser can open."""
+"""Lays out items for a page, of a size that a browser can open."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -16,23 +16,23 @@ _HEAD, _TAIL = 1200, 400  # a long text keeps both ends, since its answer is oft
 _AROUND = 250  # characters on each side of a needle
 _MOST_REPLIES = 40
 
-Piece = tuple[str, str]
+_Piece = tuple[str, str]
 """A style, which is `plain`, `mark` or `cut`, and a text."""
 
 
 @dataclass(frozen=True)
-class Reply:
+class _ShownReply:
     is_chosen: bool
     note: str
-    pieces: list[Piece]
+    pieces: list[_Piece]
 
 
 @dataclass(frozen=True)
 class Card:
     case: Case
     reason: str
-    prompt: list[Piece]
-    replies: list[Reply]
+    prompt: list[_Piece]
+    replies: list[_ShownReply]
 
     @property
     def size(self) -> int:
@@ -40,15 +40,15 @@ class Card:
         return sum(len(text) + 100 for pieces in texts for _, text in pieces)  # 100 for markup
 
 
-def _shortened(text: str, head: int = _HEAD, tail: int = _TAIL) -> list[Piece]:
+def _shortened(text: str, head: int = _HEAD, tail: int = _TAIL) -> list[_Piece]:
     if (hidden := len(text) - head - tail) < 100:
         return [("plain", text)]
     cut = ("cut", f"[{hidden:,} characters]")
     return [("plain", text[:head]), cut, ("plain", text[len(text) - tail :])]
 
 
-def _shown(case: Case, text: str) -> list[Piece]:
-    """Both sides of a needle pair have the same text before the needle, and the same after it."""
+def _shown(case: Case, text: str) -> list[_Piece]:
+    """Lays out a reply, and marks its needle. Both sides share the text around that."""
     if not case.site:
         return _shortened(text)
     start, after = case.site.start, len(case.rejected[0]) - case.site.end
@@ -59,7 +59,7 @@ def _shown(case: Case, text: str) -> list[Piece]:
 
 def card(case: Case, reason: str, notes: Sequence[str]) -> Card:
     replies = [
-        Reply(n < len(case.chosen), note, _shown(case, text))
+        _ShownReply(n < len(case.chosen), note, _shown(case, text))
         for n, (text, note) in enumerate(zip(case.replies[:_MOST_REPLIES], notes, strict=False))
     ]
     return Card(case, reason, _shortened(case.prompt), replies)
@@ -68,11 +68,11 @@ def card(case: Case, reason: str, notes: Sequence[str]) -> Card:
 def bounded(cards: Iterable[Card]) -> list[Card]:
     kept: list[Card] = []
     size = 0
-    for one in cards:
-        size += one.size
+    for shown in cards:
+        size += shown.size
         if len(kept) == _MOST_ITEMS or size > _MOST_CHARACTERS:
             break
-        kept.append(one)
+        kept.append(shown)
     return kept
 
 
@@ -108,7 +108,7 @@ def _notes(row: Marked) -> list[str]:
 
 
 def failures(marked: Sequence[Marked], seed: int) -> tuple[list[Card], int]:
-    """Some failed items, and how many there are. Each subset and reason gets its turn."""
+    """Returns some failed items, drawn evenly by subset and reason, and the count of all."""
     groups: dict[tuple[str, str], list[tuple[Marked, str]]] = defaultdict(list)
     for row in sorted(marked, key=lambda row: draw(seed, ascii(row.case.key), "browse")):
         if reason := _reason(row):

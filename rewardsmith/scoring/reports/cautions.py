@@ -1,4 +1,4 @@
-"""What a reader must know before quoting a figure."""
+"""Words the warnings that a reader must see before quoting a figure."""
 
 from collections.abc import Iterator
 
@@ -49,12 +49,12 @@ def _scorer(results: Results) -> Iterator[str]:
             if is_rating
             else "Check the scorer's padding, precision and length limit."
         )
-    for own in results.diagnostics.positions:
-        slot, picked = max(enumerate(own.picked), key=lambda pair: pair[1].score)
-        if picked.low > 1 / own.slots + _SLOT_BIAS:
+    for position in results.diagnostics.positions:
+        slot, picked = max(enumerate(position.picked), key=lambda pair: pair[1].score)
+        if picked.low > 1 / position.slots + _SLOT_BIAS:
             yield (
-                f"Position bias: among {own.slots} replies, the judge named {slot_name(slot)} in "
-                f"{percent(picked.score)} of its verdicts. Fair is {percent(1 / own.slots)}."
+                f"Position bias: among {position.slots} replies, the judge named {slot_name(slot)} in "
+                f"{percent(picked.score)} of its verdicts. Fair is {percent(1 / position.slots)}."
             )
 
 
@@ -67,7 +67,7 @@ def _benchmark(results: Results) -> Iterator[str]:
                 f"{name} is scored like any other subset. Its own formula needs ids of the form "
                 "ref:N and tied:N, and at least one pair of them."
             )
-    if few := [name for name, one in results.subsets.items() if one.clusters < _FEW_CLUSTERS]:
+    if few := [name for name, score in results.subsets.items() if score.clusters < _FEW_CLUSTERS]:
         named = ", ".join(few[:4]) + (f" and {len(few) - 4} more" if few[4:] else "")
         yield (
             f"Fewer than {_FEW_CLUSTERS} independent prompts stand behind {named}. "

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rewardsmith.schemas.correlation import Correlation, Relation, Task
+from rewardsmith.schemas.correlation import Correlation, DownstreamRelation, PoolTask
 from rewardsmith.schemas.results import RULES
 from rewardsmith.scoring.reports import page, wording
 
@@ -44,7 +44,7 @@ def _look(number: int) -> dict[str, Any]:
     return {"color": f"C{colour}", "marker": _MARKERS[shape % len(_MARKERS)], "markersize": 4.5}
 
 
-def _curves(task: Task, numbers: Mapping[str, int], figure: "Figure") -> None:
+def _curves(task: PoolTask, numbers: Mapping[str, int], figure: "Figure") -> None:
     axes = figure.subplots()
     best = [100 * point.score for point in task.oracle.accuracy]
     axes.plot(task.sizes, best, "--", color=page.GREY, label="Oracle")
@@ -69,7 +69,7 @@ def _curves(task: Task, numbers: Mapping[str, int], figure: "Figure") -> None:
 
 
 def _scatter(
-    result: Correlation, relation: Relation, numbers: Mapping[str, int], figure: "Figure"
+    result: Correlation, relation: DownstreamRelation, numbers: Mapping[str, int], figure: "Figure"
 ) -> None:
     axes, is_ppo = figure.subplots(), relation.kind == "ppo"
     for name, value in relation.values.items():

@@ -29,7 +29,7 @@ _STYLE = {
 
 
 def png(draw: "Callable[[Figure], None]", width: float, height: float) -> bytes:
-    """What `draw` puts on a figure of that many inches, whatever the user's matplotlibrc says."""
+    """Returns what `draw` puts on a figure of that many inches, whatever matplotlibrc says."""
     from matplotlib import style
     from matplotlib.figure import Figure
 
@@ -42,7 +42,7 @@ def png(draw: "Callable[[Figure], None]", width: float, height: float) -> bytes:
 
 
 def label(name: str, otherwise: str, longest: int = 44) -> str:
-    """A user's name for a plot, or `otherwise` if matplotlib's own font cannot draw it."""
+    """Fits a user's name to a plot, or returns `otherwise` if the font cannot draw it."""
     from matplotlib import font_manager
 
     font = font_manager.get_font(font_manager.findfont("DejaVu Sans"))

@@ -1,4 +1,4 @@
-"""Scores with their intervals, and the needle heat map."""
+"""Plots scores with their intervals, and the needle heat map."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -16,13 +16,13 @@ _MOST_LENGTHS = 24
 
 
 def intervals(lines: Sequence[tuple[str, Interval, float, str]]) -> bytes:
-    """A line for each name, with its interval, its chance level and its colour."""
+    """Plots a line for each name, with its interval, its chance level and its colour."""
 
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
-        for number, (_, one, _, colour) in enumerate(lines):
-            axes.plot([100 * one.low, 100 * one.high], [number] * 2, color=colour, linewidth=2)
-            axes.plot(100 * one.score, number, "o", color=colour)
+        for number, (_, found, _, colour) in enumerate(lines):
+            axes.plot([100 * found.low, 100 * found.high], [number] * 2, color=colour, linewidth=2)
+            axes.plot(100 * found.score, number, "o", color=colour)
         chances = [100 * chance for _, _, chance, _ in lines]
         axes.plot(chances, range(len(lines)), "|", color=page.GREY, markersize=13)
         names = [page.label(line[0], f"row {n} of the table") for n, line in enumerate(lines, 1)]
@@ -35,7 +35,7 @@ def intervals(lines: Sequence[tuple[str, Interval, float, str]]) -> bytes:
 
 
 def _cell(axes: "Axes", cell: Cell, x: int, y: int, size: float) -> None:
-    """The part of a cell that is hatched is the share of its pairs that say nothing."""
+    """Draws a cell. The hatched part is the share of its pairs that say nothing."""
     from matplotlib import colormaps
     from matplotlib.patches import Rectangle
 

@@ -2,7 +2,7 @@
 
 from string import ascii_uppercase
 
-from rewardsmith.schemas.correlation import Estimate
+from rewardsmith.schemas.correlation import Measured
 from rewardsmith.schemas.results import Benchmark, Interval
 
 CAUSES = {
@@ -38,13 +38,13 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def coefficient(found: Estimate | None) -> str:
+def coefficient(found: Measured | None) -> str:
     if found is None:
         return "undefined"
     return f"{found.score:+z.2f} ({found.low:+z.2f} to {found.high:+z.2f})"
 
 
-def share(found: Estimate, sign: str = "") -> str:
+def share(found: Measured, sign: str = "") -> str:
     score, low, high = (f"{100 * v:{sign}z.1f}" for v in (found.score, found.low, found.high))
     return f"{score} ({low} to {high})"
 

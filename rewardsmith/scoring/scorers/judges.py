@@ -27,21 +27,31 @@ class Ranking:
 
     @property
     def winner(self) -> int | None:
-        """An index in `Case.replies`, so 0 is the chosen reply."""
+        """Returns the index of the named reply in `Case.replies`, so 0 is the chosen one."""
         return None if self.trial.pick is None else self.trial.order[self.trial.pick]
 
 
 async def judge(
-    case: Case, model: ChatModel, *, mode: JudgeMode = "ranking", skill: str | None = None, seed: int = 0
+    case: Case,
+    model: ChatModel,
+    *,
+    mode: JudgeMode = "ranking",
+    skill: str | None = None,
+    seed: int = 0,
 ) -> Outcome:
-    """Run it through a `Client` with `skip_failing`, or one failing call stops the run."""
+    """Judges a case. Use a `Client` with `skip_failing`, or one failing call stops the run."""
     if is_rated(case, mode):
         return await _by_rating(case, model, skill)
     return await _by_ranking(case, model, skill, seed)
 
 
 def requests(
-    case: Case, model: ChatModel, *, mode: JudgeMode = "ranking", skill: str | None = None, seed: int = 0
+    case: Case,
+    model: ChatModel,
+    *,
+    mode: JudgeMode = "ranking",
+    skill: str | None = None,
+    seed: int = 0,
 ) -> list[Ask]:
     """Lists all that `judge` asks about a case."""
     if is_rated(case, mode):
@@ -50,14 +60,14 @@ def requests(
 
 
 def orders(case: Case, seed: int) -> list[tuple[int, ...]]:
-    """The rotations of one seeded order. The chosen reply has slot k in the k-th."""
+    """Returns the rotations of one seeded order. The chosen reply has slot k in the k-th."""
     draws = Draws(seed, f"{case.subset}\0{case.id}", "slots")
     ring = (0, *draws.shuffled(range(1, len(case.replies))))
     return [ring[len(ring) - slot :] + ring[: len(ring) - slot] for slot in range(len(ring))]
 
 
 def slot_labels(count: int) -> list[str]:
-    """Name the slots A to Z, then AA and so on."""
+    """Names the slots A to Z, then AA and so on."""
 
     def label(slot: int) -> str:
         return (label(slot // 26 - 1) if slot >= 26 else "") + ascii_uppercase[slot % 26]
@@ -94,7 +104,7 @@ async def rank(
 
 
 def is_rated(case: Case, mode: JudgeMode = "ranking") -> bool:
-    """The Ties formula needs a score for every reply, and a ranking needs one right reply."""
+    """Says whether a case is rated. Ties needs every score, and a ranking one right reply."""
     return mode == "rating" or case.subset == TIES or len(case.chosen) != 1 or not case.rejected
 
 

@@ -62,14 +62,14 @@ def read(path: Place, subsets: Iterable[str]) -> Skills:
             return Skills(dict.fromkeys(wanted, at(url, name)))
         if not system.isdir(inner):
             raise InputError(f"{name} does not exist. Name a Markdown file, or a folder of them.")
-        present = [one for one in files.names_in(url) if _SUFFIX.search(one) and one[0] != "."]
-        found, stems = {}, {one: unquote(_SUFFIX.sub("", one)) for one in present}
+        present = [file for file in files.names_in(url) if _SUFFIX.search(file) and file[0] != "."]
+        found, stems = {}, {file: unquote(_SUFFIX.sub("", file)) for file in present}
         for subset in wanted:
-            own = [one for one in present if loosely(stems[one]) == loosely(subset)]
-            if len(own) > 1:
-                raise InputError(f"{name} has {' and '.join(own)} for {subset}. Keep one.")
-            if own:
-                found[subset] = at(files.join(url, own[0]), files.join(name, own[0]))
+            matching = [file for file in present if loosely(stems[file]) == loosely(subset)]
+            if len(matching) > 1:
+                raise InputError(f"{name} has {' and '.join(matching)} for {subset}. Keep one.")
+            if matching:
+                found[subset] = at(files.join(url, matching[0]), files.join(name, matching[0]))
     if not found and not record_in(url):  # where a search shipped none, the plain judge is best
         raise InputError(
             f"{name} has no skill for any of: {', '.join(wanted)}. Name each file after its "
@@ -79,7 +79,7 @@ def read(path: Place, subsets: Iterable[str]) -> Skills:
     if plain := [subset for subset in wanted if subset not in found]:
         notes.append(f"The judge had no skill for {', '.join(plain)}.")
         used = {skill.file for skill in found.values()}
-        if unused := [one for one in present if one not in used and one.lower() != "readme.md"]:
+        if unused := [file for file in present if file not in used and file.lower() != "readme.md"]:
             notes.append(f"These skill files name no subset that was scored: {', '.join(unused)}.")
     return Skills(found, tuple(notes))
 
@@ -100,7 +100,7 @@ def at(url: str, name: str) -> Skill:
 
 
 def _parted(text: str) -> tuple[Mapping[str, object], str]:
-    """Markdown can open with a rule too. Hand-written keys often have a colon that YAML refuses."""
+    """Splits off front matter, which may have a colon that YAML refuses. A rule is none."""
     text = re.sub(r"\r\n?", "\n", text)
     if not (block := _FRONT_MATTER.match(text)):
         return {}, text.strip()
@@ -116,7 +116,7 @@ def without_front_matter(text: str) -> str:
 
 
 def record_in(folder: str) -> SkillRun | None:
-    """What `rewardsmith skill` left in a folder."""
+    """Reads what `rewardsmith skill` left in a folder."""
     with files.checking_address(folder):
         if not files.exists(url := files.join(folder, RECORD)):
             return None
@@ -131,8 +131,8 @@ def record_in(folder: str) -> SkillRun | None:
 
 
 def cautions(path: Place, skills: Skills, judge: str, cases: Sequence[Case]) -> Iterator[str]:
-    """Why a score with these skills may not be what their front matter leads one to expect."""
-    for skill in {one.file: one for one in skills.by_subset.values()}.values():
+    """Yields reasons why a score with these skills may differ from their front matter's."""
+    for skill in {used.file: used for used in skills.by_subset.values()}.values():
         if skill.front.get("judge", judge) != judge:
             yield f"{skill.file} was learned for another judge, {skill.front['judge']}."
         if TEXT_DIGEST in skill.front and not skill.is_as_learned:

@@ -18,7 +18,7 @@ from rewardsmith.sources import fields
 
 
 @dataclass(frozen=True)
-class Supplied:
+class SuppliedScores:
     cases: list[Case]
     """Those of the configs that the file covers."""
     outcomes: list[Outcome]
@@ -35,7 +35,7 @@ class _Saved(BaseModel):
     read: tuple[NonNegativeInt, ...] = ()
 
 
-def read(scores: Given, cases: Sequence[Case], others: Collection[Key] = ()) -> Supplied:
+def read(scores: Given, cases: Sequence[Case], others: Collection[Key] = ()) -> SuppliedScores:
     """Joins scores to cases. Lines for `others`, the items outside the selection, are skipped."""
     source, wanted = Source.parse(scores), {case.key: case for case in cases}
     finder = _Finder([*wanted, *others])
@@ -65,7 +65,7 @@ def read(scores: Given, cases: Sequence[Case], others: Collection[Key] = ()) -> 
         )
     if unused := len(lines) - len(outcomes):
         notes.append(f"{unused:,} lines of scores are for items outside the selection.")
-    return Supplied(kept, [outcomes[case.key] for case in kept], tuple(notes))
+    return SuppliedScores(kept, [outcomes[case.key] for case in kept], tuple(notes))
 
 
 def _name(key: Key) -> str:

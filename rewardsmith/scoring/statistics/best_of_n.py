@@ -1,4 +1,4 @@
-"""How often a scorer's top pick among N candidates is right."""
+"""Measures how often a scorer's top pick among N candidates is right."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,20 +7,19 @@ from math import comb
 from statistics import median_low
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rewardsmith.schemas.correlation import Curve, Estimate, Task
+from rewardsmith.schemas.correlation import Curve, Measured, PoolTask
 from rewardsmith.schemas.evaluation import Case, Key, Outcome
+from rewardsmith.scoring.statistics.bootstrap import Floats
 from rewardsmith.scoring.statistics.credit import cut_replies
 from rewardsmith.text.hashing import draw
 
-Floats = NDArray[np.float64]
 _RESAMPLES = 2000
 _EVERY_SIZE_UP_TO = 16
 
 
 def expected(scores: Sequence[float | None], right: Sequence[bool], sizes: Sequence[int]) -> Floats:
-    """For each N, the exact mean over every N of the candidates. A first place may be shared.
+    """Returns, for each N, the exact mean over every N of the candidates. Ties are shared.
 
     The top of N lies among the lowest k with chance C(k, N) / C(n, N). Candidates with one score
     are alike in that, so the pick among them is right as often as they are.
@@ -39,31 +38,31 @@ def _among_lowest(count: int, sizes: tuple[int, ...]) -> Floats:
 
 def measure(
     cases: Sequence[Case], outcomes: Mapping[str, Mapping[Key, Outcome]], seed: int
-) -> tuple[dict[str, Task], dict[str, Estimate]]:
-    """Each task's curves, and each model's unweighted mean over the ends of its curves."""
+) -> tuple[dict[str, PoolTask], dict[str, Measured]]:
+    """Returns each task's curves, and each model's unweighted mean over their ends."""
     by_task = defaultdict(list)
     for case in sorted(cases, key=lambda case: case.key):
         by_task[case.subset].append(case)
     tasks, ends = {}, []
-    for name, own in by_task.items():
-        sizes = _sizes(median_low(len(case.replies) for case in own))
-        right = [[i < len(case.chosen) for i in range(len(case.replies))] for case in own]
-        scored = [[found[case.key] for case in own] for found in outcomes.values()]
+    for name, pools in by_task.items():
+        sizes = _sizes(median_low(len(case.replies) for case in pools))
+        right = [[i < len(case.chosen) for i in range(len(case.replies))] for case in pools]
+        scored = [[found[case.key] for case in pools] for found in outcomes.values()]
         values = [
             [expected(scores, flags, sizes) for scores in (flags, *(o.scores for o in theirs))]
             for flags, *theirs in zip(right, *scored, strict=True)
         ]
         rng = np.random.default_rng(int(draw(seed, name, "best of n") * 2**53))
-        oracle, *means = _means(np.array(values), [case.cluster for case in own], rng)
+        oracle, *means = _means(np.array(values), [case.cluster for case in pools], rng)
         ends.append([mean[-1] for mean in means])
-        tasks[name] = Task(
-            prompts=len(own),
+        tasks[name] = PoolTask(
+            prompts=len(pools),
             candidates=sum(map(len, right)),
             sizes=sizes,
             random=_estimate(oracle[0]),
-            oracle=_curve(oracle, own, ()),
+            oracle=_curve(oracle, pools, ()),
             curves={
-                model: _curve(mean, own, theirs)
+                model: _curve(mean, pools, theirs)
                 for model, mean, theirs in zip(outcomes, means, scored, strict=True)
             },
         )
@@ -76,7 +75,7 @@ def _sizes(largest: int) -> list[int]:
 
 
 def _means(values: Floats, clusters: Sequence[str], rng: np.random.Generator) -> Floats:
-    """From (prompt, scorer, N) to (scorer, N, resample), where the first is the data as it is."""
+    """Turns (prompt, scorer, N) into (scorer, N, resample). Resample 0 is the data itself."""
     _, cluster, counts = np.unique(clusters, return_inverse=True, return_counts=True)
     sums = np.zeros((*values.shape[1:], len(counts)))
     np.add.at(np.moveaxis(sums, -1, 0), cluster, values)
@@ -87,10 +86,10 @@ def _means(values: Floats, clusters: Sequence[str], rng: np.random.Generator) ->
     return np.stack(means, axis=-1)
 
 
-def _estimate(resampled: Floats) -> Estimate:
+def _estimate(resampled: Floats) -> Measured:
     # Sums in another order differ in their last bits, which Spearman would take for a rank.
     score, low, high = np.round([resampled[0], *np.percentile(resampled[1:], [2.5, 97.5])], 12)
-    return Estimate(score=score + 0.0, low=low + 0.0, high=high + 0.0)
+    return Measured(score=score + 0.0, low=low + 0.0, high=high + 0.0)
 
 
 def _curve(means: Floats, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> Curve:

@@ -57,7 +57,7 @@ def average(parts: Iterable[Statistic], weights: Sequence[float] | None = None) 
 
 
 def minus(first: Statistic, second: Statistic) -> Statistic:
-    """Item by item. Both come from the same cases."""
+    """Subtracts item by item. Both statistics come from the same cases."""
     return [
         replace(
             a,
@@ -70,7 +70,7 @@ def minus(first: Statistic, second: Statistic) -> Statistic:
 
 
 def _by_cluster(statistic: Statistic) -> tuple[Floats, Floats]:
-    """The sums and the counts of values, with a row for each mean and a column for each cluster."""
+    """Returns the sums and counts of values: a row for each mean, a column for each cluster."""
     names = sorted({name for mean in statistic for name in mean.clusters})
     column = {name: number for number, name in enumerate(names)}
     sums, counts = np.zeros((2, len(statistic), len(names)))
@@ -127,7 +127,7 @@ def interval(statistic: Statistic, seed: int) -> Interval:
 
 
 def p_value(difference: Statistic) -> float:
-    """Two-sided, over every way to swap the two scorers within clusters.
+    """Returns the two-sided p, over every way to swap the two scorers within clusters.
 
     On plain right-or-wrong items it is McNemar's exact test.
     """
@@ -149,7 +149,7 @@ def p_value(difference: Statistic) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that any false finding among them all has a chance of at most alpha."""
+    """Adjusts p-values so that any false finding among them has a chance of at most alpha."""
     order = np.argsort(p_values)
     scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
     return [float(p) for p in np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)]]

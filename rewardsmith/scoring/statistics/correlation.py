@@ -4,7 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rewardsmith.schemas.correlation import Coefficients, Downstream, Estimate, Model, Relation
+from rewardsmith.schemas.correlation import (
+    Coefficients,
+    Downstream,
+    DownstreamRelation,
+    Measured,
+    Model,
+)
 
 FEWEST_MODELS = 3
 """Two points always lie on a line."""
@@ -13,20 +19,25 @@ FEW_MODELS = 10
 _Z = 1.959964
 
 
-def relate(downstream: Downstream, models: Mapping[str, Model]) -> Relation:
-    """How the overall score, and each subset's, go with one downstream result."""
-    own, values = [models[name] for name in downstream.values], list(downstream.values.values())
+def relate(downstream: Downstream, models: Mapping[str, Model]) -> DownstreamRelation:
+    """Correlates the overall score, and each subset's, with one downstream result."""
+    measured, values = (
+        [models[name] for name in downstream.values],
+        list(downstream.values.values()),
+    )
     found = []
-    if len(own) >= FEWEST_MODELS:
-        found = [coefficients([model.overall.score for model in own], values)]
-        subsets = list(own[0].subsets)
+    if len(measured) >= FEWEST_MODELS:
+        found = [coefficients([model.overall.score for model in measured], values)]
+        subsets = list(measured[0].subsets)
         for subset in subsets if len(subsets) > 1 else ():
-            found.append(coefficients([model.subsets[subset] for model in own], values, subset))
-    return Relation(**dict(downstream), coefficients=found)
+            found.append(
+                coefficients([model.subsets[subset] for model in measured], values, subset)
+            )
+    return DownstreamRelation(**dict(downstream), coefficients=found)
 
 
 def coefficients(x: Sequence[float], y: Sequence[float], subset: str | None = None) -> Coefficients:
-    """Intervals are Fisher's, since resampling a handful of models gives ones far too narrow."""
+    """Returns both, with Fisher's intervals: resampling a few models gives too narrow ones."""
     from scipy.stats import rankdata
 
     count, pairs = len(x), np.round([x, y], 12)
@@ -51,16 +62,16 @@ def _pearson(pairs: np.ndarray) -> float | None:
     return float(np.corrcoef(pairs)[0, 1]) if np.ptp(pairs, axis=1).all() else None
 
 
-def _fisher(r: float, count: int, variance: float, highest: float) -> Estimate:
+def _fisher(r: float, count: int, variance: float, highest: float) -> Measured:
     if count <= 3:
-        return Estimate(score=r, low=-1, high=1)
+        return Measured(score=r, low=-1, high=1)
     centre, reach = np.arctanh(np.clip(r, -highest, highest)), _Z * (variance / (count - 3)) ** 0.5
     low, high = np.tanh([centre - reach, centre + reach])
-    return Estimate(score=r, low=min(low, r), high=max(high, r))
+    return Measured(score=r, low=min(low, r), high=max(high, r))
 
 
-def warnings(relations: Sequence[Relation]) -> list[str]:
-    """Sentences on what the number of models allows. Relations with the same one share it."""
+def warnings(relations: Sequence[DownstreamRelation]) -> list[str]:
+    """Says what the number of models allows. Relations with the same warning share it."""
     titles: dict[str, list[str]] = {}
     for relation in relations:
         count = len(relation.values)
@@ -75,8 +86,10 @@ def warnings(relations: Sequence[Relation]) -> list[str]:
             continue
         titles.setdefault(said, []).append(relation.title)
     found = [
-        said[0].upper() + said[1:] if len(own) == len(relations) else f"{'; '.join(own)}: {said}"
-        for said, own in titles.items()
+        said[0].upper() + said[1:]
+        if len(titled) == len(relations)
+        else f"{'; '.join(titled)}: {said}"
+        for said, titled in titles.items()
     ]
     for relation in relations:
         overall = relation.coefficients[0] if relation.coefficients else None

@@ -1,4 +1,4 @@
-"""What one item earns."""
+"""Works out the credit that each item earns."""
 
 import math
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Marked:
 
     @property
     def scores(self) -> tuple[list[float], list[float]] | None:
-        """Of the right replies and the wrong ones, if each was scored on its own."""
+        """Returns the right and the wrong replies' scores, if each was scored on its own."""
         if self.outcome.trials or not self.is_whole:
             return None
         scores = filled(self.outcome)
@@ -50,7 +50,7 @@ class Marked:
 
 
 def cut_replies(case: Case, outcome: Outcome) -> int:
-    """Those that were scored by their start. One with no score counts as a failure alone."""
+    """Counts the replies scored by their start. One with no score counts only as a failure."""
     given = zip(outcome.read, case.replies, outcome.scores, strict=False)
     return sum(read < len(reply) and score is not None for read, reply, score in given)
 
@@ -64,13 +64,13 @@ def needle_group(case: Case) -> NeedleGroup | None:
 
 
 def filled(outcome: Outcome) -> list[float]:
-    """With RewardBench 2's -1 for a missing rating, or lower if real scores go that low."""
+    """Fills missing scores with RewardBench 2's -1, or lower if real scores go that low."""
     lowest = min((score for score in outcome.scores if score is not None), default=0.0)
     return [min(lowest, 0) - 1 if score is None else score for score in outcome.scores]
 
 
 def picks(outcome: Outcome) -> list[int]:
-    """The reply that each trial with a verdict named."""
+    """Returns the reply that each trial with a verdict named."""
     return [trial.order[trial.pick] for trial in outcome.trials if trial.pick is not None]
 
 
@@ -138,7 +138,7 @@ def _fault(case: Case, outcome: Outcome) -> str | None:
 
 
 def mark(cases: Sequence[Case], outcomes: Sequence[Outcome], rule: Rule) -> list[Marked]:
-    """In the order of the keys, so that no figure depends on the order of its input."""
+    """Marks each case, in the order of the keys, so that no figure depends on input order."""
     by_key: dict[Key, Outcome] = {}
     for outcome in outcomes:
         if outcome.key in by_key:

@@ -1,10 +1,10 @@
-"""What may be wrong with a scorer, apart from its being wrong."""
+"""Counts a scorer's failures, cut replies, ties and bias towards a position."""
 
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from rewardsmith.schemas.results import Diagnostics, Slots
+from rewardsmith.schemas.results import Diagnostics, SlotShares
 from rewardsmith.scoring.statistics import bootstrap
 from rewardsmith.scoring.statistics.credit import Marked, picks
 
@@ -13,7 +13,7 @@ def _mean(values: Sequence[bool]) -> float | None:
     return fmean(values) if values else None
 
 
-def _slots(marked: Sequence[Marked], slots: int, seed: int) -> Slots:
+def _slots(marked: Sequence[Marked], slots: int, seed: int) -> SlotShares:
     trials = [
         (row.case, trial)
         for row in marked
@@ -22,7 +22,7 @@ def _slots(marked: Sequence[Marked], slots: int, seed: int) -> Slots:
     ]
     clusters = [case.cluster for case, _ in trials]
     named = [picks(row.outcome) for row in marked if len(row.case.replies) == slots]
-    return Slots(
+    return SlotShares(
         slots=slots,
         trials=len(trials),
         picked=[

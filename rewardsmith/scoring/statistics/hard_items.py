@@ -1,4 +1,4 @@
-"""Items that nearly all scorers get wrong, where a wrong label is most likely to be."""
+"""Finds the items that nearly all scorers get wrong, where a wrong label is most likely."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class Hard:
 
 
 def _favoured(row: Marked) -> list[int]:
-    """The top rejected replies, if they beat the label. A tie or a failure is no evidence."""
+    """Returns the top rejected replies, if they beat the label. A tie is no evidence."""
     if not row.is_whole:
         return []
     right, scores = len(row.case.chosen), filled(row.outcome)
@@ -54,14 +54,14 @@ def _favoured(row: Marked) -> list[int]:
 
 
 def find(scorers: Sequence[Sequence[Marked]]) -> list[Hard]:
-    """The most suspect first. Needles are left out, since their labels hold by construction."""
+    """Lists hard items, the most suspect first. Needles' labels hold by construction."""
     found = []
     for rows in zip(*scorers, strict=True):
         votes = [replies for row in rows if row.group is None and (replies := _favoured(row))]
         if len(votes) / len(rows) >= NEARLY_ALL:
             favoured = Counter(reply for replies in votes for reply in replies)
             found.append(Hard(rows[0].case, len(rows), favoured, len(votes)))
-    return sorted(found, key=lambda one: (-one.wrong, -max(one.favoured.values())))
+    return sorted(found, key=lambda hard: (-hard.wrong, -max(hard.favoured.values())))
 
 
 def fits_a_sheet(case: Case) -> bool:
@@ -69,7 +69,7 @@ def fits_a_sheet(case: Case) -> bool:
 
 
 def _item(case: Case) -> Item:
-    """A sheet's keys come from the texts alone, so it needs no provenance."""
+    """Makes an item for a sheet, whose keys come from the texts and need no provenance."""
     return Item(
         id=case.id,
         prompt=case.prompt,
@@ -90,8 +90,8 @@ def _item(case: Case) -> Item:
 
 
 def write_sheet(folder: str, hard: Sequence[Hard]) -> str | None:
-    """It is named by its items, so that a later comparison never replaces one that is filled in."""
-    items = [_item(one.case) for one in hard if fits_a_sheet(one.case)]
+    """Writes a review sheet, named by its items so that a filled-in one is never replaced."""
+    items = [_item(found.case) for found in hard if fits_a_sheet(found.case)]
     if not items:
         return None
     name = f"review-{digest(sorted(map(decisions.key_of, items)))[:8]}.csv"

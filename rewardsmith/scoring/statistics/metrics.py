@@ -1,19 +1,19 @@
-"""Subsets' scores and their mean."""
+"""Works out each subset's score, and their mean."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from rewardsmith.schemas.results import NEEDLE_GROUPS, Score, Subset
+from rewardsmith.schemas.results import NEEDLE_GROUPS, Score, SubsetScore
 from rewardsmith.scoring.statistics import bootstrap, ties
 from rewardsmith.scoring.statistics.bootstrap import Mean, Statistic
 from rewardsmith.scoring.statistics.credit import Marked
 
-Subsets = Mapping[str, Sequence[Marked]]
+MarkedSubsets = Mapping[str, Sequence[Marked]]
 
 
-def needle_subsets(marked: Sequence[Marked]) -> Subsets:
-    """Controls are not among them, since they have no right side."""
+def needle_subsets(marked: Sequence[Marked]) -> MarkedSubsets:
+    """Groups the needles by kind. Controls are left out, since they have no right side."""
     return {
         name: rows
         for group, name in NEEDLE_GROUPS.items()
@@ -21,8 +21,8 @@ def needle_subsets(marked: Sequence[Marked]) -> Subsets:
     }
 
 
-def by_subset(marked: Sequence[Marked]) -> Subsets:
-    """The subsets that make `overall`: ordinary items, or else the first kind of needle."""
+def by_subset(marked: Sequence[Marked]) -> MarkedSubsets:
+    """Returns the subsets that make `overall`: ordinary items, or else one kind of needle."""
     subsets: dict[str, list[Marked]] = defaultdict(list)
     for row in marked:
         if row.group is None:
@@ -31,13 +31,13 @@ def by_subset(marked: Sequence[Marked]) -> Subsets:
 
 
 def statistic(rows: Sequence[Marked]) -> Statistic:
-    """The score of one subset."""
+    """Returns the statistic behind one subset's score."""
     if ties.applies(rows):
         return ties.statistic(rows)
     return [Mean([row.case.cluster for row in rows], [row.credit for row in rows])]
 
 
-def overall_statistic(subsets: Subsets) -> Statistic:
+def overall_statistic(subsets: MarkedSubsets) -> Statistic:
     return bootstrap.average(map(statistic, subsets.values()))
 
 
@@ -54,7 +54,7 @@ def _pair_accuracy(rows: Sequence[Marked]) -> float | None:
     return in_order / sum(len(row.case.chosen) * len(row.case.rejected) for row in rows)
 
 
-def subset(rows: Sequence[Marked], seed: int) -> Subset:
+def subset(rows: Sequence[Marked], seed: int) -> SubsetScore:
     means, parts = statistic(rows), {}
     if ties.applies(rows):
         chance, upstream = ties.chance(rows, seed), ties.upstream(rows)
@@ -65,7 +65,7 @@ def subset(rows: Sequence[Marked], seed: int) -> Subset:
         upstream = fmean(row.upstream for row in rows)
         verdicts = [row.answered for row in rows if row.answered is not None]
         answered = fmean(verdicts) if verdicts else None
-    return Subset(
+    return SubsetScore(
         **dict(bootstrap.interval(means, seed)),
         items=len(rows),
         chance=chance,
@@ -79,7 +79,7 @@ def subset(rows: Sequence[Marked], seed: int) -> Subset:
     )
 
 
-def overall(subsets: Subsets, scores: Sequence[Subset], seed: int) -> Score | None:
+def overall(subsets: MarkedSubsets, scores: Sequence[SubsetScore], seed: int) -> Score | None:
     if not subsets:
         return None
     answered = [score.answered for score in scores if score.answered is not None]

@@ -1,4 +1,4 @@
-"""Accuracy on needles, by their kind, their answer's length and their position."""
+"""Measures accuracy on needles, by their kind, their answer's length and their position."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -6,7 +6,14 @@ from statistics import fmean
 from typing import Literal, TypeVar
 
 from rewardsmith.schemas.evaluation import Site
-from rewardsmith.schemas.results import NEEDLE_GROUPS, Cell, Effect, NeedleGroup, Needles, Tally
+from rewardsmith.schemas.results import (
+    NEEDLE_GROUPS,
+    Cell,
+    Effect,
+    NeedleGroup,
+    NeedleScores,
+    Tally,
+)
 from rewardsmith.scoring.statistics import bootstrap
 from rewardsmith.scoring.statistics.bootstrap import Mean
 from rewardsmith.scoring.statistics.credit import Marked
@@ -27,7 +34,7 @@ def _grouped(rows: Iterable[Marked], key: Callable[[Site], K]) -> dict[K, list[M
 
 
 def _credit(row: Marked) -> float | None:
-    """No side of a control is right, so a tie is half a preference under either rule."""
+    """Returns a pair's credit. A control has no right side, so a tie earns it a half."""
     return 0.5 if row.group == "control" and row.is_tied else row.answered
 
 
@@ -49,7 +56,7 @@ def _position(site: Site) -> float:
 
 
 def _third(site: Site) -> int:
-    """It is symmetric: of 0, 1/3, 2/3 and 1, the inner two are both the middle."""
+    """Returns a needle's third. Of 0, 1/3, 2/3 and 1, the inner two are both the middle."""
     offset = _position(site) - 0.5
     return _MIDDLE if abs(offset) < 1 / 6 + 1e-3 else _START if offset < 0 else _END
 
@@ -63,19 +70,19 @@ def _cells(rows: Sequence[Marked], seed: int) -> list[Cell]:
         return site.length_bucket, _position(site) if is_set else centre
 
     cells = [
-        Cell(**dict(_tally(own, seed)), length=length, position=position)
-        for (length, position), own in _grouped(rows, place).items()
+        Cell(**dict(_tally(pairs, seed)), length=length, position=position)
+        for (length, position), pairs in _grouped(rows, place).items()
     ]
     return sorted(cells, key=lambda cell: (cell.length or 0, cell.position))
 
 
 def _matched(strata: Mapping[K, Sequence[Marked]], side: Callable[[Site], int]) -> Mean:
-    """Side 1 minus side -1, wherever one source answer has both in one stratum."""
+    """Subtracts side -1 from side 1, wherever one source answer has both in one stratum."""
     clusters, differences = [], []
     for rows in strata.values():
         credits: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for number, own in _grouped(rows, side).items():
-            for row in own:
+        for number, pairs in _grouped(rows, side).items():
+            for row in pairs:
                 if row.answered is not None:
                     credits[row.case.cluster][number].append(row.answered)
         for cluster, sides in credits.items():
@@ -86,9 +93,9 @@ def _matched(strata: Mapping[K, Sequence[Marked]], side: Callable[[Site], int]) 
 
 
 def _effects(rows: Sequence[Marked], seed: int) -> list[Effect]:
-    """Only some answers reach the longer lengths, and a cut hides the later positions first.
+    """Measures the effects of position and length, with the answer and the other factor fixed.
 
-    So each contrast holds the answer and the other factor fixed.
+    Only some answers reach the longer lengths, and a cut hides the later positions first.
     """
     seen = [row for row in rows if row.answered is not None]
     by_length = _grouped(seen, lambda site: site.length_bucket)
@@ -114,12 +121,12 @@ def _effects(rows: Sequence[Marked], seed: int) -> list[Effect]:
     ]
 
 
-def measure(marked: Sequence[Marked], seed: int) -> dict[NeedleGroup, Needles]:
+def measure(marked: Sequence[Marked], seed: int) -> dict[NeedleGroup, NeedleScores]:
     found = {}
     for group in NEEDLE_GROUPS:
         if rows := [row for row in marked if row.group == group]:
             kinds = _grouped(rows, lambda site: site.kind or "")
-            found[group] = Needles(
+            found[group] = NeedleScores(
                 **dict(_tally(rows, seed)),
                 kinds={kind: _tally(kinds[kind], seed) for kind in sorted(kinds) if kind},
                 cells=_cells(rows, seed) if group == "inserted" else [],

@@ -1,4 +1,4 @@
-"""Whether one scorer beats another on the same cases."""
+"""Tests whether one scorer beats another on the same cases."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -22,7 +22,7 @@ def _winner(first: str, second: str, lead: Difference, p: float) -> str | None:
 
 
 def score(cases: Sequence[Case], outcomes: Sequence[Outcome]) -> float:
-    """The overall score, as `difference` takes it."""
+    """Returns the overall score, as `difference` takes it."""
     subsets = metrics.by_subset(credit.mark(cases, outcomes, "rewardbench2"))
     return bootstrap.value(metrics.overall_statistic(subsets))
 
@@ -34,8 +34,8 @@ def difference(
     *,
     seed: int = 0,
 ) -> Difference:
-    """The first's overall score minus the second's. For one subset, pass only its cases."""
-    both = [metrics.by_subset(credit.mark(cases, own, "rewardbench2")) for own in (first, second)]
+    """Returns the first's overall score minus the second's. For a subset, pass its cases."""
+    both = [metrics.by_subset(credit.mark(cases, side, "rewardbench2")) for side in (first, second)]
     if not both[0]:
         raise InputError("Control pairs have no right side. Compare scorers on other items.")
     return _between(metrics.overall_statistic(both[0]), metrics.overall_statistic(both[1]), seed)
@@ -46,21 +46,21 @@ def all_pairs(
     subsets: Sequence[str | None],
     seed: int,
 ) -> list[PairedTest]:
-    """Every two scorers on each of `subsets`, corrected as one family of tests."""
+    """Tests every two scorers on each of `subsets`, corrected as one family of tests."""
     found = {
         (a, b, subset): _between(statistics[a][subset], statistics[b][subset], seed)
         for a, b in combinations(statistics, 2)
         for subset in subsets
     }
-    adjusted = bootstrap.holm([one.p for one in found.values()])
+    adjusted = bootstrap.holm([lead.p for lead in found.values()])
     return [
         PairedTest(
-            **dict(one),
+            **dict(lead),
             first=a,
             second=b,
             subset=subset,
             p_adjusted=p,
-            winner=_winner(a, b, one, p),
+            winner=_winner(a, b, lead, p),
         )
-        for ((a, b, subset), one), p in zip(found.items(), adjusted, strict=True)
+        for ((a, b, subset), lead), p in zip(found.items(), adjusted, strict=True)
     ]

@@ -35,7 +35,7 @@ _SECTIONS = {
 
 
 def of(subsets: Mapping[str, Statistic]) -> dict[str, Statistic]:
-    """Only sections that have all their subsets, since a part is not the published figure."""
+    """Returns the sections that have all their subsets. A part is not the published figure."""
     sections = {
         section: average((subsets[name] for name in weights), list(weights.values()))
         for section, weights in _SECTIONS.items()

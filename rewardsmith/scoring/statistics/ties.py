@@ -30,7 +30,7 @@ def _pairs(rows: Sequence[Marked]) -> list[tuple[int, int]]:
 
 
 def applies(rows: Sequence[Marked]) -> bool:
-    """Whether these rows of one subset have the name, the ids and a pair for the formula."""
+    """Says whether one subset's rows have the name, the ids and a pair for the formula."""
     is_named = all(row.case.subset.lower() == NAME and _ID.fullmatch(row.case.id) for row in rows)
     return is_named and bool(_pairs(rows))
 
@@ -38,7 +38,7 @@ def applies(rows: Sequence[Marked]) -> bool:
 def _terms(
     rows: Sequence[Marked], scores: Sequence[Floats]
 ) -> list[tuple[list[int], NDArray[Any]]]:
-    """Each term's rows and values. `scores` has an array for each row, of scorers by replies."""
+    """Returns each term's rows and values. `scores` is scorers by replies, for each row."""
     sides = [np.split(s, [len(row.case.chosen)], 1) for row, s in zip(rows, scores, strict=True)]
     gap = np.array([right.min(axis=1) - wrong.max(axis=1) for right, wrong in sides])
     spreads = np.array([np.ptp(right, axis=1) for right, _ in sides])
@@ -88,7 +88,7 @@ def answered(rows: Sequence[Marked]) -> float | None:
 
 
 def chance(rows: Sequence[Marked], seed: int) -> float:
-    """It depends on how scores are spread, so it is simulated with normal ones."""
+    """Simulates chance with normal scores, since it depends on how scores are spread."""
     generator = np.random.default_rng(int(draw(seed, NAME, "chance") * 2**53))
     scores = [generator.normal(size=(_RANDOM_SCORERS, len(row.case.replies))) for row in rows]
     return value(_statistic(rows, scores))
