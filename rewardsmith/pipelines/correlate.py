@@ -1,61 +1,67 @@
-"""`correlate`: do a benchmark's scores go with best-of-N accuracy, or with results of PPO?"""
+"""`correlate`: tests whether a benchmark's scores go with best-of-N accuracy or results of PPO."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Unpack
 
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import hub, rewards
-from rewardsmith.pipelines.progress import Progress
-from rewardsmith.pipelines.runner import Runner
-from rewardsmith.pipelines.scorers import RewardScorer
-from rewardsmith.release import reader
-from rewardsmith.release.reader import Place
-from rewardsmith.schemas.correlation import Correlation
+from rewardsmith.pipelines.options import RunOptions
+from rewardsmith.pipelines.scorers import RewardScorer, open_runner
+from rewardsmith.release.reader import Place, require_outside_releases
 from rewardsmith.schemas.evaluation import Outcome
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
+from rewardsmith.schemas.scorers import require_known
 from rewardsmith.schemas.settings import validated
-from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.source import Given, Source
 from rewardsmith.scoring import correlation_folder
 from rewardsmith.scoring.benchmarks import pools as pool_files
-from rewardsmith.scoring.correlation_folder import Entry, Study
+from rewardsmith.scoring.correlation_folder import CorrelateResult, Study
+from rewardsmith.scoring.runs import EvalRun, Evaluations
+from rewardsmith.sources.places import as_list
 from rewardsmith.storage import files, trust
-from rewardsmith.storage.work import WorkFolder
+
+_Function = str | Callable[..., Any]
 
 
 def correlate(
-    folders: Sequence[Place],
+    folders: Evaluations,
     out: Place,
     *,
-    pools: Place | Sequence[Place] = (),
-    pool_scores: Mapping[str, Place] | None = None,
-    ppo: Place | None = None,
+    pools: Given = (),
+    pool_scores: Mapping[str, Given] | None = None,
+    reward_model: _Function | Sequence[_Function] = (),
+    ppo: Given | None = None,
     limit: int | None = None,
     seed: int = 0,
     key_variable: str | None = None,
     trust_remote_code: bool = False,
     work: Place | None = None,
-    offline: bool = False,
-    workers: int | None = None,
-    beam_options: Sequence[str] = (),
-    progress: Progress | None = None,
-) -> Correlation:
-    """Run the reward model of each eval folder on `pools`, and correlate across the models.
+    **options: Unpack[RunOptions],
+) -> CorrelateResult:
+    """Runs each evaluation's reward model on `pools`, and correlates across the models.
 
-    `pool_scores` has a file of scores for any model that cannot be run here, by name or folder.
+    Args:
+        folders: Eval folders, or results of `evaluate`, one for each model.
+        pools: Files or rows of prompts, with candidates that are known to be right or wrong.
+        pool_scores: The scores of any model that cannot be run here, by its name or folder.
+        reward_model: The reward functions that scored the folders. A result brings its own.
+        ppo: A file or table with a row for each model, and a column for each result.
     """
-    reader.require_outside_releases(out, work)
-    places = [pools] if isinstance(pools, str | os.PathLike) else pools
-    inputs = [*(Source.parse(one).path for one in places), *(pool_scores or {}).values()]
+    require_known(correlate, options, RunOptions.__annotations__)
+    require_outside_releases(out, work)
+    sources = [Source.parse(given) for given in as_list(pools)]
+    scores = {name: Source.parse(given) for name, given in (pool_scores or {}).items()}
+    inputs = [source.path for source in (*sources, *scores.values())]
     study = correlation_folder.prepare(folders, out, ppo=ppo, inputs=inputs)
-    if not places:
-        if pool_scores:
+    if not sources:
+        if scores:
             raise InputError("--pool-scores needs the --pools that were scored. Add them.")
         return correlation_folder.write(study, seed=seed)
-    with hub.offline(offline):
-        read = pool_files.read(places, limit=limit, seed=seed)
+    with hub.offline(offline := options.get("offline", False)):
+        read = pool_files.read(sources, limit=limit, seed=seed)
         outcomes: dict[str, Sequence[Outcome]] = {
-            _model_called(given, study): read.supplied(path)
-            for given, path in (pool_scores or {}).items()
+            _model_called(given, study): read.supplied(source) for given, source in scores.items()
         }
         entries = {
             name: entry
@@ -71,9 +77,8 @@ def correlate(
                 "No folder holds a reward model that can be run on the pools. Give their scores "
                 "as --pool-scores NAME=FILE."
             )
-        stored = WorkFolder.open(work or files.join(study.out, ".work"))
-        runner = Runner(stored, workers, beam_options, progress or Progress())
-        with stored.held(runner.progress.note):
+        runner = open_runner(work or study.out.path(".work"), options)
+        with runner.work.held(runner.progress.note):
             for name, pinned in to_run.items():
                 runner.progress.note(f"Scoring the pools with {name}.")
                 outcomes[name] = RewardScorer(pinned, offline).run(runner, read.cases).outcomes
@@ -89,10 +94,10 @@ def _model_called(given: str, study: Study) -> str:
     )
 
 
-def _require_own_servers(entries: Iterable[Entry], key_variable: str | None) -> None:
-    """A key that the user gave for one folder's server must not reach another folder's too."""
+def _require_own_servers(entries: Iterable[EvalRun], key_variable: str | None) -> None:
+    """Refuses to send the key of one folder's server to another folder's."""
     settings = {entry.folder: entry.results.scorer.settings for entry in entries}
-    models = {at: str(own.get("model")) for at, own in settings.items() if own.get("key_variable")}
+    models = {at: str(keys.get("model")) for at, keys in settings.items() if "key_variable" in keys}
     if key_variable and len({model.rpartition("@")[2] for model in models.values()}) > 1:
         for folder, model in models.items():
             if not trust.is_recorded(key_variable, model):
@@ -102,8 +107,8 @@ def _require_own_servers(entries: Iterable[Entry], key_variable: str | None) -> 
                 )
 
 
-def _pinned(entry: Entry, key_variable: str | None, trust_remote_code: bool) -> PinnedReward:
-    """A folder may be someone else's, so it decides neither what code runs nor what key is sent."""
+def _pinned(entry: EvalRun, key_variable: str | None, trust_remote_code: bool) -> PinnedReward:
+    """Pins a folder's model. A stranger's folder decides neither the code run nor the key sent."""
     settings = entry.results.scorer.settings
     keys = {key: value for key, value in settings.items() if key in RewardSpec.model_fields}
     if keys.get("trust_remote_code") and not trust_remote_code:

@@ -1,5 +1,6 @@
 """`eval`: scores a benchmark, and writes the scores, the figures and a report."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any, cast
@@ -132,8 +133,8 @@ def _judge(
 ) -> JudgeScorer:
     shortcuts = spec.model_dump(include={"revision", "key_variable", "concurrency"})
     model, endpoints = chat_model(spec.model, spec.options, max_tokens=_JUDGE_TOKENS, **shortcuts)
-    if is_shared:
-        model = call_cache.at_current_commit(model)
+    if is_shared and not (model.url or os.path.isdir(hub.location(model.model))):
+        model = model.model_copy(update={"revision": call_cache.backend_for(model).revision()})
     budget, work = budget_of(spec.budget, model), runner.work
     client = Client(work.cache, seed, endpoints, budget, skip_failing=True, lease=work.lease)
     scorer = JudgeScorer(model.as_judge(), spec.mode, client)

@@ -128,7 +128,7 @@ def _shared_rule(evaluated: Sequence[EvalRun]) -> Rule:
         if run.results.rule != first.results.rule:
             raise InputError(
                 f"{first.folder} used the rule {first.results.rule}, and {run.folder} used "
-                f"{run.results.rule}. Name one with --rule, and the saved scores are marked by that."
+                f"{run.results.rule}. Name one with --rule, to mark all the saved scores by it."
             )
     return first.results.rule
 

@@ -52,7 +52,7 @@ class Evaluation:
 
 
 def _unlisted(url: str, stored: dict[str, Any]) -> list[str]:
-    """Names an evaluation's files. The cases come first, so they also tell a run that was cut off."""
+    """Names an evaluation's files. The cases come first, so they also tell a killed run."""
     if "scores_digest" in stored:
         scores = files.join(url, SCORES)
         is_edited = files.exists(scores) and files.sha256(scores) != stored["scores_digest"]

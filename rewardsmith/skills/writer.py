@@ -110,7 +110,7 @@ class Writer:
         ]
 
     async def explain(self, case: Case) -> float:
-        """Returns the writer's confidence in the gold label, from 0 to 10, or 0 if it states none."""
+        """Returns the writer's confidence in the gold label, from 0 to 10, or 0 if unstated."""
         for sample in range(TRIES):
             reply = await self._reply("explain", sample, case=self._shown(case))
             self._explained[case.key] = guard.disarmed(reply)

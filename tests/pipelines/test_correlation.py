@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from rewardsmith import InputError
-from rewardsmith.cli import correlation_printing
-from rewardsmith.schemas.correlation import Correlation, DownstreamRelation
+from rewardsmith.cli import evaluation_printing
+from rewardsmith.schemas.correlation import DownstreamRelation
 from rewardsmith.schemas.evaluation import Outcome
 from rewardsmith.schemas.results import Results
 from rewardsmith.scoring import correlation_folder
@@ -154,7 +154,7 @@ def test_each_subset_is_correlated_with_each_result_and_all_is_saved(written, fo
         assert pearson == pytest.approx({None: sign, "Math": sign, "Focus": -sign})
     assert "with only 4 models" in result.warnings[0]
     assert result.notes == ["Models with no scores for the pools: judge."]
-    assert Correlation(**json.loads((out / "correlation.json").read_text())) == result
+    assert json.loads((out / "correlation.json").read_text()) == result.model_dump(mode="json")
     saved = pools.read([out / "pools.jsonl"]).supplied(out / result.models[MARKUP].pool_scores)
     assert saved == picking(found, 0.5)
 
@@ -165,7 +165,7 @@ def test_the_page_and_the_terminal_show_the_figures_and_names_stay_text(written,
     page.on("request", lambda request: seen.append(request.url))
     page.on("console", lambda message: seen.append(message.text))
     page.goto((out / "report.html").as_uri())
-    correlation_printing.correlation(result, str(out))
+    evaluation_printing.correlation(result, str(out))
 
     assert seen == [page.url]
     assert MARKUP in page.inner_text("#models")

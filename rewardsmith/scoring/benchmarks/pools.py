@@ -1,4 +1,4 @@
-"""Reads candidate pools of known correctness, as cases whose right candidates are the chosen ones."""
+"""Reads candidate pools as cases, whose chosen replies are the candidates known to be right."""
 
 import json
 from collections import Counter
@@ -133,7 +133,7 @@ def read(places: Sequence[Given], *, limit: int | None = None, seed: int = 0) ->
         cases.append(replace(case, chosen=_at(texts, right), rejected=_at(texts, wrong)))
     if not cases:
         raise InputError(
-            f"No prompt in {', '.join(source.path for source in sources)} has two candidates that are known "
+            f"No prompt in {', '.join(s.path for s in sources)} has two candidates that are known "
             "to be right or wrong. Check the flags or gold answers. If each file holds one "
             "candidate for a prompt, name their folder."
         )

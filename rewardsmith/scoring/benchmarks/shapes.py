@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from os.path import commonprefix
 from typing import Any
 
 from rewardsmith.needles import pairs
@@ -177,12 +176,17 @@ def _is_needle(row: Row) -> bool:
     return is_ours or bool(row.label("tagged_position")) or subset_of(row) == pairs.CONTROL
 
 
+def _common_start(first: str, second: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
+
+
 def _site(row: Row, case: Case) -> Site:
     if len(case.replies) != 2 or case.chosen == case.rejected:
         raise row.error("a needle needs one chosen and one rejected reply that differ. Correct it.")
     true, false = case.replies
-    start = len(commonprefix([true, false]))
-    end = len(false) - len(commonprefix([true[start:][::-1], false[start:][::-1]]))
+    start = _common_start(true, false)
+    end = len(false) - _common_start(true[start:][::-1], false[start:][::-1])
 
     def number(*names: str) -> float | None:
         return row.number(row.get(*names), f"'{names[0]}'") if row.label(*names) else None

@@ -51,10 +51,10 @@ def _scorer(results: Results) -> Iterator[str]:
         )
     for position in results.diagnostics.positions:
         slot, picked = max(enumerate(position.picked), key=lambda pair: pair[1].score)
-        if picked.low > 1 / position.slots + _SLOT_BIAS:
+        if picked.low > 1 / (slots := position.slots) + _SLOT_BIAS:
             yield (
-                f"Position bias: among {position.slots} replies, the judge named {slot_name(slot)} in "
-                f"{percent(picked.score)} of its verdicts. Fair is {percent(1 / position.slots)}."
+                f"Position bias: among {slots} replies, the judge named {slot_name(slot)} in "
+                f"{percent(picked.score)} of its verdicts. Fair is {percent(1 / slots)}."
             )
 
 

@@ -51,10 +51,8 @@ def evaluation(results: Results) -> Iterator[DisplayTable]:
     rows = []
     for group, needles in results.needles.items():
         if group != "control":
-            counts, accuracy = (
-                (needles.seen, needles.needle_not_seen, needles.failed),
-                needles.accuracy,
-            )
+            counts = needles.seen, needles.needle_not_seen, needles.failed
+            accuracy = needles.accuracy
             cells = _figures(*counts, percent(accuracy.score if accuracy else None), ends(accuracy))
             rows.append([NEEDLE_GROUPS[group], *cells])
     columns = ["Pairs", "Seen", "Not seen", "No verdict", "Accuracy if seen", "95% interval"]

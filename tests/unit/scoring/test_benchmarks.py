@@ -174,7 +174,7 @@ def test_hub_data_sets_and_releases_are_read_and_a_release_offline_too(hub, rele
     hub.add("lab/ours", contents(release))
     pairs = read("hf:lab/pairs")
 
-    assert (pairs.about.name, pairs.shape) == ("pairs", "rewardbench1")
+    assert (pairs.about.name, pairs.rule) == ("pairs", "strict")
     assert (pairs.cases[0].replies, len(pairs.about.version)) == (("yes", "no"), 40)
     assert read("hf:lab/ours").about.digest == read(release).about.digest
     with offline(True):

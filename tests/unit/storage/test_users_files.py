@@ -14,7 +14,7 @@ from rewardsmith.scoring import correlation_folder
 from rewardsmith.scoring.comparison import compare
 from rewardsmith.skills import folder as skill_folder
 from rewardsmith.storage import files
-from rewardsmith.storage.outputs import Outputs
+from rewardsmith.storage.outputs import OutputFolder
 from rewardsmith.storage.work import WorkFolder
 from tests.support import evaluations
 from tests.support.evaluations import RIGHT, WRONG, scored
@@ -95,13 +95,14 @@ def test_a_copied_folder_is_written_again_and_the_users_files_stay(
     if not is_listed:
         (out / f".{command}-files.json").unlink()
     mine = [put(out / name) for name in ("notes.txt", "clean/mine.txt", "pool-scores/mine.jsonl")]
-    before = (out / "report.html").stat().st_ino
-    os.link(out / "report.html", tmp_path / "kept.html")
+    (summary,) = out.glob("[!.]*.json")
+    before = summary.stat().st_ino
+    os.link(summary, tmp_path / "kept")
 
     commands[command](out, 1)
 
     assert [path.read_text() for path in mine] == [MINE] * 3
-    assert (tmp_path / "kept.html").stat().st_ino == before != (out / "report.html").stat().st_ino
+    assert (tmp_path / "kept").stat().st_ino == before != summary.stat().st_ino
 
 
 @pytest.mark.parametrize("command", WRITTEN)
@@ -126,10 +127,13 @@ def test_an_audit_removes_its_stale_copies_and_refuses_its_own_copy_by_any_path(
 
 @pytest.fixture
 def outputs(tmp_path):
-    own = Outputs(str(tmp_path / "out"), "make", lambda _: ())
-    with own.replacing(["inner/a"]):
-        put(tmp_path / "out/inner/a")
-    return own
+    folder = made_in(tmp_path / "out")
+    folder.replace({"inner/a": MINE.encode()})
+    return folder
+
+
+def made_in(place):
+    return OutputFolder(str(place), "make", "summary.json", lambda *_: ())
 
 
 @pytest.mark.parametrize("name", ["inner", "inner/a"])
@@ -156,13 +160,57 @@ def test_a_list_cannot_name_a_folder_or_a_file_elsewhere(outputs, tmp_path):
 
 
 def test_what_a_killed_run_left_is_its_own(outputs, tmp_path):
-    with outputs.replacing(["b"]):
+    def killed_while_writing(_):
         put(tmp_path / "out/b", "half")
         shutil.copytree(tmp_path / "out", tmp_path / "killed")
 
-    Outputs(str(tmp_path / "killed"), "make", lambda _: ()).clear()
+    outputs.replace({"b": killed_while_writing})
+    made_in(tmp_path / "killed").clear()
 
     assert os.listdir(tmp_path / "killed") == []
+
+
+@pytest.mark.parametrize("method", ["replace", "update"])
+def test_a_folder_has_no_summary_until_all_else_is_written(outputs, tmp_path, method):
+    outputs.update({"summary.json": b"old"})
+    seen = []
+
+    def look(_):
+        seen.append((tmp_path / "out/summary.json").exists())
+
+    getattr(outputs, method)({"summary.json": b"new", "b": look})
+
+    assert (seen, (tmp_path / "out/summary.json").read_text()) == ([False], "new")
+
+
+def test_an_edit_is_noticed_in_a_file_that_was_taken_over_without_a_list(tmp_path):
+    put(tmp_path / "a", "as first written")
+    folder = OutputFolder(str(tmp_path), "make", "summary.json", lambda *_: ["a"])
+    folder.update({"b": b""})
+    assert folder.may_write("a")
+
+    put(tmp_path / "a")
+
+    assert not folder.may_write("a")
+
+
+@pytest.mark.parametrize("obstacle", ["link", "edit"])
+def test_earlier_results_are_not_set_aside_through_a_link_or_over_an_edit(tmp_path, obstacle):
+    rows = [{"prompt": "p", "chosen": "a", "rejected": "b"}]
+
+    def run(score):
+        rewardsmith.evaluate(rows, tmp_path / "out", scores=[{"id": 0, "scores": [score, 0]}])
+
+    run(1), run(2), run(1)
+    if obstacle == "link":
+        (tmp_path / "out/earlier").rename(tmp_path / "elsewhere")
+        (tmp_path / "out/earlier").symlink_to(tmp_path / "elsewhere")
+    mine = [put(path) for path in tmp_path.glob("out/earlier/*/report.html")]
+
+    with pytest.raises(InputError, match="is a link" if obstacle == "link" else "has changed"):
+        run(3)
+
+    assert [path.read_text() for path in mine] == [MINE] * 2
 
 
 @pytest.mark.parametrize("name", ["work.json", "ledger.json"])
@@ -203,7 +251,7 @@ def test_skill_clears_no_eval_folder_through_a_link(tmp_path):
     (tmp_path / "test").symlink_to(tmp_path / "my evals")
     about = Benchmark(name="bench", location="here", digest="1" * 64, items=1)
 
-    with pytest.raises(InputError, match="test is a link"):
+    with pytest.raises(InputError, match="'test', which is a link"):
         skill_folder.earlier(str(tmp_path), "judge", about)
 
 
