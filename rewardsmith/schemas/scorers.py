@@ -88,6 +88,9 @@ def scorer_spec(scorers: Mapping[str, Any], keywords: Mapping[str, Any]) -> Scor
             raise InputError(f"{_flag(keyword)} goes with {owners}. Remove it.")
         fields[_KEYWORDS[role][keyword]] = value
     given = scorers[role]
+    for owner, kind in _SPECS.items():
+        if isinstance(given, kind) and owner != role:
+            raise InputError(f"{role}= takes no {kind.__name__}. Pass it as {owner}=.")
     if role not in _SPECS:
         return Source.parse(given)
     spec = dict(given) if isinstance(given, Settings) else {"model": given}

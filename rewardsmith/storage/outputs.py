@@ -39,16 +39,25 @@ def _is_file(url: str) -> bool:
     return bool(system.isfile(path))
 
 
-def _put(url: str, content: FileContent) -> None:
-    """Writes one file. One that has the right bytes already is not touched."""
+def _encoded(content: FileContent) -> FileContent:
     if isinstance(content, BaseModel):
-        content = files.json_text(content.model_dump(mode="json")).encode()
-    if content is None:
-        files.remove(url)
+        return files.json_text(content.model_dump(mode="json")).encode()
+    return content
+
+
+def _holds(url: str, content: FileContent) -> bool:
+    if not files.exists(url):
+        return content is None
+    return isinstance(content := _encoded(content), bytes) and files.read_bytes(url) == content
+
+
+def _put(url: str, content: FileContent) -> None:
+    if isinstance(content := _encoded(content), bytes):
+        files.write_bytes(url, content)
     elif callable(content):
         content(url)
-    elif not files.exists(url) or files.read_bytes(url) != content:
-        files.write_bytes(url, content)
+    else:
+        files.remove(url)
 
 
 @dataclass(frozen=True)
@@ -126,6 +135,8 @@ class OutputFolder:
         The old summary is removed first, unless `keep_summary` says that a rerun needs it.
         """
         self.check(contents)
+        if all(_holds(self.path(name), content) for name, content in contents.items()):
+            return
         with files.checking_address(self.url):
             kept = self._with_digests(self.listed())
             # Listed before they are written, so that the next run knows what a killed one left.

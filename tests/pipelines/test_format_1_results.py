@@ -1,0 +1,77 @@
+"""Eval folders and an audit of format 1, as first written. Never make the archive again.
+
+Its texts are model-written. `judged` came from a scripted judge, and `served` from a scripted
+classifier whose score is twice the reply's length.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import rewardsmith
+from tests.support import evaluations
+from tests.support.files import FRESH, read_jsonl
+from tests.support.server import Raw
+from tests.support.skill_world import World
+
+
+@pytest.fixture(autouse=True)
+def _stored(tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).parents[1] / "cases" / "format-1-results.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    evaluations.without_pages(monkeypatch)
+
+
+def saved(folder):
+    return json.loads(Path(folder, "results.json").read_text())
+
+
+def play(seen):
+    if seen.path.endswith("classify"):
+        return Raw(200, {"data": [{"index": 0, "probs": [2.0 * len(seen.prompt)]}]})
+    return World(effect=3).judge(seen.prompt, seen.body["seed"]) if "Case" in seen.prompt else "OK"
+
+
+def test_the_folders_compare_with_the_figures_that_they_hold():
+    standings = rewardsmith.compare(["judged", "served"]).standings
+
+    found = {Path(s.folder).name: s.overall.model_dump(mode="json") for s in standings}
+    assert found == {name: saved(name)["overall"] for name in ("judged", "served")}
+
+
+@pytest.mark.parametrize(
+    ("folder", "role", "model"), [("judged", "judge", "judge"), ("served", "reward_model", "rm")]
+)
+def test_the_stored_calls_and_scores_serve(server, folder, role, model):
+    server.script, before = play, saved(folder)
+
+    again = rewardsmith.evaluate("bench.jsonl", folder, **{role: f"openai:{model}@{server.url}"})
+
+    assert again.model_calls == 0
+    assert len(server.seen) <= 1  # a server at a new address gets one probe
+    assert again.results.scores_digest == before["scores_digest"]
+    assert again.results.benchmark.digest == before["benchmark"]["digest"]
+
+
+def test_another_scorer_sets_the_results_aside_whole():
+    before = Path("judged/report.html").read_bytes()
+    scores = [{"id": n, "scores": [1, 0, 0, 0]} for n in range(4)]
+
+    rewardsmith.evaluate("bench.jsonl", "judged", scores=scores)
+
+    (earlier,) = Path("judged/earlier").iterdir()
+    assert (earlier / "report.html").read_bytes() == before
+    assert len(rewardsmith.compare(["judged", earlier]).standings) == 2
+
+
+def test_the_audit_is_run_again_in_its_folder():
+    Path("audit/notes.txt").write_text("mine")
+
+    summary = rewardsmith.audit("rows.jsonl", "eval.jsonl", "audit", mode="lexical", threshold=0.9)
+
+    assert (summary.rows, summary.contaminated) == (2, 1)
+    assert read_jsonl(Path("audit/clean/rows.jsonl")) == [{"prompt": FRESH}]
+    assert Path("audit/notes.txt").read_text() == "mine"
