@@ -49,7 +49,9 @@ def figures(result):
 def test_an_object_gives_the_figures_of_the_same_rows_in_a_file(kind, tmp_path):
     def run(folder, given):
         evaluated = [
-            evaluate(given(BENCH, "bench"), f"{folder}/{n}", scores=given(scores(n), "s"), name=f"m{n}")
+            evaluate(
+                given(BENCH, "bench"), f"{folder}/{n}", scores=given(scores(n), "s"), name=f"m{n}"
+            )
             for n in (2, 5, 7)
         ]
         ppo = [{"model": f"m{n}", "score": n + 0.125, "seed": 1} for n in (2, 5, 7)]
@@ -71,7 +73,9 @@ def test_an_object_gives_the_figures_of_the_same_rows_in_a_file(kind, tmp_path):
 
 def test_a_dataset_dict_gives_one_split_by_its_exact_name():
     sizes = {"train": 8, "test": 3, "test-hard": 2}
-    splits = datasets.DatasetDict({k: datasets.Dataset.from_list(BENCH[:n]) for k, n in sizes.items()})
+    splits = datasets.DatasetDict(
+        {k: datasets.Dataset.from_list(BENCH[:n]) for k, n in sizes.items()}
+    )
 
     def items(**split):
         rows = scores(1)[: sizes[split.get("split", "test")]]
@@ -118,7 +122,11 @@ def test_results_show_as_tables_in_which_users_text_stays_text():
     results = [evaluate(bench, str(n), scores=scores(n), name=f"{n}{name}") for n in (2, 4, 8)]
     ppo = [{"model": f"{n}{name}", "score": n} for n in (2, 4, 8)]
 
-    shown = {"25.0%": results[0], "50.0%": compare(results), "+1.00": correlate(results, "c", ppo=ppo)}
+    shown = {
+        "25.0%": results[0],
+        "50.0%": compare(results),
+        "+1.00": correlate(results, "c", ppo=ppo),
+    }
 
     for figure, result in shown.items():
         page = result._repr_html_()
@@ -150,7 +158,10 @@ def test_keywords_are_laid_over_a_spec():
         (lambda: evaluate(BENCH, "o", scores="s", dry_run=True), "--dry-run goes with"),
         (lambda: evaluate(BENCH, "o", judge=RewardSpec(model="hf:m")), "Pass it as reward_model="),
         (lambda: correlate([], "o", worker=2), r"correlate\(\) has no keyword 'worker'"),
-        (lambda: skill(BENCH, "o", judge="hf:m", writer="hf:m", writer_option={}), "writer_options"),
+        (
+            lambda: skill(BENCH, "o", judge="hf:m", writer="hf:m", writer_option={}),
+            "writer_options",
+        ),
     ],
 )
 def test_an_unknown_or_misplaced_keyword_gets_a_short_error(call, message, tmp_path):
