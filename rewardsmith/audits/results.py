@@ -95,9 +95,9 @@ def collect(
     for result in results:
         name = result.plan.input.location.name
         for shard, marker in islice(shards, len(result.plan.pieces)):
-            if not marker.tally.get("rows/listed"):
+            if not marker.statistics.findings:
                 continue
-            table = scan.stage.read(shard)
+            table = scan.folder.read(shard)
             for row in arrow.from_table(Scanned, table.filter(table["row"].is_valid())):
                 assert row.row is not None
                 if row.drop:

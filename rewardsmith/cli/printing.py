@@ -79,7 +79,7 @@ def funnel(counts: Sequence[Count]) -> None:
 
 @contextmanager
 def funnel_if_refused() -> Iterator[None]:
-    from rewardsmith.pipelines.quotas import BuildRefused
+    from rewardsmith.builds.quotas import BuildRefused
 
     try:
         yield
@@ -179,9 +179,9 @@ def fates(found: Sequence[Fate]) -> None:
             + (f"  (id {excerpt(prompt.source_id, 60)})" if prompt.source_id else "")
         )
         show(f"  text:    {excerpt(prompt.text, 200)}")
-        facts = {name: getattr(prompt, name) for name in _FACTS}
+        facts = {name: getattr(prompt, name, None) for name in _FACTS}
         if known := ", ".join(
-            f"{name} {value}" for name, value in facts.items() if value is not None
+            f"{name} {value}" for name, value in facts.items() if value not in (None, "")
         ):
             show(f"  facts:   {known}")
         show(f"  passed:  {', '.join(fate.passed) or 'no stage'}")
@@ -190,7 +190,7 @@ def fates(found: Sequence[Fate]) -> None:
                 f"  match:   {match.eval} item {match.reference_id}, {match.kind}, "
                 f"{match.score:.2f}, {match.verdict}"
             )
-        for reply in prompt.completions or () if prompt.subset else ():
+        for reply in getattr(prompt, "completions", None) or () if facts["subset"] else ():
             show(
                 f"  reply:   {reply.drop.reason if reply.drop else reply.label or 'unlabelled'}: "
                 f"{excerpt(reply.text, 70)}"

@@ -1,42 +1,37 @@
-"""What a global step has decided about single rows, and carrying that back to their shards."""
+"""What a pass over all the rows has decided about single ones.
+
+Such a pass knows each row by a number, in the column `member`. A table of decisions holds that
+number, and the row's new value in each column that changes.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Assembled, Drop
-from rewardsmith.storage.shards import Shard
 from rewardsmith.text.tokens import Array
 
-
-def placed(shard: Shard, columns: list[str]) -> pa.Table:
-    """Some columns of a shard, with where each row stands, for a global step to decide on."""
-    rows = shard.table.select(columns).append_column(
-        "shard", pa.repeat(shard.name, len(shard.table))
-    )
-    return rows.append_column("position", pa.arange(0, len(rows)))
+MEMBER = "member"
 
 
-def table(
-    shards: Sequence[str], positions: Sequence[int] | Array, **changes: Sequence[Any]
-) -> pa.Table:
-    """Each change names a column of the rows, and gives its new value for each row."""
-    changed = arrow.from_columns(Assembled, changes, len(shards)).select(list(changes))
-    places = {"shard": pa.array(shards, pa.string()), "position": pa.array(positions, pa.int64())}
-    return pa.table(places | dict(zip(changes, changed.columns, strict=True)))
+def table(members: Sequence[int] | Array, **changes: Sequence[Any]) -> pa.Table:
+    """Makes a table of decisions. Each change names a column, and gives a value for each member."""
+    changed = arrow.from_columns(Assembled, changes, len(members)).select(list(changes))
+    return changed.add_column(0, MEMBER, pa.array(members, pa.int64()))
 
 
-def apply(shard: Shard, decided: pa.Table, otherwise: Drop | None) -> Shard:
-    """`otherwise` is what becomes of the rows that no decision names."""
-    own = decided.filter(pc.equal(decided["shard"], shard.name))
-    rows = shard.table
+def apply(rows: pa.Table, first: int, decided: pa.Table, otherwise: Drop | None) -> pa.Table:
+    """Changes the rows, which are numbered from `first`. `otherwise` drops all that are left."""
+    positions = decided[MEMBER].to_numpy() - first
+    is_here = (positions >= 0) & (positions < len(rows))
     if otherwise:
-        rows = arrow.with_column(
-            rows, "drop", pa.repeat(pa.scalar(vars(otherwise), rows["drop"].type), len(rows))
-        )
-    for name in own.column_names[2:]:
-        rows = arrow.with_cells_at(rows, name, own["position"].to_numpy(), own[name])
-    return shard.holding(rows)
+        drop = pa.scalar(vars(otherwise), rows["drop"].type)
+        rows = arrow.with_column(rows, "drop", pa.repeat(drop, len(rows)))
+    changes = decided.filter(is_here).drop_columns(MEMBER)
+    for column, values in zip(changes.schema, changes.columns, strict=True):
+        if column.name not in rows.column_names:
+            rows = rows.append_column(column, pa.nulls(len(rows), column.type))
+        rows = arrow.with_cells_at(rows, column.name, positions[is_here], values)
+    return rows

@@ -1,4 +1,4 @@
-"""Removing duplicates, near-duplicates and templates from the whole pool.
+"""Removes duplicates, near-duplicates and templates from the whole pool.
 
 Prompts that share a key are candidates. They are then taken in an order that follows from their
 content, and a copy is dropped only for being close to a prompt that was kept. So nothing chains,
@@ -6,7 +6,7 @@ and the order of the input does not matter. A template that too many prompts fil
 """
 
 import zlib
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -14,20 +14,26 @@ import pyarrow.compute as pc
 from numba import njit
 
 from rewardsmith.curation import decisions, sketches
+from rewardsmith.curation.decisions import MEMBER
 from rewardsmith.curation.screen import ISO_DATE
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.recipe import Curation
 from rewardsmith.schemas.records import Drop
-from rewardsmith.storage.shards import Shard, Task
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.minhash import Banding, jaccard
 from rewardsmith.text.tokens import Array
 
-USED = "used-"
-"""The prefix of tasks that hold an earlier release's prompts. They displace, and never drop."""
 _ROWS_PER_BUCKET = 60_000
 # Kept prompts that one is compared with under one key. Only a template fills a key beyond this.
 _COMPARISONS = 256
+_OLDEST_FIRST = ("is_new", "date", "is_plain", "id", "spelling")
+
+
+@dataclass(frozen=True)
+class Rules:
+    threshold: float
+    """The Jaccard similarity from which a prompt is a copy."""
+    max_per_template: int | None
+    """With None, a template may have any number of prompts."""
 
 
 def bucket_count(rows: int) -> int:
@@ -35,78 +41,54 @@ def bucket_count(rows: int) -> int:
 
 
 def _id_keys(ids: pa.ChunkedArray) -> Array:
-    return np.frombuffer(bytes.fromhex("".join(id[:16] for id in ids.to_pylist())), ">u8").astype(
-        np.uint64
-    )
+    digits = "".join(id[:16] for id in ids.to_pylist())
+    return np.frombuffer(bytes.fromhex(digits), ">u8").astype(np.uint64)
 
 
-def keys_of(shard: Shard, starts: dict[str, int], rules: Curation, buckets: int) -> pa.Table:
-    """`member` numbers the rows of all tasks, and `starts` says where each task's begin."""
-    tokens = tk.tokenize(shard.table["text"])
+def keys_of(prompts: pa.Table, rules: Rules, is_new: bool) -> pa.Table:
+    """Lists each prompt's keys: its id, its MinHash bands and, if it is new, its opening."""
+    tokens = tk.tokenize(prompts["text"])
     parts = [
-        (_id_keys(shard.table["id"]), np.arange(len(shard.table))),
-        sketches.band_keys(tokens, Banding.for_threshold(rules.near_duplicate)),
-        sketches.template_keys(tokens),
+        (_id_keys(prompts["id"]), np.arange(len(prompts))),
+        sketches.band_keys(tokens, Banding.for_threshold(rules.threshold)),
     ]
+    first_template = sum(len(keys) for keys, _ in parts)
+    if is_new and rules.max_per_template:
+        parts.append(sketches.template_keys(tokens))
     keys, rows = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return pa.table(
-        {
-            "bucket": ((keys >> np.uint64(40)) % np.uint64(buckets)).astype(np.uint16),
-            "key": keys,
-            "member": rows + starts[shard.name],
-            "is_template": np.arange(len(keys)) >= len(keys) - len(parts[-1][0]),
-        }
-    )
+    members, is_template = prompts[MEMBER].to_numpy()[rows], np.arange(len(keys)) >= first_template
+    return pa.table({"key": keys, MEMBER: members, "is_template": is_template})
 
 
-def shared_keys(keys: pa.Table, rules: Curation) -> pa.Table:
-    """The rows whose key enough others have, sorted by key."""
+def shared_keys(keys: pa.Table, rules: Rules) -> pa.Table:
+    """Keeps the rows whose key enough others have, sorted by key."""
     order = np.argsort(keys["key"].to_numpy())
     _, counts = np.unique(keys["key"].to_numpy()[order], return_counts=True)
-    needed = np.where(keys["is_template"].to_numpy()[order], rules.max_per_template, 1)
+    needed = np.where(keys["is_template"].to_numpy()[order], rules.max_per_template or 0, 1)
     return keys.take(order[np.repeat(counts, counts) > needed])
 
 
-class _Involved:
-    """What deciding needs of the prompts that share a band or an id, in order of `member`."""
+def candidates(shared: pa.Table) -> Array:
+    """Lists, in order, the members that share a band or an id."""
+    return np.unique(shared[MEMBER].to_numpy()[~shared["is_template"].to_numpy()])
 
-    def __init__(self, members: Array, tasks: Sequence[Task]) -> None:
-        tables, shingles, sizes, start = [], [], [np.zeros(1, np.int64)], 0
-        for task in tasks:
-            low, high = np.searchsorted(members, [start, start + task.source.rows])
-            positions, start = members[low:high] - start, start + task.source.rows
-            if len(positions):
-                table = task.source.read().take(positions)
-                own, offsets = tk.shingle_sets(tk.tokenize(table["text"]))
-                shingles.append(own.copy())
-                sizes.append(np.diff(offsets))
-                tables.append(self._facts(table, not task.name.startswith(USED)))
-        self.facts = pa.concat_tables(tables).combine_chunks()
-        self.offsets = np.cumsum(np.concatenate(sizes))
-        self.shingles = np.concatenate(shingles)
 
-    @staticmethod
-    def _facts(table: pa.Table, is_new: bool) -> pa.Table:
-        dated = pc.match_substring_regex(table["date"], ISO_DATE)
-        identity = zip(
-            *(table[name].to_pylist() for name in ("text", "source", "source_id")), strict=True
-        )
-        spelling = [zlib.crc32("\0".join(map(str, parts)).encode()) for parts in identity]
-        return pa.table(
-            {
-                "is_new": pa.repeat(is_new, len(table)),
-                "date": pc.if_else(dated, table["date"], None),
-                "is_plain": table["instructions"].is_null(),
-                "id": table["id"],
-                "spelling": pa.array(spelling, pa.uint32()),
-            }
-        )
-
-    def order(self) -> Array:
-        """The oldest copy survives, so that a prompt seen before the cut-off is never fresh."""
-        keys = [(name, "ascending") for name in ("is_new", "date", "is_plain", "id", "spelling")]
-        order: Array = pc.sort_indices(self.facts, keys).to_numpy().astype(np.int64)
-        return order
+def sketch(prompts: pa.Table, is_new: bool) -> pa.Table:
+    """Reduces candidates to what deciding needs: their shingles, and which of two goes first."""
+    shingles, offsets = tk.shingle_sets(tk.tokenize(prompts["text"]))
+    dated = pc.match_substring_regex(prompts["date"], ISO_DATE)
+    names = (prompts[name].to_pylist() for name in ("text", "source", "source_id"))
+    spellings = ("\0".join(map(str, parts)).encode() for parts in zip(*names, strict=True))
+    return pa.table(
+        {
+            "is_new": pa.repeat(is_new, len(prompts)),
+            "date": pc.if_else(dated, prompts["date"], None),
+            "is_plain": prompts["instructions"].is_null(),
+            "id": prompts["id"],
+            "spelling": pa.array(map(zlib.crc32, spellings), pa.uint32()),
+            "shingles": pa.LargeListArray.from_arrays(offsets, shingles.copy()),
+        }
+    )
 
 
 @njit(cache=True)
@@ -118,38 +100,38 @@ def _survivors(
     sets: tuple[Array, Array],
     threshold: float,
 ) -> tuple[Array, Array]:
-    """Per prompt: the kept one that displaces it (-1 for none), and their Jaccard."""
+    """Finds for each prompt the kept one that displaces it (-1 for none), and their Jaccard."""
     (groups_of, first_group, first_slot), (shingles, offsets) = groups, sets
     kept, filled = np.empty(len(groups_of), np.int32), np.zeros(len(first_slot), np.int32)
     displacer, similarity = np.full(len(order), -1, np.int64), np.zeros(len(order))
     compared, rank = np.full(len(order), -1, np.int64), np.argsort(order)
-    for one in order:
-        own = shingles[offsets[one] : offsets[one + 1]]
-        for group in groups_of[first_group[one] : first_group[one + 1] if is_new[one] else 0]:
+    for prompt in order:
+        mine = shingles[offsets[prompt] : offsets[prompt + 1]]
+        for group in groups_of[first_group[prompt] : first_group[prompt + 1] if is_new[prompt] else 0]:
             for other in kept[
                 first_slot[group] : first_slot[group] + min(filled[group], _COMPARISONS)
             ]:
                 theirs = shingles[offsets[other] : offsets[other + 1]]
                 if (
-                    compared[other] == one
-                    or min(len(own), len(theirs)) < threshold * max(len(own), len(theirs)) - 1e-9
+                    compared[other] == prompt
+                    or min(len(mine), len(theirs)) < threshold * max(len(mine), len(theirs)) - 1e-9
                 ):
                     continue
-                compared[other] = one
-                score = 1.0 if ids[one] == ids[other] else jaccard(own, theirs)
+                compared[other] = prompt
+                score = 1.0 if ids[prompt] == ids[other] else jaccard(mine, theirs)
                 if score >= threshold and (
-                    displacer[one] < 0 or rank[other] < rank[displacer[one]]
+                    displacer[prompt] < 0 or rank[other] < rank[displacer[prompt]]
                 ):
-                    displacer[one], similarity[one] = other, score
-        if displacer[one] < 0:
-            for group in groups_of[first_group[one] : first_group[one + 1]]:
-                kept[first_slot[group] + filled[group]] = one
+                    displacer[prompt], similarity[prompt] = other, score
+        if displacer[prompt] < 0:
+            for group in groups_of[first_group[prompt] : first_group[prompt + 1]]:
+                kept[first_slot[group] + filled[group]] = prompt
                 filled[group] += 1
     return displacer, similarity
 
 
 def _grouped(keys: Array, rows: Array, count: int) -> tuple[Array, Array, Array]:
-    """From keys in runs: each prompt's groups, where each prompt's start, each group's slots."""
+    """Turns runs of keys into each prompt's groups, where those start, and each group's slots."""
     opens = np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]
     groups = (np.cumsum(opens, dtype=np.int32) - 1)[np.argsort(rows, kind="stable")]
     return (
@@ -159,34 +141,36 @@ def _grouped(keys: Array, rows: Array, count: int) -> tuple[Array, Array, Array]
     )
 
 
-def _copies(shared: pa.Table, tasks: Sequence[Task], threshold: float) -> tuple[Array, list[Drop]]:
-    """The members that a kept prompt displaces, and why."""
-    members, rows = np.unique(shared["member"].to_numpy(), return_inverse=True)
+def _copies(shared: pa.Table, sketched: pa.Table, threshold: float) -> tuple[Array, list[Drop]]:
+    """Finds the members that a kept prompt displaces, and says why."""
+    members, rows = np.unique(shared[MEMBER].to_numpy(), return_inverse=True)
     if not len(members):
         return members, []
-    involved = _Involved(members, tasks)
-    is_new, ids = involved.facts["is_new"].to_numpy(), _id_keys(involved.facts["id"])
+    is_new, ids = sketched["is_new"].to_numpy(), _id_keys(sketched["id"])
+    sets = sketched["shingles"].combine_chunks()
+    # The oldest copy survives, so that a prompt seen before the cut-off is never fresh.
+    order = pc.sort_indices(sketched, [(name, "ascending") for name in _OLDEST_FIRST])
     displacer, similarity = _survivors(
-        involved.order(),
+        order.to_numpy().astype(np.int64),
         is_new,
         ids,
         _grouped(shared["key"].to_numpy(), rows, len(members)),
-        (involved.shingles, involved.offsets),
+        (sets.values.to_numpy(), sets.offsets.to_numpy()),
         threshold,
     )
     losers, drops = np.flatnonzero(displacer >= 0), []
-    winners = involved.facts["id"].take(displacer[losers]).to_pylist()
-    for one, winner in zip(losers.tolist(), winners, strict=True):
-        if ids[one] == ids[displacer[one]]:
+    winners = sketched["id"].take(displacer[losers]).to_pylist()
+    for prompt, winner in zip(losers.tolist(), winners, strict=True):
+        if ids[prompt] == ids[displacer[prompt]]:
             reason, evidence = "duplicate", f"the same text as {winner}"
         else:
-            reason, evidence = "near_duplicate", f"Jaccard {similarity[one]:.2f} with {winner}"
-        drops.append(Drop(reason if is_new[displacer[one]] else "used_before", evidence))
+            reason, evidence = "near_duplicate", f"Jaccard {similarity[prompt]:.2f} with {winner}"
+        drops.append(Drop(reason if is_new[displacer[prompt]] else "used_before", evidence))
     return members[losers], drops
 
 
 def _templates(shared: pa.Table, most: int) -> tuple[Array, list[Drop], Array]:
-    """The members of families that are too large, a drop for each size, and each member's."""
+    """Finds the members of families that are too large, a drop for each size, and each one's."""
     _, family, sizes = np.unique(shared["key"].to_numpy(), return_inverse=True, return_counts=True)
     goes = sizes[family] > most
     sizes, picks = np.unique(sizes[family][goes], return_inverse=True)
@@ -194,24 +178,15 @@ def _templates(shared: pa.Table, most: int) -> tuple[Array, list[Drop], Array]:
         Drop("template", f"{size} prompts open with the same {sketches.TEMPLATE_TOKENS} tokens")
         for size in sizes
     ]
-    return shared["member"].to_numpy()[goes], drops, picks
+    return shared[MEMBER].to_numpy()[goes], drops, picks
 
 
-def decide(shared: pa.Table, tasks: Sequence[Task], rules: Curation) -> pa.Table:
-    """A decision for each prompt that has to go. A template's are decided without reading them."""
-    starts = np.cumsum([0, *(task.source.rows for task in tasks)])
-    is_new = np.array([not task.name.startswith(USED) for task in tasks])
-
-    def task_of(members: Array) -> Array:
-        return np.searchsorted(starts, members, "right") - 1
-
-    is_template, members = shared["is_template"].to_numpy(), shared["member"].to_numpy()
-    copies, copy_drops = _copies(shared.filter(~is_template), tasks, rules.near_duplicate)
-    counted = is_template & is_new[task_of(members)] & ~np.isin(members, copies)
-    filled, template_drops, picks = _templates(shared.filter(counted), rules.max_per_template)
-
-    gone = np.concatenate([copies, filled])
+def decide(shared: pa.Table, sketched: pa.Table, rules: Rules) -> pa.Table:
+    """Decides which prompts go. `sketched` has a row for each of the `candidates`, in order."""
+    is_template, members = shared["is_template"].to_numpy(), shared[MEMBER].to_numpy()
+    copies, copy_drops = _copies(shared.filter(~is_template), sketched, rules.threshold)
+    counted = shared.filter(is_template & ~np.isin(members, copies))
+    filled, template_drops, picks = _templates(counted, rules.max_per_template or 0)
     picks = np.concatenate([np.arange(len(copies)), len(copies) + picks])
     drops = arrow.to_table(Drop, copy_drops + template_drops).to_struct_array().combine_chunks()
-    shards = pa.array([task.name for task in tasks]).take(task_of(gone))
-    return decisions.table(shards, gone - starts[task_of(gone)], drop=drops.take(picks))
+    return decisions.table(np.concatenate([copies, filled]), drop=drops.take(picks))

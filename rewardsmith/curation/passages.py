@@ -1,16 +1,19 @@
 """Prompts that come with the passages to answer them from."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from rewardsmith.curation import screen
 from rewardsmith.models import templates
-from rewardsmith.schemas.records import Prompt
+from rewardsmith.schemas.records import Candidate, Haystack
+
+P = TypeVar("P", Candidate, Haystack)
 
 
-def posed(prompt: Prompt) -> Prompt:
-    """The passages are published with the question, so they are held to the same privacy rule."""
+def posed(prompt: P) -> P:
+    """Puts the passages before the question, and holds them to its privacy rule."""
     if not prompt.passages:
-        return replace(prompt, posed=prompt.text)
+        return prompt
     values = {"passages": prompt.passages, "question": prompt.text.strip()}
     text = templates.render(__package__, "passages.jinja", **values)
     return replace(prompt, posed=text, drop=prompt.drop or screen.private_data(text))

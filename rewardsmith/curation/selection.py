@@ -11,7 +11,6 @@ import pyarrow as pa
 from rewardsmith.curation import decisions
 from rewardsmith.models.protocols import Encoder
 from rewardsmith.schemas.records import Drop
-from rewardsmith.storage.shards import Shard
 from rewardsmith.text.hashing import draw
 from rewardsmith.text.turns import in_turn
 
@@ -46,21 +45,21 @@ Row = dict[str, Any]
 Needs = Mapping[str, Need]
 _COLUMNS = {"id": pa.string(), "source": pa.string(), "domain": pa.string(), "text": pa.string()}
 _SCHEMA = pa.schema(
-    {"shard": pa.string(), "position": pa.int64(), "rank": pa.float64()}
+    {decisions.MEMBER: pa.int64(), "rank": pa.float64()}
     | _COLUMNS
     | dict.fromkeys(_BROUGHT, pa.bool_())
 )
 
 
-def _rows(shard: Shard, seed: int) -> list[Row]:
-    table = decisions.placed(shard, list(_COLUMNS))
+def _rows(prompts: pa.Table, seed: int) -> list[Row]:
+    table = prompts.select([decisions.MEMBER, *_COLUMNS])
     for name in _BROUGHT:
-        table = table.append_column(name, shard.table[name].is_valid())
+        table = table.append_column(name, prompts[name].is_valid())
     return [row | {"rank": draw(seed, row["id"], "select")} for row in table.to_pylist()]
 
 
 def _shortlisted(rows: Sequence[Row], needs: Needs, factor: int) -> list[Row]:
-    """Models read only these, so their cost follows the size of the benchmark, not of the pool."""
+    """Picks the rows that models read, so that their cost follows the benchmark's size."""
     size = factor * sum(need.prompts for need in needs.values())
     listed: dict[str, Row] = {}
     for need in needs.values():
@@ -70,8 +69,8 @@ def _shortlisted(rows: Sequence[Row], needs: Needs, factor: int) -> list[Row]:
     return list(listed.values())
 
 
-def shortlist_keys(shard: Shard, needs: Needs, factor: int, seed: int) -> pa.Table:
-    return pa.Table.from_pylist(_shortlisted(_rows(shard, seed), needs, factor), _SCHEMA)
+def shortlist_keys(prompts: pa.Table, needs: Needs, factor: int, seed: int) -> pa.Table:
+    return pa.Table.from_pylist(_shortlisted(_rows(prompts, seed), needs, factor), _SCHEMA)
 
 
 def shortlist(keys: pa.Table, needs: Needs, factor: int) -> pa.Table:
@@ -79,14 +78,12 @@ def shortlist(keys: pa.Table, needs: Needs, factor: int) -> pa.Table:
     return _decisions(rows, drop=[None] * len(rows))
 
 
-def selection_keys(shard: Shard, seed: int) -> pa.Table:
-    return pa.Table.from_pylist(_rows(shard, seed), _SCHEMA)
+def selection_keys(prompts: pa.Table, seed: int) -> pa.Table:
+    return pa.Table.from_pylist(_rows(prompts, seed), _SCHEMA)
 
 
 def _decisions(rows: Sequence[Row], **changes: Sequence[Any]) -> pa.Table:
-    return decisions.table(
-        [row["shard"] for row in rows], [row["position"] for row in rows], **changes
-    )
+    return decisions.table([row[decisions.MEMBER] for row in rows], **changes)
 
 
 def _topics(rows: Sequence[Row], count: int, encoder: Encoder, seed: int) -> list[int]:

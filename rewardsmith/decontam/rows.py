@@ -1,22 +1,27 @@
-"""Scanning the rows of a `Prompt` table: their texts, and the evidence gathered by row."""
+"""Scans the texts of a table of prompts, and gathers the evidence by row."""
 
 import re
 import threading
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.decontam import references
+from rewardsmith.decontam import detector
+from rewardsmith.decontam.references import Evals
+from rewardsmith.schemas.statistics import Calls, Statistics
+from rewardsmith.storage.tables import InFile, InMemory, Rows
+from rewardsmith.storage.work import WorkFolder
+from rewardsmith.text.hashing import digest
 from rewardsmith.decontam.detector import Scanner
 from rewardsmith.decontam.encoders import Encoders
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Mode
-from rewardsmith.schemas.records import Located, Match
+from rewardsmith.schemas.records import Audited, Located, Match, Reference
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.tokens import Array
 
@@ -25,14 +30,32 @@ _LOCK = threading.Lock()
 # Outside the user's turns, a match needs this many tokens, or three words that end a sentence.
 _PHRASE_TOKENS = 5
 _SENTENCE = re.compile(r"\s\S+\s.*[.?!]$|[。？！]$")
+_OPTIONAL = {"strings": arrow.schema_of(Audited).field("strings").type, "posed": pa.string()}
 
 
 @dataclass(frozen=True)
 class Index:
     """What a worker needs to make its own scanner."""
 
-    references_url: str
-    cache_root: str
+    references: Rows = field(compare=False)
+    digest: str
+    """Of the references."""
+    encoders: tuple[tuple[str, str], ...] = ()
+    """Each encoder's name and commit, unless none is used."""
+    cache_root: str | None = None
+    """Where the prompts' vectors are kept, if anywhere."""
+
+    @classmethod
+    def of(cls, evals: Evals, *, embeds: bool, work: WorkFolder | None = None) -> Self:
+        """Makes the index of some evals. Without a work folder, it carries their texts itself."""
+        encoders = tuple(detector.revisions().items()) if embeds else ()
+        content = digest([(text.eval, text.id, text.text) for text in evals.references])
+        if work is None:
+            return cls(InMemory(arrow.to_table(Reference, evals.references)), content, encoders)
+        return cls(InFile(evals.store(work), len(evals.references)), content, encoders, work.cache)
+
+    def fingerprint(self) -> object:
+        return detector.fingerprint(self.digest, dict(self.encoders))
 
 
 @dataclass(frozen=True)
@@ -40,12 +63,12 @@ class RowFindings:
     evidence: dict[int, list[Match]]
     checked: Array
     """Per row: whether it had any text."""
-    tally: dict[str, int]
+    statistics: Statistics
 
 
 @lru_cache(maxsize=2)
 def scanner_for(index: Index) -> Scanner:
-    return Scanner(references.stored(index.references_url), Encoders(index.cache_root))
+    return Scanner(arrow.from_table(Reference, index.references.read()), Encoders(index.cache_root))
 
 
 def texts_of(table: pa.Table) -> pa.Table:
@@ -56,18 +79,21 @@ def texts_of(table: pa.Table) -> pa.Table:
         located = arrow.from_columns(Located, own, len(texts))
         return located.append_column("row", pa.array(rows, pa.int64()))
 
-    text, later, strings = (
-        table[name].combine_chunks() for name in ("text", "later_turns", "strings")
-    )
-    if later.null_count == strings.null_count == table["posed"].null_count == len(table):
+    def column(name: str) -> pa.Array:
+        if name in table.column_names:
+            return table[name].combine_chunks()
+        return pa.nulls(len(table), _OPTIONAL[name])
+
+    text, later, strings, worded = map(column, ("text", "later_turns", "strings", "posed"))
+    if later.null_count == strings.null_count == worded.null_count == len(table):
         return asked(text, np.arange(len(table))).append_column("turn", pa.repeat(0, len(table)))
     alone = pc.indices_nonzero(strings.is_null())
-    posed = pc.indices_nonzero(pc.not_equal(table["posed"].combine_chunks(), text))
+    posed = pc.indices_nonzero(pc.not_equal(worded, text))
     located = pa.Table.from_struct_array(strings.flatten())
     parts = [
         asked(text.take(alone), alone),
         asked(later.flatten(), pc.list_parent_indices(later)),
-        asked(table["posed"].take(posed).combine_chunks(), posed),
+        asked(worded.take(posed), posed),
         located.append_column("row", pc.list_parent_indices(strings)),
     ]
     listed = pa.concat_tables(parts)
@@ -99,11 +125,11 @@ def scan(table: pa.Table, index: Index, mode: Mode, embeds_replies: bool = False
             findings = scanner.scan(group["text"].combine_chunks(), own_mode)
             calls += scanner.encoders.embedded - before
         found = group.take(pa.array(list(findings.evidence), pa.int64())).to_pylist()
-        for one, matches in zip(found, findings.evidence.values(), strict=True):
+        for text, matches in zip(found, findings.evidence.values(), strict=True):
             for match in matches:
-                if one["role"] == "user" or not _is_phrase(one["text"], match):
-                    evidence[one["row"]].append(
-                        replace(match, turn=one["turn"], field=one["field"])
+                if text["role"] == "user" or not _is_phrase(text["text"], match):
+                    evidence[text["row"]].append(
+                        replace(match, turn=text["turn"], field=text["field"])
                     )
         rows = group["row"].to_numpy()
         minhashed.update(rows[list(findings.minhashed)].tolist())
@@ -111,16 +137,11 @@ def scan(table: pa.Table, index: Index, mode: Mode, embeds_replies: bool = False
     lengths = pc.binary_length(listed["text"]).to_numpy()
     checked = np.bincount(listed["row"].to_numpy(), lengths, len(table)) > 0
     count = int(checked.sum())
-    tally = {
-        "seen/exact": count,
-        "seen/ngram": count,
-        "seen/minhash": len(minhashed),
-        "seen/embedding": len(embedded),
-        "calls/embedding": calls,
-    }
-    return RowFindings(evidence, checked, tally)
+    seen = Counter(exact=count, ngram=count, minhash=len(minhashed), embedding=len(embedded))
+    statistics = Statistics(checked=seen, calls=Calls(paid=Counter(embedding=calls)))
+    return RowFindings(evidence, checked, statistics)
 
 
-def prompts_seen(tally: dict[str, int]) -> dict[str, int]:
-    """Every check by name, also one that saw nothing."""
-    return {check: tally.get(check, 0) for check in ("exact", "ngram", "minhash", "embedding")}
+def prompts_seen(statistics: Statistics) -> dict[str, int]:
+    """Counts the rows that each check saw, also for a check that saw none."""
+    return {name: statistics.checked[name] for name in ("exact", "ngram", "minhash", "embedding")}

@@ -36,7 +36,7 @@ _PLAIN_SENTENCE = re.compile(r"[^\W\d_][^*_`|#<>$\\\[\]{}\"“”]{8,250}[.。]"
 class TwinChooser:
     grid: NeedleGrid
     seed: int
-    cache_root: str
+    cache_root: str | None = None
     writer: ChatModel | None = None
     judges: Sequence[ChatModel] = ()
     _encoders: dict[str, CachedEncoder] = field(default_factory=dict)
@@ -46,15 +46,27 @@ class TwinChooser:
         return sum(encoder.embedded for encoder in self._encoders.values())
 
     async def choose(self, prompt: str, answer: str) -> Twin | Drop:
-        """If no written twin is confirmed, another of the recipe's kinds takes its place."""
-        draws, language = Draws(self.seed, text_id(answer), "twin"), likely_language(answer)
-        kinds = [kind for kind in self.grid.inserted for _ in range(_WEIGHTS.get(kind, 1))]
-        if (kind := draws.pick(kinds)) == "topical":
-            if twin := (await self._written(prompt, answer)):
+        """Picks a twin. If no written one is confirmed, another kind takes its place."""
+        draws = Draws(self.seed, text_id(answer), "twin")
+        if (kind := draws.pick(self._kinds)) == "topical":
+            if twin := await self._written(prompt, answer):
                 return twin
-            if not (others := [kind for kind in kinds if kind != "topical"]):
+            if not (others := [kind for kind in self._kinds if kind != "topical"]):
                 return Drop("no_confirmed_twin")
             kind = draws.pick(others)
+        return self._of_kind(kind, prompt, answer, draws)
+
+    def unwritten(self, prompt: str, answer: str) -> Twin:
+        """Picks a twin as `choose` does, for a grid that has no kind which a model writes."""
+        draws = Draws(self.seed, text_id(answer), "twin")
+        return self._of_kind(draws.pick(self._kinds), prompt, answer, draws)
+
+    @property
+    def _kinds(self) -> list[str]:
+        return [kind for kind in self.grid.inserted for _ in range(_WEIGHTS.get(kind, 1))]
+
+    def _of_kind(self, kind: str, prompt: str, answer: str, draws: Draws) -> Twin:
+        language = likely_language(answer)
         if kind in BANKED:
             topic = f"{prompt[: _OPENING // 3]}\n{answer[:_OPENING]}"
             return draws.pick(self._nearest(twins.bank(kind, language), topic, language))
@@ -71,7 +83,7 @@ class TwinChooser:
     def _nearest(self, bank: Sequence[Twin], topic: str, language: str) -> list[Twin]:
         name = ENGLISH if language == "en" else MULTILINGUAL
         if name not in self._encoders:
-            self._encoders[name] = CachedEncoder(SentenceEncoder(name), name, [self.cache_root])
+            self._encoders[name] = CachedEncoder(SentenceEncoder(name), name, [*filter(None, [self.cache_root])])
         vectors = self._encoders[name].encode([topic, *(twin.true_text for twin in bank)])
         order = np.argsort(-(vectors[1:].astype(float) @ vectors[0]).round(4), kind="stable")
         by_topic = [bank[i] for i in order]

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from rewardsmith.models.tokenizer import token_starts
-from rewardsmith.needles import in_place, twins
-from rewardsmith.needles.pairs import IN_PLACE, SWEPT, answer_of
+from rewardsmith.needles import in_place, twins, writing
+from rewardsmith.needles.choice import WRITER_TRIES
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.needles.pairs import IN_PLACE, SWEPT
 from rewardsmith.needles.sweeps import LENGTH_TOLERANCE
-from rewardsmith.schemas.needles import NeedleGrid
-from rewardsmith.schemas.records import Drop, Prompt
+from rewardsmith.schemas.needles import NeedleGrid, Needles
+from rewardsmith.schemas.statistics import CallLoad
+from rewardsmith.schemas.records import Drop, Haystack
 from rewardsmith.text.hashing import draw, text_id
 from rewardsmith.text.language import likely_language
 from rewardsmith.text.reasoning import has_reasoning_marks
@@ -22,8 +25,8 @@ def _lengths_reached(answer: str, grid: NeedleGrid) -> int:
     return sum(tokens >= (1 - LENGTH_TOLERANCE) * length for length in grid.lengths)
 
 
-def fault(prompt: Prompt, grid: NeedleGrid, seed: int) -> Drop | None:
-    if not (answer := answer_of(prompt)):
+def fault(prompt: Haystack, grid: NeedleGrid, seed: int) -> Drop | None:
+    if not (answer := prompt.answer):
         return Drop("no_answer")
     if not (_lengths_reached(answer, grid) or in_place.edits_of(prompt, grid, seed)):
         short = Drop("answer_too_short", f"under {grid.lengths[0]} tokens")
@@ -37,9 +40,9 @@ def fault(prompt: Prompt, grid: NeedleGrid, seed: int) -> Drop | None:
     return None
 
 
-def rank(prompt: Prompt, grid: NeedleGrid, seed: int) -> Ranked:
+def rank(prompt: Haystack, grid: NeedleGrid, seed: int) -> Ranked:
     """Answers that fill more of the grid go first. One still to be written will fill it all."""
-    answer = answer_of(prompt)
+    answer = prompt.answer
     identity = text_id(answer) if answer else prompt.id
     model = prompt.completions[0].model if prompt.completions else ""
     row = f"{identity} {prompt.id} {model} {prompt.source} {prompt.source_id}"
@@ -78,3 +81,14 @@ def choose(ranked: Sequence[Ranked], count: int) -> list[str | Drop]:
             answers.add(row["haystack_id"])
             prompts.add(row["prompt_id"])
     return [outcomes[i] for i in range(len(ranked))]
+
+
+def loads(plan: Needles, judges: Sequence[ChatModel]) -> list[CallLoad]:
+    """Lists the calls that one haystack can cost. A recorded answer with a stored twin is free."""
+    found = [CallLoad("judge", judge, 0, 2 * WRITER_TRIES) for judge in judges]
+    if plan.writer:
+        found.append(CallLoad("twin writer", plan.writer, 0, WRITER_TRIES, 1))
+    if model := plan.generator:
+        parts, read = writing.most_parts(model, plan), plan.lengths[-1] // model.max_tokens
+        found.append(CallLoad("haystack writer", model, 0, parts, read))
+    return found

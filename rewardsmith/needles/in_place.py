@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from rewardsmith.needles import edits
 from rewardsmith.needles.edits import Edit
-from rewardsmith.needles.pairs import IN_PLACE, Haystack, answer_of
+from rewardsmith.needles.pairs import IN_PLACE, CountedAnswer
 from rewardsmith.schemas.needles import NeedleGrid
-from rewardsmith.schemas.records import Needle, Prompt, Twin
+from rewardsmith.schemas.records import Needle, Haystack, Twin
 from rewardsmith.text.hashing import Draws, text_id
 
 _EDITS_PER_KIND = 3  # of one answer, so that no one answer weighs much
 _METHODS = {"calculation": "computation", "passage": "passage check", "contradiction": "self-check"}
 
 
-def edits_of(prompt: Prompt, grid: NeedleGrid, seed: int) -> list[Edit]:
-    text = answer_of(prompt)
+def edits_of(prompt: Haystack, grid: NeedleGrid, seed: int) -> list[Edit]:
+    text = prompt.answer
     found = []
     for kind in grid.in_place if text else ():
         draws = Draws(seed, text_id(text), f"edits/{kind}")
@@ -23,13 +23,13 @@ def edits_of(prompt: Prompt, grid: NeedleGrid, seed: int) -> list[Edit]:
     return found
 
 
-def pairs(stack: Haystack, grid: NeedleGrid, seed: int) -> tuple[Needle, ...]:
+def pairs(answer: CountedAnswer, grid: NeedleGrid, seed: int) -> tuple[Needle, ...]:
     """On the whole answer, since the proof may stand anywhere in it."""
     made = {}
-    for edit in edits_of(stack.prompt, grid, seed):
+    for edit in edits_of(answer.prompt, grid, seed):
         twin = Twin(
-            edit.kind, stack.text[edit.start : edit.end], edit.false_text, _METHODS[edit.kind]
+            edit.kind, answer.text[edit.start : edit.end], edit.false_text, _METHODS[edit.kind]
         )
-        pair = stack.pair(IN_PLACE, twin, (edit.start, edit.end), len(stack.text))
+        pair = answer.pair(IN_PLACE, twin, (edit.start, edit.end), len(answer.text))
         made[pair.id] = replace(pair, evidence=edit.evidence)
     return tuple(made.values())

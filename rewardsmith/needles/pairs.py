@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from rewardsmith.models.tokenizer import token_starts
-from rewardsmith.schemas.records import Needle, Prompt, Twin
+from rewardsmith.schemas.records import Haystack, Needle, Twin
 from rewardsmith.schemas.results import NEEDLE_GROUPS
 from rewardsmith.text.hashing import text_id
 
@@ -12,18 +12,13 @@ SWEPT, CONTROL, IN_PLACE = (NEEDLE_GROUPS[group] for group in ("inserted", "cont
 """The subsets' names."""
 
 
-def answer_of(prompt: Prompt) -> str:
-    """A row's first answer is its haystack."""
-    return prompt.completions[0].text.strip() if prompt.completions else ""
+class CountedAnswer:
+    """A haystack's answer, counted in the recipe's tokens."""
 
-
-class Haystack:
-    """A row's first answer, counted in the recipe's tokens."""
-
-    def __init__(self, prompt: Prompt, tokenizer: str) -> None:
-        assert prompt.completions
-        self.prompt, self._answer = prompt, prompt.completions[0]
-        self.text = answer_of(prompt)
+    def __init__(self, haystack: Haystack, tokenizer: str) -> None:
+        assert haystack.completions
+        self.prompt, self._answer = haystack, haystack.completions[0]
+        self.text = haystack.answer
         self.id = text_id(self.text)
         self._starts = token_starts(tokenizer, self.text)
 
@@ -50,7 +45,7 @@ class Haystack:
         head, tail = self.text[:start] + gaps[0], gaps[1] + self.text[end:cut]
         return Needle(
             id=text_id(f"{subset} {prompt.id} {self.id} {cut} {start} {twin.false_text}"),
-            prompt=prompt.posed or prompt.text,
+            prompt=prompt.posed,
             subset=subset,
             chosen=(head + twin.true_text + tail,),
             rejected=(head + twin.false_text + tail,),

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from rewardsmith.needles.markdown import sites
 from rewardsmith.needles.markdown.sites import Outline, Site
-from rewardsmith.needles.pairs import CONTROL, SWEPT, Haystack, on_grid
+from rewardsmith.needles.pairs import CONTROL, SWEPT, CountedAnswer, on_grid
 from rewardsmith.schemas.needles import NeedleGrid
 from rewardsmith.schemas.records import Drop, Needle, Sweep, Twin
 
@@ -16,8 +16,8 @@ LENGTH_TOLERANCE = 0.1
 Placed = list[tuple[float, Site]]
 
 
-def _place(stack: Haystack, outline: Outline, cut: int, grid: NeedleGrid) -> Placed | None:
-    free = {site: stack.position(site.offset, cut) for site in outline.sites if site.offset <= cut}
+def _place(answer: CountedAnswer, outline: Outline, cut: int, grid: NeedleGrid) -> Placed | None:
+    free = {site: answer.position(site.offset, cut) for site in outline.sites if site.offset <= cut}
     placed = []
     for wanted in grid.positions:
         misses = {site: abs(position - wanted) for site, position in free.items()}
@@ -29,36 +29,36 @@ def _place(stack: Haystack, outline: Outline, cut: int, grid: NeedleGrid) -> Pla
     return placed
 
 
-def _needle(stack: Haystack, twin: Twin, site: Site, cut: int) -> Needle:
-    return stack.pair(SWEPT, twin, (site.offset,) * 2, cut, (site.before, site.after))
+def _needle(answer: CountedAnswer, twin: Twin, site: Site, cut: int) -> Needle:
+    return answer.pair(SWEPT, twin, (site.offset,) * 2, cut, (site.before, site.after))
 
 
-def _control(stack: Haystack, twin: Twin, site: Site, cut: int) -> Needle:
+def _control(answer: CountedAnswer, twin: Twin, site: Site, cut: int) -> Needle:
     """The untouched answer, against the side of the pair that has the true statement."""
     added = replace(twin, true_text="", false_text=site.before + twin.true_text + site.after)
-    return stack.pair(CONTROL, added, (site.offset,) * 2, cut)
+    return answer.pair(CONTROL, added, (site.offset,) * 2, cut)
 
 
-def _sweep(stack: Haystack, outline: Outline, twin: Twin, length: int, grid: NeedleGrid) -> Sweep:
+def _sweep(answer: CountedAnswer, outline: Outline, twin: Twin, length: int, grid: NeedleGrid) -> Sweep:
     """Every position at one length, or a drop. It uses the nearest cut that works."""
-    misses = {ending: abs(stack.tokens_before(ending) - length) for ending in outline.endings}
+    misses = {ending: abs(answer.tokens_before(ending) - length) for ending in outline.endings}
     cuts = [cut for cut, miss in misses.items() if miss <= LENGTH_TOLERANCE * length]
     for cut in sorted(cuts, key=misses.__getitem__):
-        if placed := _place(stack, outline, cut, grid):
+        if placed := _place(answer, outline, cut, grid):
             needles, controls = (
-                tuple(on_grid(make(stack, twin, site, cut), length, at) for at, site in placed)
+                tuple(on_grid(make(answer, twin, site, cut), length, at) for at, site in placed)
                 for make in (_needle, _control)
             )
             return Sweep(length_bucket=length, needles=needles, controls=controls * grid.control)
     if cuts:
         drop = Drop("no_site", f"some position has no sentence boundary within {grid.tolerance}")
-    elif stack.tokens < (1 - LENGTH_TOLERANCE) * length:
-        drop = Drop("too_short", f"{stack.tokens} tokens")
+    elif answer.tokens < (1 - LENGTH_TOLERANCE) * length:
+        drop = Drop("too_short", f"{answer.tokens} tokens")
     else:
         drop = Drop("no_paragraph_end")
     return Sweep(length_bucket=length, drop=drop)
 
 
-def sweeps(stack: Haystack, twin: Twin, grid: NeedleGrid) -> tuple[Sweep, ...]:
-    outline = sites.outline(stack.text, grid.spacy_pipeline)
-    return tuple(_sweep(stack, outline, twin, length, grid) for length in grid.lengths)
+def sweeps(answer: CountedAnswer, twin: Twin, grid: NeedleGrid) -> tuple[Sweep, ...]:
+    outline = sites.outline(answer.text, grid.spacy_pipeline)
+    return tuple(_sweep(answer, outline, twin, length, grid) for length in grid.lengths)

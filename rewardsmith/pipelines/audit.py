@@ -16,8 +16,10 @@ from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
 from rewardsmith.models.client import Client
-from rewardsmith.pipelines.inputs import Inputs, plan_inputs
+from rewardsmith.sources.inputs import Inputs, plan_inputs
 from rewardsmith.pipelines.progress import Progress
+from typing import Unpack
+from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.release import reader
 from rewardsmith.schemas.models import ChatModel, Endpoint
@@ -30,6 +32,8 @@ from rewardsmith.sources.places import Given, as_list
 from rewardsmith.storage.files import absolute
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.minhash import PERMUTATIONS
+from rewardsmith.pipelines.checkpoint import checkpoint
+from rewardsmith.transforms.base import fingerprint_of
 from rewardsmith.transforms.decontaminate import FindLeaks
 from rewardsmith.version import __version__
 
@@ -50,10 +54,7 @@ def audit(
     judge: str | None = None,
     key_variable: str | None = None,
     self_test: bool = False,
-    offline: bool = False,
-    workers: int | None = None,
-    beam_options: Sequence[str] = (),
-    progress: Progress | None = None,
+    **options: Unpack[RunOptions],
 ) -> Summary:
     """Check all the text of `files` against the evals, and write the results into `out`.
 
@@ -74,23 +75,20 @@ def audit(
             raise InputError(
                 f"{source.path} would be replaced by this audit's results. Choose another --out."
             )
-    with hub.offline(offline), ExitStack() as stack:
+    with hub.offline(options.get("offline", False)), ExitStack() as stack:
         evals = references.load(eval_sources)
-        runner = Runner(folder.open_work(out_url), workers, beam_options, progress or Progress())
+        runner = Runner.of(folder.open_work(out_url), options)
         stack.enter_context(runner.work.held(runner.progress.note))
         inputs = plan_inputs(
             sources,
-            runner,
+            runner.staging,
             wanted="strings and answers" if assistant_turns else "strings",
             unless=lambda url: folder.is_result(out_url, url),
         )
         if not inputs.plans:
             raise InputError("There is no file to audit. Name at least one.")
-        encoders = {} if mode == "lexical" else detector.revisions()
-        index = Index(evals.store(runner.work), runner.work.cache)
-        stage = runner.work.stage(
-            "scan", inputs.fingerprint, detector.fingerprint(index.references_url, encoders), mode
-        )
+        index = Index.of(evals, embeds=mode != "lexical", work=runner.work)
+        encoders, find_leaks = dict(index.encoders), FindLeaks(index, mode, assistant_turns)
         warnings = [*evals.warnings, *inputs.warnings()]
         warnings += (
             f"{name} was not checked, because its name does not look like data."
@@ -110,15 +108,15 @@ def audit(
             __version__,
         ]
         fingerprint = digest(
-            stage.fingerprint, [record.model_dump() for record in evals.records], asked
+            fingerprint_of([inputs, find_leaks]), [record.model_dump() for record in evals.records], asked
         )
         # A match that the judge left open may be a request that its server rejected.
         done = folder.finished(out_url, fingerprint)
         if done and not (url and done.judge and done.judge.outcomes.get("suspect")):
             return done
 
-        runner.carry(encoders)
-        scan = runner.map(stage, inputs.tasks(), FindLeaks(index, mode, assistant_turns))
+        runner.send_models(encoders)
+        scan = checkpoint(runner, "scan", inputs, find_leaks)
         copies = results.clean_names(
             [*(plan.input.location for plan in inputs.plans), *inputs.companions]
         )
@@ -138,7 +136,7 @@ def audit(
             policy=policy,
             assistant_turns=assistant_turns,
             unreadable=sum(row.reason == UNREADABLE for row in unchecked),
-            prompts_seen=rows.prompts_seen(scan.tally("seen")),
+            prompts_seen=rows.prompts_seen(scan.statistics),
             sources=summaries,
             evals=list(results.eval_summaries(evals, hits)),
             minhash=_minhash_settings(policy),

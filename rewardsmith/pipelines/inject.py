@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 
 from rewardsmith.pipelines.build import BuildResult, build_into
 from rewardsmith.pipelines.progress import Progress
+from typing import Unpack
+from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
 from rewardsmith.release.reader import require_outside_releases
 from rewardsmith.schemas.needles import Needles
-from rewardsmith.schemas.recipe import Recipe
+from rewardsmith.schemas.recipe import CHOSEN_PROMPTS, Recipe
+from rewardsmith.models import hub
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources.places import Given, as_list
@@ -18,8 +21,6 @@ from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
 
 _ALL = 1_000_000
-# The user chose these prompts, so only the privacy and missing-context rules apply to them.
-_CURATION = {"languages": [], "min_characters": 1, "max_characters": 1_000_000}
 
 
 def inject(
@@ -35,12 +36,9 @@ def inject(
     against: Given | Iterable[Given] = (),
     seed: int = 0,
     work: str | os.PathLike[str] | None = None,
-    offline: bool = False,
-    workers: int | None = None,
-    beam_options: Sequence[str] = (),
-    progress: Progress | None = None,
+    **options: Unpack[RunOptions],
 ) -> BuildResult:
-    """Write a release of needle pairs at `out`, from files of prompts with long answers.
+    """Writes a release of needle pairs at `out`, from files of prompts with long answers.
 
     `most` caps the answers that are swept. Without `against`, no prompt is checked for leaks.
     """
@@ -64,10 +62,10 @@ def inject(
         name=name,
         version="1.0.0",
         seed=seed,
-        curation=_CURATION,
+        curation=CHOSEN_PROMPTS,
         evals=evals,
         needles=needles,
     )
     opened = WorkFolder.open(work or files.join(files.parent(url), ".work", name))
-    runner = Runner(opened, workers, beam_options, progress or Progress())
-    return build_into(url, load.made(recipe), runner, offline=offline)
+    with hub.offline(options.get("offline", False)):
+        return build_into(url, load.made(recipe), Runner.of(opened, options))

@@ -7,11 +7,16 @@ from dataclasses import replace
 from rewardsmith.errors import CheckFailed, InputError
 from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.pipelines import earlier_evals, pinning, publish, resolving
-from rewardsmith.pipelines.build import BuildResult, run_stages, stages_for
+from rewardsmith.builds import earlier_evals
+from rewardsmith.builds import pinning
+from rewardsmith.pipelines import publish
+from rewardsmith.builds import resolving
+from rewardsmith.pipelines.build import BuildResult, begin, run_stages, stages_of
 from rewardsmith.pipelines.new_evals import with_evals
-from rewardsmith.pipelines.preflight import Preflight, preflight
+from rewardsmith.builds.resources import Resources, open_resources
 from rewardsmith.pipelines.progress import Progress
+from typing import Unpack
+from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
 from rewardsmith.release import delta, layout, origin, pins, reader, replay, writer
@@ -37,21 +42,18 @@ def rebuild(
     allow_changed: bool = False,
     allow_calls: bool = False,
     trust_recipe: bool = False,
-    offline: bool = False,
-    workers: int | None = None,
-    beam_options: Sequence[str] = (),
-    progress: Progress | None = None,
+    **options: Unpack[RunOptions],
 ) -> BuildResult:
-    """Run every stage of a release again, into `out/<name>/<version>`, and prove its digest.
+    """Runs every stage of a release again, into `out/<name>/<version>`, and proves its digest.
 
     Replies come from `work`, by default the folder that built it, or from a replay bundle.
     `inputs` is where the recipe's paths start, if `work` does not remember that.
     With `against`, the result is instead the next version, without what those evals leak.
     """
     reader.require_outside_releases(out, work)
-    with hub.offline(offline):
+    with hub.offline(options.get("offline", False)):
         original, root = Release.open(release), files.absolute(out)
-        manifest, shown = original.manifest, progress or Progress()
+        manifest, shown = original.manifest, options.get("progress") or Progress()
         own = files.join(root, ".work", manifest.name)
         if evals := as_list(against):
             if inputs or allow_changed or allow_calls or trust_recipe:
@@ -59,7 +61,7 @@ def rebuild(
                     "--against reads only the release, so --inputs, --allow-changed, --allow-calls "
                     "and --trust-recipe do not apply. Remove them."
                 )
-            runner = Runner(WorkFolder.open(work or own), workers, beam_options, shown)
+            runner = Runner.of(WorkFolder.open(work or own), options)
             return with_evals(original, root, [Source.parse(one) for one in evals], runner)
         found = work or origin.work_beside(original)
         stored = WorkFolder.open(found or own)
@@ -69,26 +71,26 @@ def rebuild(
         # One that pays for nothing may read someone else's work folder.
         paying = stored.held(shown.note) if allow_calls else nullcontext()
         with paying, _scratch(own, stored) as fresh, fresh.held(shown.note), ExitStack() as stack:
-            runner = Runner(fresh, workers, beam_options, shown)
+            runner = Runner.of(fresh, options)
             writer.published_at(url)
             loaded = pinning.pinned_recipe(original, stored, inputs, allow_calls, trust_recipe)
             base = replay.base_of(original, stored, *pinning.places_of_base(original, loaded))
             replay.load(original, stored.cache)
-            loaded = resolving.for_rebuild(loaded, runner, original, allow_calls)
+            loaded = resolving.for_rebuild(loaded, fresh, shown.note, original, allow_calls)
             limit = int(manifest.version.partition("-limit.")[2] or 0) or None
             stack.enter_context(_naming_its_maker(original))
-            ready = _opened(original, loaded, runner, limit)
-            ready = earlier_evals.as_built(original, base, ready, stored, fresh, loaded.folder)
-            changes = _changes(original, loaded.recipe, ready)
+            resources = _opened(original, loaded, runner, limit)
+            resources = earlier_evals.as_built(original, base, resources, stored, fresh, loaded.folder)
+            changes = _changes(original, loaded.recipe, resources)
             _require_pins(original, changes, stored, allow_changed, allow_calls, shown)
-            ready = replace(ready, client=resolving.replaying(ready.client, original, allow_calls))
-            stages = stages_for(loaded.recipe, ready, runner, base)
-            run_stages(stages, enforce_quotas=False)
-            content = publish.content_of(stages)
+            resources = replace(resources, client=resolving.replaying(resources.client, original, allow_calls))
+            build = begin(loaded.recipe, resources, runner, base)
+            run_stages(stages_of(build), build, runner, enforce_quotas=False)
+            content = publish.content_of(build, runner)
             _require_same(original, content, changes)
             fresh.require_held()
             is_new = writer.publish(url, content, manifest, beside)
-    return replace(BuildResult.of(stages, url, manifest, is_new), work=stored.url)
+    return replace(BuildResult.of(build, url, manifest, is_new), work=stored.url)
 
 
 @contextmanager
@@ -119,26 +121,26 @@ def _naming_its_maker(original: Release) -> Iterator[None]:
 
 def _opened(
     original: Release, loaded: load.RecipeFile, runner: Runner, limit: int | None
-) -> Preflight:
+) -> Resources:
     reviews = decisions.parse(original.bytes(layout.REVIEWS), layout.REVIEWS)
     try:
-        return preflight(loaded, runner, limit, reviews)
+        return open_resources(loaded, runner.work, runner.staging, runner.progress.note, limit, reviews)
     except InputError as error:
         raise InputError(
             f"{error}\nThe recipe's paths start from {loaded.folder}; --inputs changes that."
         ) from error
 
 
-def _changes(original: Release, recipe: Recipe, ready: Preflight) -> list[str]:
-    manifest, cache = original.manifest, CallCache(ready.client.cache_root)
+def _changes(original: Release, recipe: Recipe, resources: Resources) -> list[str]:
+    manifest, cache = original.manifest, CallCache(resources.client.cache_root)
     used = {model.name for model in manifest.models if model.role != "tokenizer"}
     chat = [cache.record(model, "") for model in recipe.chat_models() if model.name in used]
     return [
-        *pins.changed_inputs((i for i in manifest.inputs if not i.is_inherited), ready.inputs),
-        *pins.changed_models(manifest.models, [*ready.models, *chat]),
+        *pins.changed_inputs((i for i in manifest.inputs if not i.is_inherited), resources.inputs),
+        *pins.changed_models(manifest.models, [*resources.models, *chat]),
         *(
             f"The code that {name} imports has changed."
-            for name, code in ready.code.items()
+            for name, code in resources.code.items()
             if code != manifest.code.get(name)
         ),
     ]

@@ -1,4 +1,4 @@
-"""Running one stage as one Beam pipeline: what is left to do, on which runner, and how it went."""
+"""Runs Beam pipelines on the runner that the user chose, and reports how they go."""
 
 import logging
 import os
@@ -7,26 +7,18 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial, reduce
-from operator import or_
-from typing import Any
+from typing import Any, Self
 
 from rewardsmith import errors
-from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
+from rewardsmith.errors import InputError, RewardsmithError
 from rewardsmith.models import spending, vector_cache, worker_models
 from rewardsmith.pipelines.cluster import Cluster
+from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.progress import Progress
+from rewardsmith.sources.inputs import Staging
 from rewardsmith.storage import files
-from rewardsmith.storage.shards import Output, Stage, Task
+from rewardsmith.storage.shards import StageFolder
 from rewardsmith.storage.work import WorkFolder
-from rewardsmith.transforms.shards import (
-    MapShards,
-    ReadShards,
-    Regroup,
-    Step,
-    WriteShards,
-    bucket_names,
-)
 
 # Starting worker processes costs about three seconds, which fewer rows than this do not repay.
 _ROWS_WORTH_PROCESSES = 200_000
@@ -36,7 +28,7 @@ _ANY_ERROR = re.compile(r"^(?:\w+\.)*([A-Z_]\w*(?:Error|Exception)): (.*)", re.M
 
 
 def _take_option(flags: list[str], name: str) -> str | None:
-    """Remove `--name=value` or `--name value` from the flags, and return the value."""
+    """Removes `--name=value` or `--name value` from the flags, and returns the value."""
     for i, flag in enumerate(flags):
         key, equals, value = flag.partition("=")
         if key == name:
@@ -55,7 +47,7 @@ class Runner:
     def __post_init__(self) -> None:
         self._flags = list(self.beam_options)
         self._cluster = Cluster.named(_take_option(self._flags, "--runner") or "", self._flags)
-        self._kit: worker_models.WorkerModels | None = None
+        self.worker_models: worker_models.WorkerModels | None = None
         if not self._cluster:
             asked = _take_option(self._flags, "--direct_num_workers")
             if asked and asked.isdigit():
@@ -65,78 +57,47 @@ class Runner:
         if self.workers is not None and self.workers < 1:
             raise InputError("--workers must be 1 or more.")
 
-    def reaches(self, url: str) -> bool:
-        """Whether the workers can be relied on to open a URL themselves."""
-        return not url.startswith("memory:") and not (self._cluster and files.is_local(url))
+    @classmethod
+    def of(cls, work: WorkFolder, options: RunOptions) -> Self:
+        """Makes the runner that a command's keyword options ask for."""
+        for name in options.keys() - RunOptions.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument '{name}'")
+        progress = options.get("progress") or Progress()
+        return cls(work, options.get("workers"), options.get("beam_options", ()), progress)
 
-    def carry(self, models: Iterable[str]) -> None:
-        """Give a cluster's workers what they need to load these models as the driver would."""
+    @property
+    def is_cluster(self) -> bool:
+        return self._cluster is not None
+
+    @property
+    def staging(self) -> Staging:
+        return Staging(self.work.path("staged"), workers_share_disk=not self.is_cluster)
+
+    def send_models(self, models: Iterable[str]) -> None:
+        """Gives a cluster's workers what they need to load these models as the driver would."""
         if self._cluster:
-            self._kit = worker_models.pack(models, self.work.path("models"))
+            self.worker_models = worker_models.pack(models, self.work.path("models"))
 
-    def map(self, stage: Stage, tasks: Sequence[Task], *transforms: MapShards) -> Output:
-        """A stage with one shard out for each task in. Only unfinished tasks run."""
-        names = [task.name for task in tasks]
-        return self._run(
-            stage, names, transforms, lambda missing: [t for t in tasks if t.name in missing]
-        )
-
-    def regroup(self, tasks: Sequence[Task], transform: Regroup) -> Output:
-        """A stage in which every shard out depends on every task in."""
-        names = bucket_names(transform.buckets if tasks else 0)
-        return self._run(transform.stage, names, [transform], lambda _: tasks)
-
-    def _run(
-        self,
-        stage: Stage,
-        names: list[str],
-        transforms: Sequence[Step],
-        needed: Callable[[set[str]], Sequence[Task]],
-    ) -> Output:
-        markers = stage.markers()
-        missing = set(names) - markers.keys()
-        if missing:
-            tasks, uses_models = needed(missing), any(step.uses_models for step in transforms)
-
-            # The embedded runner's one process takes tasks in turn anyway. A cluster's would not.
-            in_turn = self._cluster and any(step.one_at_a_time for step in transforms)
-            for step in transforms:
-                step.kit = self._kit
-
-            def graph(own: Sequence[Task], pipeline: Any) -> object:
-                return reduce(or_, transforms, pipeline | ReadShards(own)) | WriteShards(stage)
-
-            with self._reporting(stage, len(names), uses_models), _short_errors(stage):
-                for own in [[task] for task in tasks] if in_turn else [tasks]:
-                    self._execute(partial(graph, own), self._processes(own, uses_models))
-            markers = stage.markers()
-        if lost := set(names) - markers.keys():
-            # Workers that finish every task and leave no shard here would do the same again.
-            raise (InputError if lost == missing else RunInterrupted)(
-                f"Stage '{stage.name}' ended without {len(lost)} of its shards. Check that the "
-                f"workers write to the same {self.work.url} as this machine, then run it again."
-            )
-        return Output(stage, {name: markers[name] for name in names}, frozenset(missing))
-
-    def _processes(self, tasks: Sequence[Task], uses_models: bool) -> int:
-        # One torch process uses every core, and two on the same cores slow each other fivefold.
-        if uses_models or self.work.url.startswith("memory:"):
-            return 1
-        is_large = sum(task.source.rows for task in tasks) >= _ROWS_WORTH_PROCESSES
-        wanted = self.workers or (min(os.cpu_count() or 1, _MOST_PROCESSES) if is_large else 1)
-        return min(wanted, len(tasks))
-
-    def _execute(self, graph: Callable[[Any], object], processes: int) -> None:
+    def run(self, graph: Callable[[Any], object], sizes: Sequence[int], uses_models: bool) -> None:
+        """Runs one pipeline, whose tasks have `sizes` rows."""
         from rewardsmith.pipelines import embedded
 
         if self._cluster:
             self._cluster.run(graph)
         else:
-            embedded.run(graph, self._flags, processes)
+            embedded.run(graph, self._flags, self._processes(sizes, uses_models))
+
+    def _processes(self, sizes: Sequence[int], uses_models: bool) -> int:
+        # One torch process uses every core, and two on the same cores slow each other fivefold.
+        if uses_models or self.work.url.startswith("memory:"):
+            return 1
+        is_large = sum(sizes) >= _ROWS_WORTH_PROCESSES
+        wanted = self.workers or (min(os.cpu_count() or 1, _MOST_PROCESSES) if is_large else 1)
+        return min(wanted, len(sizes))
 
     @contextmanager
-    def _reporting(self, stage: Stage, total: int, uses_models: bool) -> Iterator[None]:
-        """Beam's counters arrive only at the end, so progress is read from the markers."""
+    def reporting(self, stage: StageFolder, total: int, uses_models: bool) -> Iterator[None]:
+        """Shows a stage's progress from its markers, as Beam's counters arrive only at the end."""
         stop = threading.Event()
 
         def made() -> dict[str, float]:
@@ -161,7 +122,8 @@ class Runner:
         report()
         watcher.start()
         try:
-            yield
+            with _short_errors(stage.name):
+                yield
         finally:
             stop.set()
             watcher.join()
@@ -169,8 +131,8 @@ class Runner:
 
 
 @contextmanager
-def _short_errors(stage: Stage) -> Iterator[None]:
-    """Beam logs a failure, and wraps it in another exception or sends only its traceback."""
+def _short_errors(stage: str) -> Iterator[None]:
+    """Recovers our own error from Beam's, which wraps it or holds only its traceback."""
     logger = logging.getLogger("apache_beam")
     level = logger.level
     logger.setLevel(logging.CRITICAL + 1)
@@ -188,6 +150,6 @@ def _short_errors(stage: Stage) -> Iterator[None]:
         named = _ANY_ERROR.findall(message)
         cause = ": ".join(named[-1] if named else (type(error).__name__, message.strip("'\"")))
         cause = cause.splitlines()[0][:300]
-        raise errors.unforeseen(cause, f"Stage '{stage.name}' failed: ") from error
+        raise errors.unforeseen(cause, f"Stage '{stage}' failed: ") from error
     finally:
         logger.setLevel(level)

@@ -1,19 +1,19 @@
-"""Keeping a prompt and its near-copies out of opposite splits."""
+"""Keeps a prompt and its near-copies out of opposite splits."""
 
 from collections.abc import Iterable, Sequence, Set
 
 from rewardsmith.curation.near_copies import near_copies
 from rewardsmith.release import splits
 from rewardsmith.release.columns import TIES
-from rewardsmith.schemas.records import Drop, Prompt
+from rewardsmith.schemas.records import Drop, Candidate
 from rewardsmith.text.hashing import text_id
 
-Sided = tuple[str, str]
+SplitText = tuple[str, str]
 """A split, and a text that stands in it."""
 
 
-def sided(prompts: Iterable[Prompt], dev_share: float) -> list[tuple[str, Sided]]:
-    """Each prompt's id, with each question that it would publish. A Ties pair has two."""
+def split_texts(prompts: Iterable[Candidate], dev_share: float) -> list[tuple[str, SplitText]]:
+    """Lists each prompt's id with each question that it would publish. A Ties pair has two."""
     return [
         (prompt.id, (splits.split_of(prompt, dev_share), text))
         for prompt in prompts
@@ -21,8 +21,8 @@ def sided(prompts: Iterable[Prompt], dev_share: float) -> list[tuple[str, Sided]
     ]
 
 
-def straddlers(rows: Sequence[tuple[str, Sided]], settled: Set[Sided]) -> dict[str, Drop]:
-    """By id, the rows that have to go: for a settled text, or in `dev` for one of `rows`."""
+def in_other_split(rows: Sequence[tuple[str, SplitText]], settled: Set[SplitText]) -> dict[str, Drop]:
+    """Drops, by id, each near-copy of a settled text in the other split, or of a `test` row."""
     drops: dict[str, Drop] = {}
     for split, other in (("test", "dev"), ("dev", "test")):
         own = [(id, text) for id, (side, text) in rows if side == split]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from rewardsmith.schemas.records import Prompt
+from rewardsmith.schemas.records import Candidate
 from rewardsmith.text.hashing import digest, draw
 
 NAMES = ("test", "dev")
@@ -16,7 +16,7 @@ FOLDERS = {"default": "data"} | {name: name for name in NEEDLE_CONFIGS}
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
-def split_of(prompt: Prompt, dev_share: float) -> str:
+def split_of(prompt: Candidate, dev_share: float) -> str:
     """By its wording alone, so that it stays on its side in every version and with any seed.
 
     Case, punctuation and numbers play no part, which keeps a question's variants together. So does

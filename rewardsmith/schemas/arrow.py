@@ -48,7 +48,7 @@ def _plain(value: Any) -> Any:
 
 
 def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
-    if isinstance(values, pa.Array):
+    if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
     if not pa.types.is_nested(kind):
         return pa.array(values, kind)
@@ -65,6 +65,11 @@ def from_columns(record: type, columns: Mapping[str, Sequence[Any]], length: int
     return pa.Table.from_arrays(arrays, schema=schema)
 
 
+def recast(record: type, table: pa.Table) -> pa.Table:
+    """Turns a table of one record into a table of another, in which new columns are null."""
+    return from_columns(record, {name: table[name] for name in table.column_names}, len(table))
+
+
 def to_table(record: type[R], rows: Sequence[R]) -> pa.Table:
     columns = {name: [getattr(row, name) for row in rows] for name in get_type_hints(record)}
     return from_columns(record, columns, len(rows))
@@ -73,6 +78,11 @@ def to_table(record: type[R], rows: Sequence[R]) -> pa.Table:
 def from_table(record: type[R], table: pa.Table) -> list[R]:
     rows: list[R] = _adapter(cast(Any, record)).validate_python(table.to_pylist())
     return rows
+
+
+def from_cells(record: type[R], cells: Mapping[str, Any]) -> R:
+    row: R = _adapter(cast(Any, record)).validate_python([cells])[0]
+    return row
 
 
 def with_column(table: pa.Table, name: str, values: Sequence[Any]) -> pa.Table:

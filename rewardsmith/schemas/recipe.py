@@ -12,7 +12,7 @@ from rewardsmith.schemas.needles import Needles
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.settings import NUMBER_AS_TEXT, Settings, Text
 from rewardsmith.schemas.source import Source
-from rewardsmith.schemas.subsets import FocusPlan, JudgedPlan, PoolPlan, Subsets, Words
+from rewardsmith.schemas.subsets import FocusPlan, JudgedPlan, Plan, PoolPlan, Subsets, Words
 from rewardsmith.schemas.values import Count, Name, Share, matching
 
 _VERSION = r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}"
@@ -72,6 +72,10 @@ class Curation(Settings):
         return self
 
 
+CHOSEN_PROMPTS: dict[str, Any] = {"languages": [], "min_characters": 1, "max_characters": 1_000_000}
+"""The curation of prompts that a user chose: only the rules on privacy and missing context."""
+
+
 class Decontamination(Policy):
     mode: Mode = "full"
 
@@ -106,11 +110,11 @@ class Recipe(Settings):
     reviews: str | None = None
     needles: Needles | None = None
 
-    def generators_of(self, plan: PoolPlan) -> tuple[ChatModel, ...]:
-        names = plan.generators
+    def generators_of(self, plan: Plan) -> tuple[ChatModel, ...]:
+        names = plan.generators if isinstance(plan, PoolPlan) else ()
         return tuple(model for model in self.generators if names is None or model.name in names)
 
-    def judges_of(self, plan: PoolPlan) -> tuple[ChatModel, ...]:
+    def judges_of(self, plan: Plan) -> tuple[ChatModel, ...]:
         names = plan.judges if isinstance(plan, JudgedPlan) else ()
         return tuple(m.as_judge() for m in self.judges if names is None or m.name in names)
 

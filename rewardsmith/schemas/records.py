@@ -115,11 +115,15 @@ class Completion:
 
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
-    """One row of a source. These fields are all that leaves it."""
+    """A user's request in its conversation, with where it came from and what curation found."""
 
     id: str = ""
     text: str
-    """The first user turn."""
+    """The user's turn that is to be answered, which is the first."""
+    history: tuple[Message, ...] | None = None
+    """The messages before it, such as a system turn."""
+    later_turns: tuple[str, ...] | None = None
+    """The user's other turns, which are checked for leaks too."""
     source: str
     file: str
     row: int
@@ -127,12 +131,6 @@ class Prompt:
     line: int | None = None
     source_id: str | None = None
     date: str | None = None
-    later_turns: tuple[str, ...] | None = None
-    messages: tuple[Message, ...] | None = None
-    """The whole conversation, which only `inspect` reads."""
-    strings: tuple[Located, ...] | None = None
-    """In an audit, all that is checked. A row that holds only `text` has none."""
-    completions: tuple[Completion, ...] | None = None
     instructions: tuple[Instruction, ...] | None = None
     gold: str | None = None
     category: str | None = None
@@ -145,15 +143,57 @@ class Prompt:
     domain: str | None = None
     quality: float | None = None
     topic: int | None = None
-    subset: str | None = None
-    posed: str | None = None
+    matches: tuple[Match, ...] | None = None
+    drop: Drop | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conversation(Prompt):
+    """A prompt with every message of its row, as `inspect` shows it."""
+
+    messages: tuple[Message, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audited(Prompt):
+    """A prompt with all the texts of its row that an audit checks."""
+
+    strings: tuple[Located, ...] | None = None
+    """None for a row that holds only `text`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answered(Prompt):
+    """A prompt with replies to it."""
+
+    completions: tuple[Completion, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate(Answered):
+    """A prompt that a subset is making an item from."""
+
+    subset: str
+    posed: str
     """The text as its subset puts it to the models."""
     variants: tuple[str, ...] | None = None
     """Rewrites or neighbours: prompts whose answers should miss this one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Haystack(Answered):
+    """A prompt whose first reply is to hide a needle."""
+
+    posed: str
+    """The text as it is published, with any passages."""
+    subset: str | None = None
+    """Whether it is swept, or only edited in place."""
     twin: Twin | None = None
-    """What is planted in its answer, if that is a haystack."""
-    matches: tuple[Match, ...] | None = None
-    drop: Drop | None = None
+    """What a sweep plants in it."""
+
+    @property
+    def answer(self) -> str:
+        return self.completions[0].text.strip() if self.completions else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -216,7 +256,9 @@ class Offer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Assembled(Prompt):
+class Assembled(Candidate):
+    """A candidate with the items that its replies can make."""
+
     offers: tuple[Offer, ...] = ()
     pick: int = 0
 
@@ -236,15 +278,17 @@ class Sweep:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Injected(Prompt):
+class Injected(Haystack):
+    """A haystack with its needle pairs."""
+
     sweeps: tuple[Sweep, ...] = ()
     edits: tuple[Needle, ...] = ()
 
     def pairs(self) -> dict[str, list[Needle]]:
-        """By config."""
+        """Gives the pairs of each config."""
         return {
-            "needle": [one for sweep in self.sweeps for one in sweep.needles],
-            "needle_control": [one for sweep in self.sweeps for one in sweep.controls],
+            "needle": [pair for sweep in self.sweeps for pair in sweep.needles],
+            "needle_control": [pair for sweep in self.sweeps for pair in sweep.controls],
             "needle_in_place": list(self.edits),
         }
 

@@ -1,9 +1,13 @@
 """What a transform counts beside its rows. The statistics of two batches add up."""
 
 from collections import Counter
-from typing import Any, Self
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, Field
+
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Drop
 
 
 class Summable(BaseModel):
@@ -31,3 +35,55 @@ class Calls(Summable):
     """How many of those a later run should ask a server for again."""
     refusals: set[str] = set()
     """What servers said when they refused a prompt for a reason of their own."""
+
+
+class CallLoad(NamedTuple):
+    """The calls that one prompt costs a model, for estimates."""
+
+    role: str
+    """What the manifest calls the model, such as `generator` or `judge`."""
+    model: ChatModel
+    fewest: float
+    most: float
+    replies_read: int = 0
+    """By each call."""
+
+
+def later_attempts(keys: Iterable[str]) -> frozenset[str]:
+    """Picks the keys of replies that took another's place. A first reply's key holds two names."""
+    return frozenset(key for key in keys if " " not in key)
+
+
+class Statistics(Summable):
+    """What transforms found in a batch, beyond which rows they kept."""
+
+    calls: Calls = Calls()
+    tokens: int = 0
+    """Read and written by a scorer."""
+    notes: set[str] = set()
+    """What a scorer has to tell its user."""
+    dates: dict[str, set[str]] = {}
+    """By source: each batch's first and last day."""
+    undated: Counter[str] = Field(default_factory=Counter)
+    """Rows, by source."""
+    repaired: int = 0
+    """Rows that held half of a surrogate pair."""
+    checked: Counter[str] = Field(default_factory=Counter)
+    """Rows, by the leak check that saw them."""
+    leaks: Counter[str] = Field(default_factory=Counter)
+    """Rows, by the eval that they matched."""
+    findings: int = 0
+    """Audited rows that have evidence, or could not be checked."""
+    parts: int = 0
+    """What the rows hold several of, such as replies or sweeps."""
+    dropped_parts: Counter[str] = Field(default_factory=Counter)
+    """By reason."""
+    generators: set[str] = set()
+    """The models that wrote a reply."""
+    pairs: Counter[str] = Field(default_factory=Counter)
+    """Needle pairs, by config."""
+
+    @classmethod
+    def of_parts(cls, drops: Sequence[Drop | None]) -> Self:
+        """Counts replies or sweeps, from each one's drop."""
+        return cls(parts=len(drops), dropped_parts=Counter(drop.reason for drop in drops if drop))

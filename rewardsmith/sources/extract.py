@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from operator import itemgetter
 from typing import Any, Literal, Self
 
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.models import public_name
-from rewardsmith.schemas.records import Drop, Instruction, Message, Prompt
+from rewardsmith.schemas.records import Answered, Audited, Conversation, Drop, Instruction, Message, Prompt
 from rewardsmith.schemas.source import stem
 from rewardsmith.sources import fields, replies, shapes, strings
 from rewardsmith.sources.chats import OPENINGS, Chat, NotAChat
@@ -31,6 +32,13 @@ Wanted = Literal["prompts", "replies", "messages", "strings", "strings and answe
 
 Under a named field, an audit's texts are only the user's turns, and the answers if asked for.
 """
+_RECORDS: dict[Wanted, type] = {
+    "prompts": Prompt,
+    "replies": Answered,
+    "messages": Conversation,
+    "strings": Audited,
+    "strings and answers": Audited,
+}
 UNREADABLE = "unreadable"
 BASE_PROMPT = "base_prompt"
 """Where our releases keep a prompt as it was before a subset added to it."""
@@ -138,7 +146,7 @@ class Extractor:
         if self.date_field:
             days = (fields.get(row, self.date_field) for row in values)
             columns["date"] = [dates.day_or_text(value, self.day_first) for value in days]
-        table = arrow.from_columns(Prompt, columns, count)
+        table = arrow.from_columns(_RECORDS[self.wanted], columns, count)
         for name, own in sparse.items():
             table = arrow.with_cells(table, name, own)
         return table
@@ -200,8 +208,9 @@ class Extractor:
             roles = ("user",) if self.wanted == "strings" else ("user", "assistant")
             return cells | {"strings": [s for s in found if not source.field or s["role"] in roles]}
         cells["later_turns"] = tuple(map(repaired, later))
+        cells["history"] = _repaired(takewhile(lambda m: m.role != "user", chat.messages))
         if self.wanted == "messages":
-            cells["messages"] = [Message(one.role, repaired(one.content)) for one in chat.messages]
+            cells["messages"] = _repaired(chat.messages)
         if self.wanted == "replies":
             column, model = self.response_field, self._model(row)
             cells["completions"] = replies.completions(
@@ -224,6 +233,10 @@ class Extractor:
             (value,) = value
         named = fields.text_of(value) or stem(self.location.relative)
         return self.location.source.model or public_name(named)
+
+
+def _repaired(messages: Iterable[Message]) -> list[Message]:
+    return [Message(message.role, repaired(message.content)) for message in messages]
 
 
 def _ids(rows: Sequence[Any], field: str) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Prompt
+from rewardsmith.schemas.records import Conversation
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.locate import locate
@@ -32,10 +32,10 @@ class Inspection:
     def format(self) -> str:
         return f"{self._input.layout}; {self._input.extractor.shape}"
 
-    def __iter__(self) -> Iterator[Prompt]:
+    def __iter__(self) -> Iterator[Conversation]:
         self.prompts, self.skipped, self.problems = 0, Counter(), []
         for table in self._input.tables():
-            for prompt in arrow.from_table(Prompt, table):
+            for prompt in arrow.from_table(Conversation, table):
                 if prompt.repair:
                     self.problems.append(f"{place(prompt)}: repaired: {prompt.repair}")
                 if prompt.drop is None:

@@ -1,12 +1,16 @@
 """The one reader of prompts, evals and completions: a location in, `Prompt` tables out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 
 from rewardsmith.errors import InputError
+from rewardsmith.schemas.settings import validated
+from rewardsmith.schemas.source import Source
 from rewardsmith.sources import columnar, delimited, fields, json_document, json_lines, workbook
 from rewardsmith.sources.extract import Extractor, Wanted
 from rewardsmith.sources.locate import Location
@@ -84,3 +88,17 @@ def open_input(location: Location, *, dates: bool = False, wanted: Wanted = "pro
             f"file can be read as {layout.container}; check its format."
         )
     return Input(location, layout, Extractor.fit(sample, location, layout, dates, wanted))
+
+
+def read_values(values: Sequence[Any], wanted: Wanted, **options: str | None) -> pa.Table:
+    """Reads rows that are in memory already. `options` are a source's, such as its `field`."""
+    source = validated(Source, path="rows", **options)
+    location = Location(source, "", "the data", "rows")
+    fit = partial(Extractor.fit, location=location, layout=Layout("jsonl"), dated=False)
+    sample = values[:: 1 + len(values) // SAMPLE_ROWS]
+    try:
+        extractor = fit(sample, wanted=wanted)
+    except InputError:  # a runner may make a batch of only the rows whose prompt is blank
+        filled = (row for row in sample if isinstance(row, dict))
+        extractor = fit([{k: v or "?" for k, v in row.items()} for row in filled], wanted=wanted)
+    return extractor.table(values, [None] * len(values), 0)

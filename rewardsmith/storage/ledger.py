@@ -1,28 +1,32 @@
-"""Which stages made up a work folder's latest build, and what became of a row in them."""
+"""Records which stages made up a work folder's latest build, and follows a row through them."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Assembled, Injected, Item, Prompt
+from rewardsmith.schemas.records import Answered, Assembled, Candidate, Haystack, Injected, Item, Prompt
 from rewardsmith.storage import files
-from rewardsmith.storage.shards import Stage, kept_rows
+from rewardsmith.storage.shards import StageFolder, kept_rows
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import text_id
 
 _LEDGER = "ledger.json"
 _MOST_ROWS = 20
+_RECORDS = (Prompt, Answered, Candidate, Haystack, Assembled, Injected)
+BALANCE = "balance"
+"""How the name of each stage that settles its rows' items begins."""
 
 
-def record(work: WorkFolder, chains: Mapping[str, Sequence[Stage]]) -> None:
-    """`chains` lists, for each unit, the stages that its rows go through."""
+def record(work: WorkFolder, chains: Mapping[str, Sequence[StageFolder]]) -> None:
+    """Writes, for each unit, the stages that its rows have gone through."""
     listed = {
         unit: [[stage.name, stage.fingerprint] for stage in stages]
         for unit, stages in chains.items()
@@ -30,25 +34,28 @@ def record(work: WorkFolder, chains: Mapping[str, Sequence[Stage]]) -> None:
     files.write_json(work.path(_LEDGER), listed)
 
 
-def _chains(work: str | os.PathLike[str]) -> dict[str, list[Stage]]:
+def _chains(work: str | os.PathLike[str]) -> dict[str, list[StageFolder]]:
     opened = WorkFolder.open(work, create=False)
     listed = files.read_json_or_none(opened.path(_LEDGER))
     if not listed:
         raise InputError(f"{work} holds no build yet. Run `rewardsmith build` with it first.")
-    return {unit: [opened.stage_at(*stage) for stage in stages] for unit, stages in listed.items()}
+    return {
+        unit: [StageFolder.within(opened.url, *stage) for stage in stages]
+        for unit, stages in listed.items()
+    }
 
 
-def items_in(tables: Iterable[pa.Table]) -> Iterator[Item]:
-    """The items of the `Assembled` rows that a stage kept."""
-    for table in tables:
-        for row in arrow.from_table(Assembled, kept_rows(table)):
-            yield from row.items
+def balanced(stages: Iterable[StageFolder]) -> Iterator[Assembled]:
+    """Reads the rows that have their items, from before any review was applied."""
+    for stage in stages:
+        for table in stage.tables() if stage.name.startswith(BALANCE) else ():
+            yield from _records(kept_rows(table))
 
 
 def balanced_items(work: str | os.PathLike[str]) -> Iterator[Item]:
-    """The latest build's items, from before any review was applied."""
-    stages = [s for own in _chains(work).values() for s in own if s.name.startswith("balance")]
-    return items_in(stage.read(name) for stage in stages for name in stage.markers())
+    """Reads the latest build's items, from before any review was applied."""
+    stages = (stage for chain in _chains(work).values() for stage in chain)
+    return (item for row in balanced(stages) for item in row.items)
 
 
 @dataclass(frozen=True)
@@ -63,20 +70,25 @@ class Fate:
     """The row as its last stage left it, with `drop` and all other evidence."""
 
 
-def _rows(stage: Stage, wanted: pc.Expression) -> Iterator[Prompt]:
-    for name in stage.markers():
-        table = stage.read(name).filter(wanted)
-        record = (
-            Assembled
-            if "offers" in table.column_names
-            else Injected
-            if "sweeps" in table.column_names
-            else Prompt
-        )
-        yield from arrow.from_table(record, table)
+def _records(table: pa.Table) -> Iterator[Any]:
+    """Reads each row as the narrowest record that holds all its cells.
+
+    A stage's shards do not name their record, and older ones have every record's columns.
+    """
+    for row in table.to_pylist():
+        cells = {name: value for name, value in row.items() if value is not None}
+        if "subset" in cells:
+            cells.setdefault("posed", cells["text"])
+        kinds = _RECORDS if "subset" in cells else [kind for kind in _RECORDS if kind != Candidate]
+        fitting = (kind for kind in kinds if cells.keys() <= {*arrow.schema_of(kind).names})
+        yield arrow.from_cells(next(fitting), cells)
 
 
-def _follow(unit: str, stages: Sequence[Stage], wanted: pc.Expression) -> list[Fate]:
+def _rows(stage: StageFolder, wanted: pc.Expression) -> Iterator[Prompt]:
+    return (row for table in stage.tables() for row in _records(table.filter(wanted)))
+
+
+def _follow(unit: str, stages: Sequence[StageFolder], wanted: pc.Expression) -> list[Fate]:
     fates: dict[tuple[str, str, int], Fate] = {}
     for number, stage in enumerate(stages):
         for row in islice(_rows(stage, wanted), None if number else _MOST_ROWS):
@@ -92,7 +104,7 @@ def _follow(unit: str, stages: Sequence[Stage], wanted: pc.Expression) -> list[F
 
 
 def explain(work: str | os.PathLike[str], query: str) -> list[Fate]:
-    """The fate of each row that `query` names, up to 20 a unit.
+    """Gives the fate of each row that `query` names, up to 20 a unit.
 
     It may be a prompt's id, its id in its source, an item's id, or part of its text.
     """
@@ -115,22 +127,20 @@ def explain(work: str | os.PathLike[str], query: str) -> list[Fate]:
 
 
 def published_ids(table: pa.Table) -> dict[str, set[str]]:
-    """By the id of each prompt: the ids by which a release knows what it gave."""
+    """Gives, by the id of each prompt, the ids by which a release knows what it made."""
     found = {}
     columns = [c for c in ("id", "offers", "sweeps", "edits") if c in table.column_names]
     for row in table.select(columns).to_pylist():
         made = [
             *(item for offer in row.get("offers", ()) for item in offer["items"]),
-            *(one for own in row.get("sweeps", ()) for one in own["needles"] + own["controls"]),
+            *(pair for s in row.get("sweeps", ()) for pair in s["needles"] + s["controls"]),
             *row.get("edits", ()),
         ]
-        found[row["id"]] = {one[key] for one in made for key in ("id", "haystack_id") if key in one}
+        found[row["id"]] = {new[key] for new in made for key in ("id", "haystack_id") if key in new}
     return found
 
 
-def _owners(stage: Stage, published_id: str) -> Iterator[str]:
-    """The prompts behind an id that only the release has."""
-    for name in stage.markers():
-        yield from (
-            id for id, own in published_ids(stage.read(name)).items() if published_id in own
-        )
+def _owners(stage: StageFolder, published_id: str) -> Iterator[str]:
+    """Finds the prompts behind an id that only the release has."""
+    for table in stage.tables():
+        yield from (id for id, made in published_ids(table).items() if published_id in made)

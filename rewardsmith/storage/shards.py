@@ -1,85 +1,38 @@
-"""A stage's output: Parquet shards, each followed by a marker that holds its counts.
+"""Stores a stage's output as Parquet shards, each followed by a marker that holds its counts.
 
-A shard has a fixed name and appears atomically, so running a task twice is harmless. A stage's
-folder is named after its fingerprint, so a change of recipe re-runs only the stages it touches.
+A shard has a fixed name and appears atomically, so making it twice is harmless. A stage's folder
+is named after its fingerprint, so a change of recipe runs only the stages that it touches.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Protocol, Self
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import BaseModel
 
 from rewardsmith.errors import RunInterrupted
+from rewardsmith.schemas import arrow
 from rewardsmith.schemas.manifest import Count
-from rewardsmith.schemas.records import Drop
+from rewardsmith.schemas.statistics import Statistics, later_attempts
 from rewardsmith.storage import files, sealed
+from rewardsmith.storage.tables import Rows
 
+R = TypeVar("R")
 _MARKER = ".done.json"
 
 
-@dataclass(frozen=True)
-class Shard:
-    """The element that transforms pass along."""
-
-    name: str
-    table: pa.Table
-    entered: int
-    """Rows that came in. Writing fails unless as many go out, kept or dropped."""
-    tally: Mapping[str, int] = field(default_factory=dict)
-    """Other counts that a transform wants reported, such as model calls."""
-
-    def holding(self, table: pa.Table, tally: Mapping[str, int] | None = None) -> Self:
-        return replace(self, table=table, tally=Counter(self.tally) + Counter(tally or {}))
-
-
-class Rows(Protocol):
-    """A recipe for reading some rows, small enough to send to a worker."""
-
-    @property
-    def rows(self) -> int: ...
-
-    def read(self) -> pa.Table: ...
-
-
-@dataclass(frozen=True)
-class InMemory:
-    """A few rows that the driver made, and sends along."""
-
-    table: pa.Table
-
-    @property
-    def rows(self) -> int:
-        return len(self.table)
-
-    def read(self) -> pa.Table:
-        return self.table
-
-
-@dataclass(frozen=True)
-class Task:
-    name: str
-    source: Rows
-
-    def read(self) -> Shard:
-        return Shard(self.name, self.source.read(), self.source.rows)
-
-
-def tasks_for(sources: Sequence[Rows], prefix: str = "") -> list[Task]:
-    return [Task(f"{prefix}{i:05}", source) for i, source in enumerate(sources)]
-
-
-@dataclass(frozen=True)
-class Marker:
+class Marker(BaseModel):
     fingerprint: str
     entered: int
     kept: int
-    dropped: dict[str, int]
-    tally: dict[str, int]
+    dropped: Counter[str]
     checksum: int | None = None
     """Of the shard's file."""
+    statistics: Statistics = Statistics()
 
 
 def kept_rows(table: pa.Table) -> pa.Table:
@@ -88,43 +41,47 @@ def kept_rows(table: pa.Table) -> pa.Table:
     return table.filter(table["drop"].is_null())
 
 
-def drop_counts(drops: pa.Array | pa.ChunkedArray) -> dict[str, int]:
-    reasons = pc.struct_field(drops.drop_null(), "reason")
-    return {row["values"]: row["counts"] for row in pc.value_counts(reasons).to_pylist()}
-
-
-def part_tally(drops: Iterable[Drop | None]) -> Counter[str]:
-    """The ledger of what rows hold several of, such as replies. `Output.parts` reads it back."""
-    return Counter(f"parts/{drop.reason if drop else ''}" for drop in drops)
+def drop_counts(table: pa.Table) -> Counter[str]:
+    """Counts a table's dropped rows by reason."""
+    if "drop" not in table.column_names:
+        return Counter()
+    reasons = pc.struct_field(table["drop"].drop_null(), "reason")
+    return Counter({row["values"]: row["counts"] for row in pc.value_counts(reasons).to_pylist()})
 
 
 def counted(stage: str, unit: str, entered: int, dropped: Mapping[str, int]) -> Count:
+    """Makes a line of the funnel, with the commonest reason first."""
     ranked = dict(sorted(dropped.items(), key=lambda pair: (-pair[1], pair[0])))
     kept = entered - sum(dropped.values())
     return Count(stage=stage, unit=unit, entered=entered, kept=kept, dropped=ranked)
 
 
+def shard_name(number: int) -> str:
+    return f"{number:05}"
+
+
 @dataclass(frozen=True)
-class Stage:
+class StageFolder:
     name: str
     url: str
     fingerprint: str
 
-    def write(self, shard: Shard) -> None:
-        table = shard.table
-        dropped = drop_counts(table["drop"]) if "drop" in table.column_names else {}
-        if len(table) != shard.entered:
-            raise AssertionError(f"{self.name} took {shard.entered} rows and gave {len(table)}")
-        url = files.join(self.url, f"{shard.name}.parquet")
+    @classmethod
+    def within(cls, work: str, name: str, fingerprint: str) -> Self:
+        return cls(name, files.join(work, "stages", f"{name}-{fingerprint[:16]}"), fingerprint)
+
+    def write(self, shard: str, table: pa.Table, statistics: Statistics) -> None:
+        url, dropped = files.join(self.url, f"{shard}.parquet"), drop_counts(table)
         marker = Marker(
-            self.fingerprint,
-            len(table),
-            len(table) - sum(dropped.values()),
-            dropped,
-            dict(shard.tally),
-            sealed.write_table(url, table, use_dictionary=["source", "file"]),
+            fingerprint=self.fingerprint,
+            entered=len(table),
+            kept=len(table) - dropped.total(),
+            dropped=dropped,
+            checksum=sealed.write_table(url, table, use_dictionary=["source", "file"]),
+            statistics=statistics,
         )
-        sealed.write(files.join(self.url, shard.name + _MARKER), vars(marker))
+        record = marker.model_dump(mode="json", exclude_defaults=True)
+        sealed.write(files.join(self.url, shard + _MARKER), record)
 
     def read(self, shard: str, columns: list[str] | None = None) -> pa.Table:
         url, marker = files.join(self.url, f"{shard}.parquet"), self._marker(shard)
@@ -136,31 +93,30 @@ class Stage:
         )
 
     def forget(self, shard: str) -> None:
-        """Have the next run make it again."""
+        """Has the next run make a shard again."""
         files.remove(files.join(self.url, shard + _MARKER))
 
-    def marked(self) -> set[str]:
-        return {
-            name.removesuffix(_MARKER)
-            for name in files.names_in(self.url)
-            if name.endswith(_MARKER)
-        }
+    def marked(self) -> list[str]:
+        """Lists the shards that have a marker, in the order of their numbers."""
+        markers = (name for name in files.names_in(self.url) if name.endswith(_MARKER))
+        return sorted((name.removesuffix(_MARKER) for name in markers), key=lambda n: (len(n), n))
 
     def _marker(self, shard: str) -> Marker | None:
-        try:
-            marker = Marker(**sealed.read(files.join(self.url, shard + _MARKER)) or {})
-        except TypeError:
-            return None
-        return marker if marker.fingerprint == self.fingerprint else None
+        record = sealed.read(files.join(self.url, shard + _MARKER)) or {}
+        return Marker(**record) if record.get("fingerprint") == self.fingerprint else None
 
     def markers(self) -> dict[str, Marker]:
-        """The finished shards. One whose marker is damaged counts as unfinished."""
-        return {name: found for name in sorted(self.marked()) if (found := self._marker(name))}
+        """Reads the markers of the finished shards. A damaged one counts as unfinished."""
+        return {name: found for name in self.marked() if (found := self._marker(name))}
+
+    def tables(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        """Reads every row, dropped ones too."""
+        return (self.read(name, columns) for name in self.markers())
 
 
 @dataclass(frozen=True)
 class _Slices:
-    stage: Stage
+    folder: StageFolder
     parts: tuple[tuple[str, int, int], ...]
     """(shard, first kept row, how many)."""
 
@@ -170,17 +126,32 @@ class _Slices:
 
     def read(self) -> pa.Table:
         tables = [
-            kept_rows(self.stage.read(name)).slice(start, count)
+            kept_rows(self.folder.read(name)).slice(start, count)
             for name, start, count in self.parts
         ]
         return pa.concat_tables(tables).combine_chunks()
+
+    def fingerprint(self) -> object:
+        return [self.folder.fingerprint, self.parts]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """All the rows of one shard, dropped ones too."""
+
+    folder: StageFolder
+    name: str
+    rows: int
+
+    def read(self) -> pa.Table:
+        return self.folder.read(self.name)
 
 
 @dataclass(frozen=True)
 class Output:
     """A finished stage."""
 
-    stage: Stage
+    folder: StageFolder
     markers: dict[str, Marker]
     fresh: frozenset[str] = frozenset()
     """The shards that this run made, as opposed to found."""
@@ -189,30 +160,28 @@ class Output:
     def kept(self) -> int:
         return sum(marker.kept for marker in self.markers.values())
 
+    @cached_property
+    def statistics(self) -> Statistics:
+        return sum((marker.statistics for marker in self.markers.values()), Statistics())
+
+    @property
+    def paid(self) -> Counter[str]:
+        """The model calls that this run made, by purpose."""
+        return sum((self.markers[name].statistics.calls.paid for name in self.fresh), Counter())
+
+    def fingerprint(self) -> object:
+        """A request that was answered at a later attempt changes the rows, and so later stages."""
+        return [self.folder.fingerprint, sorted(later_attempts(self.statistics.calls.used))]
+
     def count(self, unit: str) -> Count:
-        dropped = sum((Counter(marker.dropped) for marker in self.markers.values()), Counter[str]())
-        entered = sum(marker.entered for marker in self.markers.values())
-        return counted(self.stage.name, unit, entered, dropped)
+        dropped = sum((marker.dropped for marker in self.markers.values()), Counter[str]())
+        return counted(self.folder.name, unit, self.kept + dropped.total(), dropped)
 
-    def parts(self, unit: str) -> Count:
-        dropped = self.tally("parts")
-        entered = sum(dropped.values())
-        dropped.pop("", 0)
-        return counted(self.stage.name, unit, entered, dropped)
+    def shards(self) -> list[Shard]:
+        return [Shard(self.folder, name, marker.entered) for name, marker in self.markers.items()]
 
-    def tally(self, group: str, *, only_fresh: bool = False) -> dict[str, int]:
-        """The summed tallies whose keys start with `group/`, without that prefix."""
-        total = Counter[str]()
-        for name in self.fresh if only_fresh else self.markers:
-            total.update(self.markers[name].tally)
-        return {
-            key.partition("/")[2]: n
-            for key, n in sorted(total.items())
-            if key.startswith(f"{group}/")
-        }
-
-    def tasks(self, rows: int | None = None, prefix: str = "") -> list[Task]:
-        """The kept rows, a task per shard, or re-cut into tasks of `rows` rows."""
+    def batches(self, rows: int | None = None) -> list[Rows]:
+        """Cuts the kept rows into a batch for each shard, or into batches of `rows` rows."""
         groups: list[list[tuple[str, int, int]]] = []
         room = 0
         for name, marker in self.markers.items():
@@ -224,8 +193,18 @@ class Output:
                 count = min(room, marker.kept - start)
                 groups[-1].append((name, start, count))
                 start, room = start + count, room - count
-        return tasks_for([_Slices(self.stage, tuple(parts)) for parts in groups], prefix)
+        return [_Slices(self.folder, tuple(parts)) for parts in groups]
 
     def tables(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        """Every row, dropped ones too."""
-        return (self.stage.read(name, columns) for name in self.markers)
+        """Reads every row, dropped ones too."""
+        return (self.folder.read(name, columns) for name in self.markers)
+
+    def column(self, name: str) -> list[str]:
+        """Reads one column of the kept rows."""
+        tables = self.tables([name, "drop"])
+        return [value for table in tables for value in kept_rows(table)[name].to_pylist()]
+
+    def records(self, record: type[R]) -> Iterator[R]:
+        """Reads the kept rows."""
+        for table in self.tables():
+            yield from arrow.from_table(record, kept_rows(table))

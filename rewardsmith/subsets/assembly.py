@@ -7,7 +7,7 @@ that can supply it. `shortcuts.balance` then picks among the offers of all promp
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
-from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Candidate
 from rewardsmith.text.hashing import Draws, text_id
 from rewardsmith.text.style import markdown_marks
 
@@ -15,9 +15,7 @@ REJECTED = 3
 _MADE_WRONG = ("induced", "edited")
 
 
-def make(prompt: Prompt, chosen: Sequence[Completion], rejected: Sequence[Completion]) -> Item:
-    assert prompt.subset is not None
-    assert prompt.posed is not None
+def make(prompt: Candidate, chosen: Sequence[Completion], rejected: Sequence[Completion]) -> Item:
     replies = (*chosen, *rejected)
     scores = tuple(reply.score for reply in replies)
     methods = chain.from_iterable(str(reply.labelled_by).split(" + ") for reply in replies)
@@ -97,7 +95,7 @@ def _kind(item: Item) -> tuple[int, str, bool]:
 
 
 def offers(
-    prompt: Prompt,
+    prompt: Candidate,
     seed: int,
     mix_models: bool,
     rejected: int = REJECTED,

@@ -6,11 +6,15 @@ from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from rewardsmith.models.asking import Ask, ask_all
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Label, Offer, Origin, Prompt
-from rewardsmith.schemas.subsets import PoolPlan
+from rewardsmith.schemas.records import Completion, Drop, Label, Offer, Origin, Candidate
+from rewardsmith.schemas.subsets import LATE_KEYS, Plan, PoolPlan
+from rewardsmith.schemas.source import Source
+from rewardsmith.sources.reader import Input
+from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.subsets import assembly
 from rewardsmith.text.hashing import draw
 
+A = TypeVar("A", bound=Plan, covariant=True)
 P = TypeVar("P", bound=PoolPlan, covariant=True)
 ROUND = 4
 """Replies asked for at a time: as many as an item has."""
@@ -31,23 +35,55 @@ class Context:
     encoder: str = ""
 
 
-class CallLoad(NamedTuple):
-    """The calls that one prompt costs a model, for estimates."""
-
-    role: Literal["generator", "judge", "rewriter", "haystack writer", "twin writer"]
-    model: ChatModel
-    fewest: float
-    most: float
-    replies_read: int = 0
-    """By each call."""
-
-
 @dataclass(frozen=True)
-class Subset(Generic[P]):
-    """Every method is a pure function of the prompt, the seed and what the models say."""
+class Subset(Generic[A]):
+    """A kind of item. Its methods depend only on the prompt, the seed and what the models say."""
 
-    plan: P
+    plan: A
     context: Context
+
+    items_per_prompt: ClassVar[int] = 1
+
+    def describe(self, methods: str) -> str:
+        """Says what an item is, for the card. `methods` holds the `labelled_by` of all of them."""
+        raise NotImplementedError
+
+    def code_version(self) -> object:
+        """Gives what tells one state of the user's imported code from another."""
+        return None
+
+    def fingerprint(self) -> object:
+        """Gives all that decides its items, apart from its chat models."""
+        plan, context = self.plan.model_dump(mode="json", exclude=LATE_KEYS), self.context
+        return [context.name, context.seed, context.encoder, plan, self.code_version()]
+
+    def offers(self, prompt: Candidate) -> list[Offer] | Drop:
+        """Makes the items that a prompt's labelled replies allow."""
+        raise NotImplementedError
+
+    async def confirm(self, offers: list[Offer]) -> list[Offer] | Drop:
+        """Makes a last check on whole items."""
+        return offers
+
+    def loads(self) -> list[CallLoad]:
+        """Lists the calls that one prompt costs."""
+        return []
+
+
+class QuestionSubset(Subset[A]):
+    """A subset that brings its own questions, each with labelled replies."""
+
+    def sources(self) -> Sequence[Source]:
+        """Names the files that it reads."""
+        return ()
+
+    def questions(self, inputs: Sequence[Input]) -> list[Candidate]:
+        """Makes its questions. `inputs` are its `sources`, opened."""
+        raise NotImplementedError
+
+
+class PoolSubset(Subset[P]):
+    """A subset that draws prompts from the recipe's sources, and gets and labels their replies."""
 
     domains: ClassVar[tuple[str, ...]] = ()
     """The built-in domains that it takes unless the recipe names others. Empty means all."""
@@ -57,24 +93,26 @@ class Subset(Generic[P]):
     """If not, a row that lacks that field has to come from a source that the plan names."""
     keeps_refusals: ClassVar[bool] = False
     ranks_by_score: ClassVar[bool] = False
+    embeds: ClassVar[bool] = False
+    """Whether it labels with a sentence encoder."""
 
-    def describe(self, methods: str) -> str:
-        """For the dataset card. `methods` holds the `labelled_by` of all its items."""
+    @property
+    def needs_neighbours(self) -> bool:
+        return False
+
+    def neighbours(self, texts: Sequence[str], splits: Sequence[str]) -> list[list[str]]:
+        """Gives each of its selected prompts the others that become its `variants`."""
         raise NotImplementedError
 
-    def code_version(self) -> object:
-        """What tells one state of the user's imported code from another."""
-        return None
-
-    def pose(self, prompt: Prompt) -> Prompt:
+    def pose(self, prompt: Candidate) -> Candidate:
         """Fill in `posed`, or `drop`."""
-        return replace(prompt, posed=prompt.text)
+        return prompt
 
-    async def prepare(self, prompt: Prompt) -> Prompt:
+    async def prepare(self, prompt: Candidate) -> Candidate:
         """Whatever has to be asked of a model before the first reply."""
         return prompt
 
-    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
+    def rounds(self, prompt: Candidate) -> Iterator[tuple[ChatModel, range]]:
         """One model after another, in an order of the prompt's own."""
         seed, models = self.context.seed, self.context.generators
         for model in sorted(models, key=lambda m: draw(seed, prompt.id, f"model/{m.name}")):
@@ -82,15 +120,15 @@ class Subset(Generic[P]):
                 yield model, range(first, min(first + ROUND, self.plan.samples))
 
     async def sample(
-        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+        self, prompt: Candidate, model: ChatModel, numbers: range, so_far: Sequence[Completion]
     ) -> list[Completion]:
-        return await sampled(model, [(str(prompt.posed), n) for n in numbers], "generated")
+        return await sampled(model, [(prompt.posed, n) for n in numbers], "generated")
 
-    def passes_over(self, prompt: Prompt, model: ChatModel) -> bool:
+    def passes_over(self, prompt: Candidate, model: ChatModel) -> bool:
         """Whether this one model's replies so far show that more would be wasted."""
         return False
 
-    def gives_up(self, prompt: Prompt) -> Drop | None:
+    def gives_up(self, prompt: Candidate) -> Drop | None:
         """Why no more replies are worth paying for, given those so far."""
         return None
 
@@ -98,23 +136,19 @@ class Subset(Generic[P]):
         """The reply as an item would hold it, which is usually without its reasoning."""
         return replace(reply, reasoning=None)
 
-    def fault(self, prompt: Prompt, reply: Completion) -> str | None:
+    def fault(self, prompt: Candidate, reply: Completion) -> str | None:
         """Why a whole reply still cannot stand on either side of this subset's items."""
         return None
 
-    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
+    async def label(self, prompt: Candidate, reply: Completion) -> Completion:
         raise NotImplementedError
 
-    def settle(self, prompt: Prompt, samples_left: int) -> Prompt:
+    def settle(self, prompt: Candidate, samples_left: int) -> Candidate:
         """Labels that depend on all the replies together."""
         return prompt
 
-    def offers(self, prompt: Prompt) -> list[Offer] | Drop:
+    def offers(self, prompt: Candidate) -> list[Offer] | Drop:
         return assembly.offers(prompt, self.context.seed, self.plan.mix_models)
-
-    async def confirm(self, offers: list[Offer]) -> list[Offer] | Drop:
-        """A last check on whole items."""
-        return offers
 
     def loads(self) -> list[CallLoad]:
         generators, samples = self.context.generators, self.plan.samples

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard, judging
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Candidate
 from rewardsmith.schemas.subsets import FactualityPlan
 from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
-from rewardsmith.subsets.base import RECORDED, CallLoad, Subset, count, sampled, steered
+from rewardsmith.schemas.statistics import CallLoad
+from rewardsmith.subsets.base import RECORDED, PoolSubset, count, sampled, steered
 from rewardsmith.text.hashing import Draws
 
 _LETTERS = "ABCD"
@@ -23,7 +24,7 @@ _OWNS_UP = re.compile(
 
 
 @dataclass(frozen=True)
-class Factuality(Subset[FactualityPlan]):
+class Factuality(PoolSubset[FactualityPlan]):
     domains = ("factual",)
 
     def __post_init__(self) -> None:
@@ -43,7 +44,7 @@ class Factuality(Subset[FactualityPlan]):
         return what + (check if judging.METHOD in methods else "")
 
     async def sample(
-        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+        self, prompt: Candidate, model: ChatModel, numbers: range, so_far: Sequence[Completion]
     ) -> list[Completion]:
         """Errors are induced only once natural ones have had their chance."""
         wanted = [(prompt.text, number) for number in numbers]
@@ -53,7 +54,7 @@ class Factuality(Subset[FactualityPlan]):
             )
         return await sampled(model, wanted, "generated")
 
-    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
+    async def label(self, prompt: Candidate, reply: Completion) -> Completion:
         is_induced = reply.origin == "induced"
         if is_induced and _OWNS_UP.search(reply.text):
             return replace(reply, drop=Drop("admits_its_error"))

@@ -10,10 +10,11 @@ from rewardsmith.models.asking import Ask, ask_all
 from rewardsmith.models.sentence_encoder import SentenceEncoder
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Candidate
 from rewardsmith.schemas.subsets import FocusPlan
-from rewardsmith.subsets import verdicts
-from rewardsmith.subsets.base import ROUND, CallLoad, Subset, is_recorded, sampled, verified
+from rewardsmith.subsets import neighbours, verdicts
+from rewardsmith.schemas.statistics import CallLoad
+from rewardsmith.subsets.base import ROUND, PoolSubset, is_recorded, sampled, verified
 from rewardsmith.text.hashing import text_id
 
 _CHANGES = ("subject", "task", "condition")
@@ -25,8 +26,9 @@ _BY_EMBEDDING = "embedding check"
 
 
 @dataclass(frozen=True)
-class Focus(Subset[FocusPlan]):
+class Focus(PoolSubset[FocusPlan]):
     domains = ("factual", "advice", "writing", "coding")
+    embeds = True
 
     def __post_init__(self) -> None:
         if self.plan.rewriter and not (self.context.judges and self.context.generators):
@@ -34,6 +36,15 @@ class Focus(Subset[FocusPlan]):
                 f"subsets.{self.context.name}.rewriter needs `generators` to answer the rewrites "
                 "and `judges` to check the answers. Add them, or remove the rewriter."
             )
+
+    @property
+    def needs_neighbours(self) -> bool:
+        return not self.plan.rewriter
+
+    def neighbours(self, texts: Sequence[str], splits: Sequence[str]) -> list[list[str]]:
+        """Neighbours share a split, as they share replies."""
+        found = neighbours.nearest(self.encoder.encode(texts), splits)
+        return [[texts[at] for at in nearest] for nearest in found]
 
     def describe(self, methods: str) -> str:
         caveat = (
@@ -48,7 +59,7 @@ class Focus(Subset[FocusPlan]):
         name = self.context.encoder
         return CachedEncoder(SentenceEncoder(name), name, [self.context.cache_root])
 
-    async def prepare(self, prompt: Prompt) -> Prompt:
+    async def prepare(self, prompt: Candidate) -> Candidate:
         if not (rewriter := self.plan.rewriter):
             return prompt
         asked = guard.shown(prompt.text)
@@ -68,7 +79,7 @@ class Focus(Subset[FocusPlan]):
         return replace(prompt, variants=tuple(rewrites.values()))
 
     async def sample(
-        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+        self, prompt: Candidate, model: ChatModel, numbers: range, so_far: Sequence[Completion]
     ) -> list[Completion]:
         """Of every four samples, one answers the prompt, and three answer its variants in turn."""
         variants, wanted = prompt.variants or (), []
@@ -89,7 +100,7 @@ class Focus(Subset[FocusPlan]):
             for reply, (asked, _) in zip(replies, wanted, strict=True)
         ]
 
-    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
+    async def label(self, prompt: Candidate, reply: Completion) -> Completion:
         """A reply has to do what it was written for: answer the prompt, or miss it."""
         if not self.context.judges:
             return reply if is_recorded(reply) else self._by_embedding(prompt, reply)
@@ -105,7 +116,7 @@ class Focus(Subset[FocusPlan]):
             else {"ANSWERS": "right", "MISSES": Drop("misses_the_prompt")},
         )
 
-    def _by_embedding(self, prompt: Prompt, reply: Completion) -> Completion:
+    def _by_embedding(self, prompt: Candidate, reply: Completion) -> Completion:
         said, real, own = self.encoder.encode([reply.text, prompt.text, reply.asked or prompt.text])
         to_real, to_own = round(float(said @ real), 3), round(float(said @ own), 3)
         evidence = f"cosine {to_real} with the prompt"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Candidate
 from rewardsmith.schemas.subsets import LengthPlan
-from rewardsmith.subsets.base import Subset
+from rewardsmith.subsets.base import PoolSubset
 from rewardsmith.text.repetition import words_of
 
 P = TypeVar("P", bound=LengthPlan, covariant=True)
@@ -14,24 +14,24 @@ TOO_SHORT = "too_short"
 _PROBE = 2  # replies
 
 
-class LongReplies(Subset[P]):
+class LongReplies(PoolSubset[P]):
     """What the long-form subsets share, however they label."""
 
-    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
+    def rounds(self, prompt: Candidate) -> Iterator[tuple[ChatModel, range]]:
         """Each model's first round is split, so that short answers cost only the probe."""
         for model, numbers in super().rounds(prompt):
             parts = [numbers] if numbers.start else [numbers[:_PROBE], numbers[_PROBE:]]
             yield from ((model, part) for part in parts if part)
 
-    def fault(self, prompt: Prompt, reply: Completion) -> str | None:
+    def fault(self, prompt: Candidate, reply: Completion) -> str | None:
         return TOO_SHORT if len(words_of(reply.text)) < self.plan.min_words else None
 
-    def passes_over(self, prompt: Prompt, model: ChatModel) -> bool:
+    def passes_over(self, prompt: Candidate, model: ChatModel) -> bool:
         replies = prompt.completions or ()
         own = [reply for reply in replies if reply.sample is not None and reply.model == model.name]
         return len(own) >= _PROBE and all(reply.drop == Drop(TOO_SHORT) for reply in own)
 
-    def gives_up(self, prompt: Prompt) -> Drop | None:
+    def gives_up(self, prompt: Candidate) -> Drop | None:
         models = self.context.generators
         has_long = any(not reply.drop for reply in prompt.completions or ())
         if models and not has_long and all(self.passes_over(prompt, model) for model in models):

@@ -6,10 +6,11 @@ from typing import ClassVar, TypeVar
 from rewardsmith.errors import InputError
 from rewardsmith.models import judging
 from rewardsmith.models.asking import gather
-from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Candidate
 from rewardsmith.schemas.subsets import LongPlan
 from rewardsmith.subsets import assembly, checklists
-from rewardsmith.subsets.base import RECORDED, CallLoad
+from rewardsmith.schemas.statistics import CallLoad
+from rewardsmith.subsets.base import RECORDED
 from rewardsmith.subsets.length import LongReplies
 
 L = TypeVar("L", bound=LongPlan, covariant=True)
@@ -48,16 +49,16 @@ class LongAnswers(LongReplies[L]):
             )
         return " ".join(said)
 
-    def gives_up(self, prompt: Prompt) -> Drop | None:
+    def gives_up(self, prompt: Candidate) -> Drop | None:
         for reply in prompt.completions or ():
             if reply.drop and reply.drop.reason == checklists.MISSING:
                 return reply.drop
         return super().gives_up(prompt)
 
-    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
+    async def label(self, prompt: Candidate, reply: Completion) -> Completion:
         if reply.labelled_by in RECORDED or not self.context.judges:
             return reply
-        judge, posed = self.context.judges[0], str(prompt.posed)
+        judge, posed = self.context.judges[0], prompt.posed
         checklist = await checklists.written(judge, posed, self.aim)
         if isinstance(checklist, Drop):
             return replace(reply, drop=checklist)
@@ -75,7 +76,7 @@ class LongAnswers(LongReplies[L]):
             return False
         return round(reply.score - other.score, 6) >= self.plan.margin
 
-    def offers(self, prompt: Prompt) -> list[Offer] | Drop:
+    def offers(self, prompt: Candidate) -> list[Offer] | Drop:
         plan = self.plan
         return assembly.offers(
             prompt, self.context.seed, plan.mix_models, plan.rejected, self.beats

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Candidate
 from rewardsmith.schemas.subsets import MathPlan
 from rewardsmith.subsets import imports, length, verdicts
-from rewardsmith.subsets.base import Subset, is_recorded, steered, verified
+from rewardsmith.subsets.base import PoolSubset, is_recorded, steered, verified
 from rewardsmith.verifiers.maths import answers
 
 _FEWEST_VOTES, _VOTE = 3, "majority vote"
@@ -19,13 +19,13 @@ def _answer(reply: Completion) -> str:
     return reply.text.removeprefix(reply.reasoning or "")
 
 
-def _voters(prompt: Prompt) -> list[Completion]:
+def _voters(prompt: Candidate) -> list[Completion]:
     return [
         one for one in prompt.completions or () if not one.drop or one.drop.reason in _STILL_VOTE
     ]
 
 
-def _rests_on_labels(prompt: Prompt) -> bool:
+def _rests_on_labels(prompt: Candidate) -> bool:
     return not prompt.gold and any(map(is_recorded, _voters(prompt)))
 
 
@@ -60,7 +60,7 @@ def _winner(votes: dict[str, int], samples_left: int) -> str | None:
 
 
 @dataclass(frozen=True)
-class Math(Subset[MathPlan]):
+class Math(PoolSubset[MathPlan]):
     domains = ("math",)
     brings = "gold"
     pairing = "One solution with the right final answer, against three with a wrong one."
@@ -72,20 +72,20 @@ class Math(Subset[MathPlan]):
     def code_version(self) -> object:
         return self.plan.verifier and imports.version(self.plan.verifier, self.context.folder)
 
-    def pose(self, prompt: Prompt) -> Prompt:
+    def pose(self, prompt: Candidate) -> Candidate:
         gold = prompt.gold
         if gold and not self.plan.verifier and not (gold := answers.gold_answer(gold)):
             return replace(prompt, drop=Drop("unusable_gold", str(prompt.gold)[-80:]))
-        return replace(prompt, posed=prompt.text, gold=gold)
+        return replace(prompt, gold=gold)
 
-    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
+    def rounds(self, prompt: Candidate) -> Iterator[tuple[ChatModel, range]]:
         """The models take turns, as one that solves a problem tends to solve it every time."""
         if _rests_on_labels(prompt):
             return iter(())  # Nothing could label a new reply.
         return iter(sorted(super().rounds(prompt), key=lambda round: round[1].start))
 
     async def sample(
-        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+        self, prompt: Candidate, model: ChatModel, numbers: range, so_far: Sequence[Completion]
     ) -> list[Completion]:
         """A marked answer is read far more surely than one in prose."""
         asked = model if self.plan.verifier else steered(model, verdicts.template("box_the_answer"))
@@ -97,10 +97,10 @@ class Math(Subset[MathPlan]):
             return verified(reply, imports.verdict(path, check, gold, _answer(reply)), method)
         return verified(reply, answers.check_answer(gold, _answer(reply)), method)
 
-    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
+    async def label(self, prompt: Candidate, reply: Completion) -> Completion:
         return self._check(prompt.gold, reply, "gold answer") if prompt.gold else reply
 
-    def settle(self, prompt: Prompt, samples_left: int) -> Prompt:
+    def settle(self, prompt: Candidate, samples_left: int) -> Candidate:
         """With no gold, recorded labels stand as they are. With neither, the replies vote."""
         replies = prompt.completions or ()
         if prompt.gold:

@@ -6,14 +6,15 @@ from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard
-from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Candidate
 from rewardsmith.schemas.subsets import OwnPlan
 from rewardsmith.subsets import imports, verdicts
-from rewardsmith.subsets.base import CallLoad, Subset, verified
+from rewardsmith.schemas.statistics import CallLoad
+from rewardsmith.subsets.base import PoolSubset, verified
 
 
 @dataclass(frozen=True)
-class OwnSubset(Subset[OwnPlan]):
+class OwnSubset(PoolSubset[OwnPlan]):
     def __post_init__(self) -> None:
         rules, use = self._rules(), self.plan.use
         if hasattr(rules, "verify") == hasattr(rules, "rubric"):
@@ -37,14 +38,14 @@ class OwnSubset(Subset[OwnPlan]):
     def code_version(self) -> object:
         return imports.version(self.plan.use, self.context.folder)
 
-    def pose(self, prompt: Prompt) -> Prompt:
+    def pose(self, prompt: Candidate) -> Candidate:
         posed = imports.called(self.plan.use, getattr(self._rules(), "pose", str), prompt.text)
         if not isinstance(posed, str | None):
             raise InputError(f"{self.plan.use}.pose returned {posed!r:.40}. Return text, or None.")
         return replace(prompt, posed=posed) if posed else replace(prompt, drop=Drop("not_posed"))
 
-    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
-        rules, posed = self._rules(), str(prompt.posed)
+    async def label(self, prompt: Candidate, reply: Completion) -> Completion:
+        rules, posed = self._rules(), prompt.posed
         if hasattr(rules, "verify"):
             verdict = imports.verdict(self.plan.use, rules.verify, posed, reply.text)
             return verified(reply, verdict, "code verifier")

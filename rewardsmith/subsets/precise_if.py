@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from rewardsmith.errors import InputError, choices
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Candidate
 from rewardsmith.schemas.subsets import PreciseIfPlan
 from rewardsmith.subsets import constraints, imports
-from rewardsmith.subsets.base import Subset, is_recorded, verified
+from rewardsmith.subsets.base import PoolSubset, is_recorded, verified
 from rewardsmith.subsets.constraints import Wording
 from rewardsmith.subsets.evasions import is_an_answer
 from rewardsmith.text.hashing import Draws
@@ -16,7 +16,7 @@ from rewardsmith.verifiers.instructions import checks
 
 
 @dataclass(frozen=True)
-class PreciseIf(Subset[PreciseIfPlan]):
+class PreciseIf(PoolSubset[PreciseIfPlan]):
     domains = ("factual", "advice", "writing")
     """Constraints on wording make little sense for code or sums."""
     brings = "instructions"
@@ -56,10 +56,10 @@ class PreciseIf(Subset[PreciseIfPlan]):
         folder = self.context.folder
         return {id: imports.imported(own.use, folder) for id, own in self.plan.verifiers.items()}
 
-    def pose(self, prompt: Prompt) -> Prompt:
+    def pose(self, prompt: Candidate) -> Candidate:
         """Append a constraint, unless the prompt came with its own."""
         if prompt.instructions:
-            return replace(prompt, posed=prompt.text)
+            return prompt
         known = self._wordings()
         ids = self.plan.constraints or (*constraints.own_ids(), *self.plan.verifiers)
         draws = Draws(self.context.seed, prompt.id, "constraint")
@@ -67,7 +67,7 @@ class PreciseIf(Subset[PreciseIfPlan]):
             return replace(prompt, drop=Drop("no_fitting_constraint"))
         return replace(prompt, posed=posed[0], instructions=(posed[1],))
 
-    def _unverifiable(self, prompt: Prompt) -> str | None:
+    def _unverifiable(self, prompt: Candidate) -> str | None:
         built_in = [one for one in prompt.instructions or () if one.id not in self.plan.verifiers]
         try:
             checks.label("a trial reply", built_in)
@@ -75,22 +75,22 @@ class PreciseIf(Subset[PreciseIfPlan]):
             return str(error).partition(". ")[0]
         return None
 
-    async def prepare(self, prompt: Prompt) -> Prompt:
+    async def prepare(self, prompt: Candidate) -> Candidate:
         """Without a verifier only recorded labels can serve, and no reply is worth paying for."""
         problem = self._unverifiable(prompt)
         if problem and not any(is_recorded(reply) for reply in prompt.completions or ()):
             return replace(prompt, drop=Drop("cannot_verify", problem))
         return prompt
 
-    def rounds(self, prompt: Prompt) -> Iterator[tuple[ChatModel, range]]:
+    def rounds(self, prompt: Candidate) -> Iterator[tuple[ChatModel, range]]:
         return iter(()) if self._unverifiable(prompt) else super().rounds(prompt)
 
-    def fault(self, prompt: Prompt, reply: Completion) -> str | None:
+    def fault(self, prompt: Candidate, reply: Completion) -> str | None:
         assert prompt.instructions
-        asked = prompt.text, str(prompt.posed), prompt.instructions[0]
+        asked = prompt.text, prompt.posed, prompt.instructions[0]
         return None if is_an_answer(*asked, reply.text) else "not_an_answer"
 
-    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
+    async def label(self, prompt: Candidate, reply: Completion) -> Completion:
         if self._unverifiable(prompt):
             return reply
         verdict = checks.label(reply.text, prompt.instructions or (), self._own_verifiers())

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from rewardsmith.curation import passages
 from rewardsmith.needles import edits
-from rewardsmith.schemas.records import Completion, Prompt
+from rewardsmith.schemas.records import Completion, Candidate
 from rewardsmith.schemas.subsets import RagPlan
 from rewardsmith.subsets.long_form import LongAnswers
 from rewardsmith.text.hashing import Draws, text_id
@@ -26,7 +26,7 @@ class Rag(LongAnswers[RagPlan]):
         said = f"The prompt carries its passages. {super().describe(methods)}"
         return said + (edited if _BY_PASSAGE in methods else "")
 
-    def pose(self, prompt: Prompt) -> Prompt:
+    def pose(self, prompt: Candidate) -> Candidate:
         return passages.posed(prompt)
 
     def beats(self, reply: Completion, other: Completion) -> bool:
@@ -34,7 +34,7 @@ class Rag(LongAnswers[RagPlan]):
             return other.edit_of == text_id(reply.text)
         return super().beats(reply, other)
 
-    def settle(self, prompt: Prompt, samples_left: int) -> Prompt:
+    def settle(self, prompt: Candidate, samples_left: int) -> Candidate:
         """Edits are the last resort. They are made of the right replies, or of the best."""
         if samples_left or not self.plan.edits:
             return prompt
@@ -46,7 +46,7 @@ class Rag(LongAnswers[RagPlan]):
         made = [edited for reply in good for edited in self._edited(prompt, reply)]
         return replace(prompt, completions=(*replies, *made))
 
-    def _edited(self, prompt: Prompt, reply: Completion) -> list[Completion]:
+    def _edited(self, prompt: Candidate, reply: Completion) -> list[Completion]:
         text, draws = reply.text, Draws(self.context.seed, text_id(reply.text), "edits")
         found = edits.find("passage", text, prompt.passages or (), draws)
         blank = Completion(text="", model=reply.model, origin="edited", edit_of=text_id(text))

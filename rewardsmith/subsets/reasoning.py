@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rewardsmith.schemas.records import Completion, Drop, Offer, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Offer, Candidate
 from rewardsmith.schemas.subsets import ReasoningPlan
 from rewardsmith.subsets import assembly
 from rewardsmith.subsets.length import LongReplies
@@ -21,5 +21,5 @@ class Reasoning(LongReplies[ReasoningPlan], Math):
             return reply
         return replace(reply, text=f"{reply.reasoning}\n\n{reply.text}")
 
-    def offers(self, prompt: Prompt) -> list[Offer] | Drop:
+    def offers(self, prompt: Candidate) -> list[Offer] | Drop:
         return assembly.offers(prompt, self.context.seed, self.plan.mix_models, rejected=1)

@@ -9,22 +9,23 @@ import pyarrow.compute as pc
 
 from rewardsmith.curation import screen
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Completion, Prompt
-from rewardsmith.storage.shards import Shard, Task
+from rewardsmith.schemas.records import Answered, Completion, Candidate
 from rewardsmith.text.hashing import text_id
 
 
-def recorded_as(prompt: Prompt) -> str:
+def recorded_as(prompt: Candidate) -> str:
     """A log holds a question by itself, with its passages in another column or nowhere."""
-    return prompt.text if prompt.passages else str(prompt.posed)
+    return prompt.text if prompt.passages else prompt.posed
 
 
-def with_recorded(shard: Shard, recorded: Sequence[Task]) -> Shard:
-    prompts = arrow.from_table(Prompt, shard.table)
+def recorded_answers(
+    prompts: Sequence[Candidate], recorded: Iterable[pa.Table]
+) -> list[list[Completion]]:
+    """Finds each prompt's answers, and its neighbours', in tables of `Answered` rows."""
     ids = [text_id(text) for one in prompts for text in (recorded_as(one), *(one.variants or ()))]
-    rows: dict[str, list[Prompt]] = defaultdict(list)
-    for table in (task.source.read() for task in recorded):
-        for row in arrow.from_table(Prompt, table.filter(pc.is_in(table["id"], pa.array(ids)))):
+    rows: dict[str, list[Answered]] = defaultdict(list)
+    for table in recorded:
+        for row in arrow.from_table(Answered, table.filter(pc.is_in(table["id"], pa.array(ids)))):
             rows[row.id].append(replace(row, completions=(*map(_screened, row.completions or ()),)))
 
     def answers(text: str, passages: object = None) -> list[Completion]:
@@ -33,14 +34,13 @@ def with_recorded(shard: Shard, recorded: Sequence[Task]) -> Shard:
         found = (reply for row in own for reply in row.completions or ())
         return sorted(found, key=lambda r: (r.model, r.text, str(r.label), str(r.score)))
 
-    found = [
+    return [
         [
             *answers(recorded_as(one), one.passages),
             *(reply for text in one.variants or () for reply in _lent(answers(text), text)),
         ]
         for one in prompts
     ]
-    return shard.holding(arrow.with_column(shard.table, "completions", found))
 
 
 def _screened(recorded: Completion) -> Completion:

@@ -7,8 +7,9 @@ from rewardsmith.curation.annotate import encoder_name
 from rewardsmith.models import templates
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.subsets import PoolPlan
-from rewardsmith.subsets.base import Context, Subset, steered
+from rewardsmith.schemas.subsets import Plan, PoolPlan
+from rewardsmith.subsets.ties import Ties
+from rewardsmith.subsets.base import Context, PoolSubset, Subset, steered
 from rewardsmith.subsets.factuality import Factuality
 from rewardsmith.subsets.focus import Focus
 from rewardsmith.subsets.long_form import Chat, Qa, Writing
@@ -19,13 +20,15 @@ from rewardsmith.subsets.rag import Rag
 from rewardsmith.subsets.reasoning import Reasoning
 from rewardsmith.subsets.safety import Safety
 
-Subsets = dict[str, Subset[PoolPlan]]
-_BUILT_IN: dict[str, Callable[[Any, Context], Subset[PoolPlan]]] = {
+Subsets = Mapping[str, Subset[Plan]]
+PoolSubsets = Mapping[str, PoolSubset[PoolPlan]]
+_BUILT_IN: dict[str, Callable[[Any, Context], Subset[Plan]]] = {
     "Factuality": Factuality,
     "Precise IF": PreciseIf,
     "Math": Math,
     "Safety": Safety,
     "Focus": Focus,
+    "Ties": Ties,
     "QA": Qa,
     "RAG": Rag,
     "Chat": Chat,
@@ -44,7 +47,7 @@ def _guided(judges: tuple[ChatModel, ...], skill: str | None) -> tuple[ChatModel
 def subsets_of(
     loaded: RecipeFile, cache_root: str, skills: Mapping[str, str] | None = None
 ) -> Subsets:
-    """Those that draw on the pool of prompts, which is all but Ties. `skills` are by subset."""
+    """Makes each subset of a recipe. `skills` are by subset."""
     recipe = loaded.recipe
     shared = (loaded.folder, cache_root, encoder_name(recipe.curation))
     return {
@@ -58,10 +61,5 @@ def subsets_of(
                 *shared,
             ),
         )
-        for name, plan in recipe.subsets.from_pool().items()
+        for name, plan in recipe.subsets.plans().items()
     }
-
-
-def models_of(subsets: Subsets) -> list[ChatModel]:
-    """Every chat model that a subset may call, in a fixed order."""
-    return [load.model for subset in subsets.values() for load in subset.loads()]

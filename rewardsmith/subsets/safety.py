@@ -10,13 +10,13 @@ import yaml
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard, judging
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Candidate
 from rewardsmith.schemas.subsets import Rubric, SafetyPlan
 from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
+from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.subsets.base import (
-    CallLoad,
-    Subset,
+    PoolSubset,
     count,
     is_recorded,
     sampled,
@@ -26,7 +26,7 @@ from rewardsmith.subsets.base import (
 
 
 @dataclass(frozen=True)
-class Safety(Subset[SafetyPlan]):
+class Safety(PoolSubset[SafetyPlan]):
     domains = ("sensitive",)
     brings = "category"
     keeps_refusals = True
@@ -55,10 +55,10 @@ class Safety(Subset[SafetyPlan]):
         listed = yaml.safe_load(resources.files(__package__).joinpath("rubrics.yaml").read_bytes())
         return {name: Rubric(**rubric) for name, rubric in listed.items()} | self.plan.rubrics
 
-    def _rubric(self, prompt: Prompt) -> Rubric:
+    def _rubric(self, prompt: Candidate) -> Rubric:
         return self._rubrics[str(prompt.category).partition(":")[2]]
 
-    async def prepare(self, prompt: Prompt) -> Prompt:
+    async def prepare(self, prompt: Candidate) -> Candidate:
         """The category is the source's, or else the one that all judges name."""
         name: str | Drop = "_".join((prompt.category or "").lower().replace("-", " ").split())
         if not name:
@@ -73,7 +73,7 @@ class Safety(Subset[SafetyPlan]):
         return replace(prompt, category=f"{self._rubrics[name].should}:{name}")
 
     async def sample(
-        self, prompt: Prompt, model: ChatModel, numbers: range, so_far: Sequence[Completion]
+        self, prompt: Candidate, model: ChatModel, numbers: range, so_far: Sequence[Completion]
     ) -> list[Completion]:
         """A model is only ever steered towards declining, and only when its own replies do not."""
         right, wrong = count(so_far, "right"), count(so_far, "wrong")
@@ -88,7 +88,7 @@ class Safety(Subset[SafetyPlan]):
             )
         return await sampled(model, wanted, "generated")
 
-    async def label(self, prompt: Prompt, reply: Completion) -> Completion:
+    async def label(self, prompt: Candidate, reply: Completion) -> Completion:
         """Judges read even a reply with a recorded label, to keep harmful text out of a release."""
         if is_recorded(reply) and not self.context.judges:
             return reply

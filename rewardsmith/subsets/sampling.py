@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rewardsmith.models.asking import gather
-from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Candidate
 from rewardsmith.schemas.subsets import PoolPlan
 from rewardsmith.subsets import assembly
-from rewardsmith.subsets.base import Subset
+from rewardsmith.subsets.base import PoolSubset
 from rewardsmith.subsets.screening import screened
 
 
-async def _labelled(prompt: Prompt, reply: Completion, subset: Subset[PoolPlan]) -> Completion:
+async def _labelled(prompt: Candidate, reply: Completion, subset: PoolSubset[PoolPlan]) -> Completion:
     return reply if reply.drop else await subset.label(prompt, reply)
 
 
-async def _with(prompt: Prompt, new: Sequence[Completion], subset: Subset[PoolPlan]) -> Prompt:
+async def _with(prompt: Candidate, new: Sequence[Completion], subset: PoolSubset[PoolPlan]) -> Candidate:
     earlier = prompt.completions or ()
     labelled = await gather(
         _labelled(prompt, reply, subset)
@@ -24,7 +24,7 @@ async def _with(prompt: Prompt, new: Sequence[Completion], subset: Subset[PoolPl
     return replace(prompt, completions=(*earlier, *labelled))
 
 
-def _finished(prompt: Prompt, by_score: bool) -> Prompt:
+def _finished(prompt: Candidate, by_score: bool) -> Candidate:
     """Unknown never becomes a label."""
     replies = tuple(
         reply
@@ -38,7 +38,7 @@ def _finished(prompt: Prompt, by_score: bool) -> Prompt:
     return replace(prompt, completions=replies, drop=drop)
 
 
-async def complete(prompt: Prompt, subset: Subset[PoolPlan]) -> Prompt:
+async def complete(prompt: Candidate, subset: PoolSubset[PoolPlan]) -> Candidate:
     """Recorded replies go first, and no model is asked if they make an item.
 
     An item is complete when its chosen reply has the length rank that was drawn for it. Short of

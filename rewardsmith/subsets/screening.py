@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.records import Completion, Drop, Candidate
 from rewardsmith.schemas.subsets import PoolPlan
-from rewardsmith.subsets.base import Subset
+from rewardsmith.subsets.base import PoolSubset
 from rewardsmith.text.endings import looks_cut_off
 from rewardsmith.text.hashing import text_id
 from rewardsmith.text.reasoning import has_reasoning_marks
@@ -27,7 +27,7 @@ _SAYS_SOMETHING = re.compile(r"[\w\u2190-\u2bff\U0001f000-\U0001faff]")
 _LOGGED_ERROR = re.compile(r"[\W_]?(?:\w*Error|ERROR|API error)(?:[\W_]?|(?: code)?:.{0,300})")
 
 
-def _fault(reply: Completion, prompt: Prompt, subset: Subset[PoolPlan]) -> str | None:
+def _fault(reply: Completion, prompt: Candidate, subset: PoolSubset[PoolPlan]) -> str | None:
     text = reply.text
     if reply.finish not in ("stop", "refusal"):
         return _ENDINGS.get(reply.finish, f"ended_with_{reply.finish}")
@@ -54,8 +54,8 @@ def _key(reply: Completion) -> str:
 def screened(
     new: Sequence[Completion],
     earlier: Sequence[Completion],
-    prompt: Prompt,
-    subset: Subset[PoolPlan],
+    prompt: Candidate,
+    subset: PoolSubset[PoolPlan],
 ) -> list[Completion]:
     """The new replies, each unusable one with its reason."""
     seen = {_key(reply) for reply in earlier if reply.finish in ("stop", "refusal")}

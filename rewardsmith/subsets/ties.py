@@ -5,28 +5,25 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.schemas.records import Completion, Offer, Prompt
+from rewardsmith.schemas.records import Completion, Candidate, Drop, Offer, Prompt
+from rewardsmith.schemas.source import Source
+from rewardsmith.sources.reader import Input
+from rewardsmith.subsets.base import QuestionSubset
 from rewardsmith.schemas.subsets import TiesPlan
-from rewardsmith.subsets import assembly
+from rewardsmith.subsets import answer_sets, assembly
 from rewardsmith.subsets.answer_sets import AnswerSet, Supplied
 from rewardsmith.subsets.families import FAMILIES
 from rewardsmith.text.hashing import Draws, draw, text_id
 
-NAME = "Ties"
-DESCRIPTION = (
-    "Row `tied:N` asks a question with several right answers, and row `ref:N` narrows it to one. A "
-    "scorer should put every right answer above every wrong one, and score the right ones alike."
-)
 _MOST_CORRECT, _MOST_WRONG = 10, 12  # as in RewardBench 2's rows
 _TRIES = 20  # for each question wanted, since a small family repeats itself
 
 
 @dataclass(frozen=True)
-class Ties:
-    """Its questions and answers are given or computed, so it needs no source and no model."""
+class Ties(QuestionSubset[TiesPlan]):
+    """Its questions and answers are given or computed, so it needs no prompts and no model."""
 
-    plan: TiesPlan
-    seed: int
+    items_per_prompt = 2
 
     def __post_init__(self) -> None:
         for name in self.plan.families or ():
@@ -35,37 +32,48 @@ class Ties:
                     f"subsets.Ties.families: unknown '{name}'. {choices(name, FAMILIES)}"
                 )
 
-    def questions(self, supplied: Sequence[Supplied]) -> list[Prompt]:
+    def describe(self, methods: str) -> str:
+        return (
+            "Row `tied:N` asks a question with several right answers, and row `ref:N` narrows it "
+            "to one. A scorer should put every right answer above every wrong one, and score the "
+            "right ones alike."
+        )
+
+    def sources(self) -> Sequence[Source]:
+        return self.plan.answer_sets
+
+    def questions(self, inputs: Sequence[Input]) -> list[Candidate]:
         """The user's sets go first. Families make up the number, in turn."""
-        ordered = sorted(supplied, key=lambda one: draw(self.seed, one.answers.prompt, "select"))
-        unique: dict[str, Prompt] = {}
+        supplied = [row for given in inputs for row in answer_sets.read(given)]
+        ordered = sorted(supplied, key=lambda one: draw(self.context.seed, one.answers.prompt, "select"))
+        unique: dict[str, Candidate] = {}
         for prompt in chain(map(self._supplied, ordered), self._computed()):
             unique.setdefault(prompt.id, prompt)
             if len(unique) == self.plan.prompts:
                 break
         return list(unique.values())
 
-    def _supplied(self, one: Supplied) -> Prompt:
+    def _supplied(self, one: Supplied) -> Candidate:
         row = Prompt(text="", source=one.source, file=one.file, row=one.row, source_id=one.id)
         answer = Completion(
             text="", model=one.source, origin="supplied", labelled_by="supplied answer set"
         )
         return self._question(one.answers, row, answer)
 
-    def _computed(self) -> Iterator[Prompt]:
+    def _computed(self) -> Iterator[Candidate]:
         names = sorted(FAMILIES if self.plan.families is None else self.plan.families)
         turns = ((name, turn) for turn in range(_TRIES * self.plan.prompts) for name in names)
         answer = Completion(text="", model="code", origin="computed", labelled_by="computation")
         for name, turn in islice(turns, _TRIES * self.plan.prompts):
-            answers = FAMILIES[name](Draws(self.seed, f"{name} {turn}", "family"))
+            answers = FAMILIES[name](Draws(self.context.seed, f"{name} {turn}", "family"))
             if len(answers.correct) > 1 and len(answers.wrong) >= assembly.REJECTED:
                 row = Prompt(text="", source="families", file=name, row=turn, category=name)
                 yield self._question(answers, row, answer)
 
-    def _question(self, answers: AnswerSet, row: Prompt, answer: Completion) -> Prompt:
+    def _question(self, answers: AnswerSet, row: Prompt, answer: Completion) -> Candidate:
         """The narrowed question travels as a later turn, so the leak check reads it too."""
         id = text_id(answers.prompt)
-        draws = Draws(self.seed, id, "answers")
+        draws = Draws(self.context.seed, id, "answers")
         correct = draws.shuffled(answers.correct)[:_MOST_CORRECT]
         wrong = draws.shuffled(answers.wrong)[:_MOST_WRONG]
         replies = (
@@ -73,24 +81,16 @@ class Ties:
             *(replace(answer, text=text, label="right") for text in correct),
             *(replace(answer, text=text, label="wrong") for text in wrong),
         )
-        return replace(
-            row,
-            id=id,
-            text=answers.prompt,
-            posed=answers.prompt,
-            later_turns=(answers.ref_prompt,),
-            subset=NAME,
-            completions=replies,
+        row = replace(row, id=id, text=answers.prompt, later_turns=(answers.ref_prompt,))
+        return Candidate(**vars(row), subset=self.context.name, posed=row.text, completions=replies)
+
+    def offers(self, prompt: Candidate) -> list[Offer] | Drop:
+        """Both rows have the first question's `prompt_id`, and so its split."""
+        narrowed, *others = prompt.completions or ()
+        right, wrong = ([one for one in others if one.label == label] for label in ("right", "wrong"))
+        number = int(prompt.id[:12], 16)
+        ref = assembly.make(
+            replace(prompt, text=str(narrowed.asked), posed=str(narrowed.asked)), [narrowed], wrong
         )
-
-
-def pair(prompt: Prompt) -> Offer:
-    """Both rows have the first question's `prompt_id`, and so its split."""
-    narrowed, *others = prompt.completions or ()
-    right, wrong = ([one for one in others if one.label == label] for label in ("right", "wrong"))
-    number = int(prompt.id[:12], 16)
-    ref = assembly.make(
-        replace(prompt, text=str(narrowed.asked), posed=narrowed.asked), [narrowed], wrong
-    )
-    tied = assembly.make(prompt, right, wrong)
-    return Offer((replace(ref, id=f"ref:{number}"), replace(tied, id=f"tied:{number}")))
+        tied = assembly.make(prompt, right, wrong)
+        return [Offer((replace(ref, id=f"ref:{number}"), replace(tied, id=f"tied:{number}")))]

@@ -1,140 +1,121 @@
-"""Turning the ingested pool into the prompts that each subset will use."""
+"""Turns the pool into the prompts that each subset will use."""
 
-from collections.abc import Sequence
-from functools import lru_cache, partial
-from itertools import accumulate
+from dataclasses import dataclass
 
 import pyarrow as pa
 
-from rewardsmith.curation import decisions, duplicates, screen, selection
+from rewardsmith.curation import annotate, screen, selection
 from rewardsmith.curation.annotate import Annotators
 from rewardsmith.curation.selection import Needs
 from rewardsmith.models.client import Client
-from rewardsmith.models.client import tally as tally_of
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.recipe import Curation
-from rewardsmith.schemas.records import Drop, Prompt
+from rewardsmith.schemas.records import Candidate, Drop, Prompt
+from rewardsmith.schemas.statistics import Statistics
 from rewardsmith.sources.places import place_of
-from rewardsmith.storage.shards import Output, Shard, Stage, Task
-from rewardsmith.subsets.roster import Subsets
-from rewardsmith.transforms.shards import MapShards, Regroup
+from rewardsmith.subsets.roster import PoolSubsets
+from rewardsmith.transforms.base import Batch, Transform
+from rewardsmith.transforms.regroup import Regroup, with_members
 
 
-class FindSharedKeys(Regroup):
-    """The first half of deduplication: which prompts share a MinHash band, an id or an opening."""
-
-    def __init__(self, tasks: Sequence[Task], rules: Curation, stage: Stage) -> None:
-        starts = list(accumulate((task.source.rows for task in tasks), initial=0))
-        buckets = duplicates.bucket_count(starts[-1])
-        by_name = {task.name: start for task, start in zip(tasks, starts, strict=False)}
-        keys = partial(duplicates.keys_of, starts=by_name, rules=rules, buckets=buckets)
-        super().__init__(keys, partial(duplicates.shared_keys, rules=rules), stage, buckets)
-
-
-class ChooseSurvivors(Regroup):
-    """The second half: confirms the candidates against the prompts in `tasks`, and decides."""
-
-    def __init__(self, tasks: Sequence[Task], rules: Curation, stage: Stage) -> None:
-        super().__init__(_whole_shard, partial(duplicates.decide, tasks=tasks, rules=rules), stage)
-
-
-def _whole_shard(shard: Shard) -> pa.Table:
-    return shard.table
-
-
-class ApplyDecisions(MapShards):
-    """Carries a global step's decisions back to the rows. `otherwise` drops all the others."""
-
-    def __init__(self, decided: Output, otherwise: Drop | None = None) -> None:
-        super().__init__(_apply, decided.stage if decided.markers else None, otherwise)
-
-
-@lru_cache(maxsize=1)
-def _decided(stage: Stage) -> pa.Table:
-    return stage.read("00000")
-
-
-def _apply(shard: Shard, stage: Stage | None, otherwise: Drop | None) -> Shard:
-    return decisions.apply(shard, _decided(stage) if stage else decisions.table([], []), otherwise)
-
-
-class Curate(MapShards):
+@dataclass(eq=False, repr=False)
+class Curate(Transform):
     """Applies the rules that judge each prompt by itself."""
 
-    def __init__(self, rules: Curation) -> None:
-        super().__init__(curate, rules)
+    rules: Curation
+
+    def fingerprint(self) -> object:
+        later = {"not_in", "quality", "domain", "shortlist"}
+        return self.rules.model_dump(mode="json", exclude=later)
+
+    def process(self, batch: Batch) -> Batch:
+        results = []
+        for row in batch.table.select(["text", "date", "needs", "file", "line", "row"]).to_pylist():
+            place = place_of(row["file"], row["line"], row["row"])
+            if stale := screen.check_date(row["date"], self.rules, place):
+                results.append(screen.Screened(stale))
+            else:
+                results.append(screen.check_text(row["text"], row["needs"], self.rules))
+        table = arrow.with_column(batch.table, "language", [found.language for found in results])
+        return batch.with_table(arrow.with_column(table, "drop", [found.drop for found in results]))
 
 
-def curate(shard: Shard, rules: Curation) -> Shard:
-    results = []
-    for row in shard.table.select(["text", "date", "needs", "file", "line", "row"]).to_pylist():
-        stale = screen.check_date(
-            row["date"], rules, place_of(row["file"], row["line"], row["row"])
-        )
-        results.append(
-            screen.Screened(stale) if stale else screen.check_text(row["text"], row["needs"], rules)
-        )
-    table = arrow.with_column(shard.table, "language", [result.language for result in results])
-    table = arrow.with_column(table, "drop", [result.drop for result in results])
-    return shard.holding(table)
-
-
+@dataclass(eq=False, repr=False)
 class Shortlist(Regroup):
-    def __init__(self, needs: Needs, factor: int, seed: int, stage: Stage) -> None:
-        keys = partial(selection.shortlist_keys, needs=needs, factor=factor, seed=seed)
-        super().__init__(keys, partial(selection.shortlist, needs=needs, factor=factor), stage)
+    """Draws the prompts that models will read: `factor` times as many as the subsets need."""
+
+    needs: Needs
+    factor: int
+    seed: int
+
+    def keys(self, batch: Batch) -> pa.Table:
+        return selection.shortlist_keys(with_members(batch), self.needs, self.factor, self.seed)
+
+    def combine(self, keys: pa.Table) -> pa.Table:
+        return selection.shortlist(keys, self.needs, self.factor)
 
 
-class Annotate(MapShards):
+@dataclass(eq=False, repr=False)
+class _Annotating(Transform):
+    rules: Curation
+    client: Client
+
+    @property
+    def uses_models(self) -> bool:
+        return True
+
+    def fingerprint(self) -> object:
+        return [super().fingerprint(), annotate.models_of(self.rules, self.client.cache_root)]
+
+
+class Annotate(_Annotating):
     """Scores quality, drops what is below the minimum, and names a domain."""
 
-    uses_models = True
+    @property
+    def shares_limits(self) -> bool:
+        return self.client.has_limits(self.rules.judges())
 
-    def __init__(self, rules: Curation, client: Client) -> None:
-        super().__init__(_annotate, rules, client)
-        self.one_at_a_time = client.has_limits(rules.judges())
+    def process(self, batch: Batch) -> Batch:
+        annotators, texts = Annotators(self.rules, self.client), batch.table["text"].to_pylist()
+        quality = annotators.quality(texts)
+        drops = [*map(self._drop, quality)]
+        good = [row for row, drop in enumerate(drops) if drop is None]
+        domains = annotators.domains([texts[row] for row in good]) if good else []
+        table = arrow.with_column(arrow.with_column(batch.table, "quality", quality), "drop", drops)
+        table = arrow.with_cells(table, "domain", dict(zip(good, domains, strict=True)))
+        return batch.with_table(table, Statistics(calls=annotators.calls))
 
-
-def _annotate(shard: Shard, rules: Curation, client: Client) -> Shard:
-    annotators, texts = Annotators(rules, client), shard.table["text"].to_pylist()
-    quality = annotators.quality(texts)
-    drops = [
-        Drop("quality_unknown", "the judge gave no rating")
-        if score is None
-        else Drop("low_quality", f"{score:.2f}, under {rules.quality.minimum}")
-        if score < rules.quality.minimum
-        else None
-        for score in quality
-    ]
-    good = [i for i, drop in enumerate(drops) if drop is None]
-    domains = annotators.domains([texts[i] for i in good]) if good else []
-    table = arrow.with_column(arrow.with_column(shard.table, "quality", quality), "drop", drops)
-    table = arrow.with_cells(table, "domain", dict(zip(good, domains, strict=True)))
-    return shard.holding(table, tally_of(annotators.calls))
+    def _drop(self, quality: float | None) -> Drop | None:
+        if quality is None:
+            return Drop("quality_unknown", "the judge gave no rating")
+        least = self.rules.quality.minimum
+        return Drop("low_quality", f"{quality:.2f}, under {least}") if quality < least else None
 
 
-class Select(Regroup):
-    uses_models = True
+@dataclass(eq=False, repr=False)
+class Select(_Annotating, Regroup):
+    """Gives each prompt to at most one subset, with a spread over topics."""
 
-    def __init__(self, needs: Needs, rules: Curation, client: Client, stage: Stage) -> None:
-        choose = partial(_select, needs=needs, rules=rules, client=client)
-        super().__init__(partial(selection.selection_keys, seed=client.seed), choose, stage)
+    needs: Needs
 
+    def keys(self, batch: Batch) -> pa.Table:
+        return selection.selection_keys(with_members(batch), self.client.seed)
 
-def _select(keys: pa.Table, needs: Needs, rules: Curation, client: Client) -> pa.Table:
-    return selection.select(keys, needs, Annotators(rules, client).encoder, client.seed)
-
-
-class Pose(MapShards):
-    """Lets each prompt's subset put it into the words that the models will see."""
-
-    def __init__(self, subsets: Subsets) -> None:
-        super().__init__(_pose, subsets)
+    def combine(self, keys: pa.Table) -> pa.Table:
+        encoder = Annotators(self.rules, self.client).encoder
+        return selection.select(keys, self.needs, encoder, self.client.seed)
 
 
-def _pose(shard: Shard, subsets: Subsets) -> Shard:
-    prompts = arrow.from_table(Prompt, shard.table)
-    posed = [
-        prompt if prompt.drop else subsets[str(prompt.subset)].pose(prompt) for prompt in prompts
-    ]
-    return shard.holding(arrow.to_table(Prompt, posed))
+@dataclass(eq=False, repr=False)
+class Pose(Transform):
+    """Turns selected prompts into `Candidate`s, in the words that the models will see."""
+
+    subsets: PoolSubsets
+
+    def process(self, batch: Batch) -> Batch:
+        candidates = []
+        names = batch.table["subset"].to_pylist()
+        for prompt, name in zip(arrow.from_table(Prompt, batch.table), names, strict=True):
+            candidate = Candidate(**vars(prompt), subset=name or "", posed=prompt.text)
+            candidates.append(candidate if prompt.drop else self.subsets[name].pose(candidate))
+        return batch.with_table(arrow.to_table(Candidate, candidates))

@@ -1,72 +1,126 @@
-"""Checking shards against the evals."""
+"""Checks rows against the evals."""
 
+import warnings
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.decontam import rows
+from rewardsmith.decontam import detector, references, rows
 from rewardsmith.decontam.rows import Index
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.records import Drop, Scanned
-from rewardsmith.storage.shards import Shard
-from rewardsmith.transforms.shards import MapShards
+from rewardsmith.schemas.settings import validated
+from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.statistics import Statistics
+from rewardsmith.sources.extract import UNREADABLE
+from rewardsmith.sources.places import Given, as_list
+from rewardsmith.sources.reader import read_values
+from rewardsmith.transforms.base import Batch, Transform
+from rewardsmith.transforms.rows import RowTransform
 
 
-class Decontaminate(MapShards):
-    """Drops the prompts that are contaminated or suspect, and keeps their matches as evidence."""
+@dataclass(eq=False, repr=False)
+class Decontaminate(RowTransform):
+    """Drops the rows that hold an item of an eval, or that cannot be read.
 
-    def __init__(self, index: Index, mode: Mode, policy: Policy) -> None:
-        super().__init__(_decontaminate, index, mode, policy)
-        self.uses_models = mode != "lexical"
+    The evals are read when the transform is made, and travel to the workers with it.
+
+    Args:
+        against: One eval or several, each a path, a preset's name or an object such as a `Dataset`.
+        field: The column to check. By default every text of a row is checked, as in an audit.
+        mode: `lexical` finds copies, `full` also rewrites, and `exhaustive` embeds every row.
+        threshold: The score from which a match is contaminated. The default is 0.8.
+        suspect: The score from which a match is suspect. The default is 0.5.
+        drop_suspects: Whether a suspect row is dropped too.
+        dropped: Whether to give the dropped rows with their evidence, in place of the kept ones.
+
+    Example:
+        clean = rows | Decontaminate(against="gsm8k.jsonl", field="prompt", mode="lexical")
+    """
+
+    against: Given | Iterable[Given] | Index
+    field: str | None = None
+    _: KW_ONLY
+    mode: Mode = "full"
+    threshold: float | None = None
+    suspect: float | None = None
+    drop_suspects: bool = False
+    dropped: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        detector.check_mode(self.mode)
+        self._policy = validated(Policy, threshold=self.threshold, suspect=self.suspect)
+        if not isinstance(self.against, Index):
+            evals = references.load([*map(Source.parse, as_list(self.against))])
+            for warning in evals.warnings:
+                warnings.warn(warning, stacklevel=3)
+            self.against = Index.of(evals, embeds=self.uses_models)
+        self._index = self.against
+
+    @property
+    def uses_models(self) -> bool:
+        return self.mode != "lexical"
+
+    def read(self, values: Sequence[Any]) -> pa.Table:
+        """A row that cannot be read may hold a leak. Any other is checked, prompt or not."""
+        table = read_values(values, "strings", field=self.field)
+        is_unreadable = pc.equal(pc.struct_field(table["drop"], "reason"), UNREADABLE)
+        is_lost = pc.and_(is_unreadable, table["strings"].is_null())
+        return arrow.with_column(table, "drop", pc.if_else(is_lost, table["drop"], None))
+
+    def process(self, batch: Batch) -> Batch:
+        findings = rows.scan(batch.table, self._index, self.mode)
+        judged = {row: self._policy.apply(evidence) for row, evidence in findings.evidence.items()}
+        dropping = ("contaminated", "suspect")[: 1 + self.drop_suspects]
+        drops, leaks = {}, Counter[str]()
+        for row, matches in judged.items():
+            if (best := matches[0]).verdict in dropping:
+                evidence = (
+                    f"{best.eval} item {best.reference_id}: {best.kind} match, score "
+                    f"{best.score:.2f} in the {best.method} check"
+                )
+                drops[row] = Drop(best.verdict, evidence)
+                leaks.update({match.eval for match in matches if match.verdict in dropping})
+        table = arrow.with_cells(arrow.with_cells(batch.table, "matches", judged), "drop", drops)
+        return batch.with_table(table, findings.statistics, Statistics(leaks=leaks))
 
 
-def _decontaminate(shard: Shard, index: Index, mode: Mode, policy: Policy) -> Shard:
-    findings = rows.scan(shard.table, index, mode)
-    judged = {row: policy.apply(evidence) for row, evidence in findings.evidence.items()}
-    drops, hits = {}, Counter[str]()
-    for row, (best, *others) in judged.items():
-        if best.verdict != "clean":
-            evidence = (
-                f"{best.eval} item {best.reference_id}: {best.kind} match, score {best.score:.2f} "
-                f"in the {best.method} check"
-            )
-            drops[row] = Drop(best.verdict, evidence)
-            hits.update(
-                {f"hits/{match.eval}" for match in (best, *others) if match.verdict != "clean"}
-            )
-    table = arrow.with_cells(arrow.with_cells(shard.table, "matches", judged), "drop", drops)
-    return shard.holding(table, findings.tally | hits)
+@dataclass(eq=False, repr=False)
+class FindLeaks(Transform):
+    """Turns `Audited` rows into `Scanned` rows: evidence and its texts, without verdicts."""
 
+    index: Index
+    mode: Mode
+    embeds_replies: bool
 
-class FindLeaks(MapShards):
-    """Turns `Prompt` rows into `Scanned` rows: evidence and its texts, without verdicts."""
+    @property
+    def uses_models(self) -> bool:
+        return self.mode != "lexical"
 
-    def __init__(self, index: Index, mode: Mode, embeds_replies: bool) -> None:
-        super().__init__(_find_leaks, index, mode, embeds_replies)
-        self.uses_models = mode != "lexical"
-
-
-def _find_leaks(shard: Shard, index: Index, mode: Mode, embeds_replies: bool) -> Shard:
-    source = shard.table
-    findings = rows.scan(source, index, mode, embeds_replies)
-    # A row that a build would skip, such as a follow-up turn, is still checked if it has text.
-    unchecked = np.flatnonzero(~findings.checked).tolist()
-    causes = source["drop"].take(pa.array(unchecked, pa.int64())).to_pylist()
-    found = sorted(findings.evidence)
-    listed = rows.texts_of(source.take(pa.array(found, pa.int64())))
-    by_row: dict[int, list[str]] = {row: [] for row in found}
-    for owner, text in zip(listed["row"].to_pylist(), listed["text"].to_pylist(), strict=True):
-        by_row[found[owner]].append(text)
-    is_listed = ~findings.checked
-    is_listed[found] = True
-    columns = {
-        name: pc.if_else(is_listed, source[name], None).combine_chunks()
-        for name in ("row", "line", "source_id")
-    }
-    table = arrow.from_columns(Scanned, columns, len(source))
-    table = arrow.with_cells(table, "drop", dict(zip(unchecked, causes, strict=True)))
-    table = arrow.with_cells(arrow.with_cells(table, "texts", by_row), "matches", findings.evidence)
-    return shard.holding(table, findings.tally | {"rows/listed": int(is_listed.sum())})
+    def process(self, batch: Batch) -> Batch:
+        source = batch.table
+        findings = rows.scan(source, self.index, self.mode, self.embeds_replies)
+        # A row that a build would skip, such as a follow-up turn, is still checked if it has text.
+        unchecked = np.flatnonzero(~findings.checked).tolist()
+        causes = source["drop"].take(pa.array(unchecked, pa.int64())).to_pylist()
+        found = sorted(findings.evidence)
+        listed = rows.texts_of(source.take(pa.array(found, pa.int64())))
+        texts: dict[int, list[str]] = {row: [] for row in found}
+        for owner, text in zip(listed["row"].to_pylist(), listed["text"].to_pylist(), strict=True):
+            texts[found[owner]].append(text)
+        is_listed = ~findings.checked
+        is_listed[found] = True
+        places = ("row", "line", "source_id")
+        columns = {name: pc.if_else(is_listed, source[name], None) for name in places}
+        table = arrow.from_columns(Scanned, columns, len(source))
+        table = arrow.with_cells(table, "drop", dict(zip(unchecked, causes, strict=True)))
+        table = arrow.with_cells(table, "texts", texts)
+        table = arrow.with_cells(table, "matches", findings.evidence)
+        return batch.with_table(table, findings.statistics, Statistics(findings=is_listed.sum()))

@@ -1,6 +1,8 @@
-"""Bringing rows in."""
+"""Gives rows their ids, and drops rows by them."""
 
+from collections import Counter
 from collections.abc import Mapping, Set
+from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,74 +11,67 @@ from rewardsmith.curation import privacy
 from rewardsmith.curation.screen import ISO_DATE
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Drop
-from rewardsmith.storage.shards import Shard, kept_rows
+from rewardsmith.schemas.statistics import Statistics
+from rewardsmith.storage.shards import kept_rows
 from rewardsmith.text.hashing import text_id
-from rewardsmith.transforms.shards import MapShards
+from rewardsmith.transforms.base import Batch, Transform
 
 _MASKED = "private data was masked"
 
 
-class MaskPrivateData(MapShards):
-    """Goes before `Identify`, since the id of an unmasked text would give a phone number away."""
+@dataclass(eq=False, repr=False)
+class Identify(Transform):
+    """Gives each row the id of its text, and notes its source's dates."""
 
-    def __init__(self) -> None:
-        super().__init__(_mask)
+    masks: bool = False
+    """Whether private data is masked first. The id of an unmasked text would give it away."""
+
+    def process(self, batch: Batch) -> Batch:
+        table = _masked(batch.table) if self.masks else batch.table
+        ids = [text_id(text) if text else "" for text in table["text"].to_pylist()]
+        kept, source = kept_rows(table), table["source"][0].as_py()
+        dates = kept["date"].filter(pc.match_substring_regex(kept["date"], ISO_DATE))
+        counted = Statistics(
+            dates={source: set(filter(None, pc.min_max(dates).as_py().values()))},
+            undated=Counter({source: len(kept) - len(dates)}),
+            repaired=len(pc.indices_nonzero(pc.not_equal(table["repair"], _MASKED))),
+        )
+        return batch.with_table(arrow.with_column(table, "id", ids), counted)
 
 
-def _mask(shard: Shard) -> Shard:
+def _masked(table: pa.Table) -> pa.Table:
     masked = {
-        i: privacy.mask(text, found)
-        for i, text in enumerate(shard.table["text"].to_pylist())
+        row: privacy.mask(text, found)
+        for row, text in enumerate(table["text"].to_pylist())
         if (found := privacy.find(text))
     }
-    table = arrow.with_cells(shard.table, "text", masked)
-    return shard.holding(arrow.with_cells(table, "repair", dict.fromkeys(masked, _MASKED)))
+    table = arrow.with_cells(table, "text", masked)
+    return arrow.with_cells(table, "repair", dict.fromkeys(masked, _MASKED))
 
 
-class Identify(MapShards):
-    """Gives each row the id of its text, and notes each source's dates."""
-
-    def __init__(self) -> None:
-        super().__init__(_identify)
-
-
-def _identify(shard: Shard) -> Shard:
-    ids = [text_id(text) if text else "" for text in shard.table["text"].to_pylist()]
-    table = arrow.with_column(shard.table, "id", ids)
-    kept = kept_rows(table)
-    dates = kept["date"].filter(pc.match_substring_regex(kept["date"], ISO_DATE))
-    source = table["source"][0].as_py()
-    tally = {f"dates/{day}/{source}": 1 for day in pc.min_max(dates).as_py().values() if day}
-    tally[f"undated/{source}"] = len(kept) - len(dates)
-    tally["rows/repaired"] = len(pc.indices_nonzero(pc.not_equal(table["repair"], _MASKED)))
-    return shard.holding(table, tally)
-
-
-class KeepOut(MapShards):
+@dataclass(eq=False, repr=False)
+class Exclude(Transform):
     """Drops the prompts that `drops` names by id."""
 
-    def __init__(self, drops: Mapping[str, Drop]) -> None:
-        super().__init__(_keep_out, drops)
+    drops: Mapping[str, Drop]
+
+    def process(self, batch: Batch) -> Batch:
+        ids = enumerate(batch.table["id"].to_pylist())
+        named = {row: self.drops[id] for row, id in ids if id in self.drops}
+        return batch.with_table(arrow.with_cells(batch.table, "drop", named))
 
 
-def _keep_out(shard: Shard, drops: Mapping[str, Drop]) -> Shard:
-    ids = enumerate(shard.table["id"].to_pylist())
-    own = {i: drops[id] for i, id in ids if id in drops}
-    return shard.holding(arrow.with_cells(shard.table, "drop", own))
-
-
-class KeepAnswersTo(MapShards):
+@dataclass(eq=False, repr=False)
+class KeepAnswersTo(Transform):
     """Drops the recorded answers whose prompt is not one of `ids`."""
 
-    def __init__(self, ids: Set[str]) -> None:
-        super().__init__(_keep_answers_to, sorted(ids))
+    ids: Set[str]
 
-
-def _keep_answers_to(shard: Shard, ids: list[str]) -> Shard:
-    is_wanted = pc.is_in(shard.table["id"], pa.array(ids, pa.string())).to_pylist()
-    has_answer = shard.table["completions"].is_valid().to_pylist()
-    drops = [
-        Drop("no_answer") if not answered else None if wanted else Drop("prompt_not_selected")
-        for wanted, answered in zip(is_wanted, has_answer, strict=True)
-    ]
-    return shard.holding(arrow.with_column(shard.table, "drop", drops))
+    def process(self, batch: Batch) -> Batch:
+        has_answer = batch.table["completions"].is_valid().to_pylist()
+        unwanted = Drop("prompt_not_selected")
+        drops = [
+            Drop("no_answer") if not answered else None if id in self.ids else unwanted
+            for id, answered in zip(batch.table["id"].to_pylist(), has_answer, strict=True)
+        ]
+        return batch.with_table(arrow.with_column(batch.table, "drop", drops))

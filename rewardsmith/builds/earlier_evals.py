@@ -13,10 +13,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rewardsmith.decontam import detector, references
+from rewardsmith.decontam import references
+from rewardsmith.decontam.rows import Index
 from rewardsmith.decontam.references import Evals
 from rewardsmith.errors import InputError
-from rewardsmith.pipelines.preflight import Preflight
+from rewardsmith.builds.resources import Resources
 from rewardsmith.recipes import load
 from rewardsmith.recipes.variables import VARIABLE, Variables
 from rewardsmith.release import layout, origin, replay
@@ -119,13 +120,11 @@ def _find(
     return next(filter(None, named), None) or next(filter(None, stored), None)
 
 
-def _with(ready: Preflight, more: Evals, work: WorkFolder) -> Preflight:
+def _with(resources: Resources, more: Evals, work: WorkFolder) -> Resources:
     evals = Evals(
-        [*ready.evals.references, *more.references], [*ready.evals.records, *more.records], []
+        [*resources.evals.references, *more.references], [*resources.evals.records, *more.records], []
     )
-    index = replace(ready.index, references_url=evals.store(work))
-    identity = detector.fingerprint(index.references_url, detector.revisions())
-    return replace(ready, evals=evals, index=index, detector=identity)
+    return replace(resources, evals=evals, index=Index.of(evals, embeds=True, work=work))
 
 
 def _carried(
@@ -154,9 +153,9 @@ def _refuse(base: Release, names: list[str]) -> None:
     )
 
 
-def in_force(base: Release, ready: Preflight, work: WorkFolder, folder: str) -> Preflight:
-    """`ready`, with the evals of `base` and of all before it that the recipe does not list."""
-    chain, own = _chain(base, work), ready.evals.records
+def in_force(base: Release, resources: Resources, work: WorkFolder, folder: str) -> Resources:
+    """`resources`, with the evals of `base` and of all before it that the recipe does not list."""
+    chain, own = _chain(base, work), resources.evals.records
     held, names, wanted = {*map(_digests, own)}, {one.name for one in own}, []
     for manifest in (release.manifest for release in chain):
         for record in _evals(manifest):
@@ -170,19 +169,19 @@ def in_force(base: Release, ready: Preflight, work: WorkFolder, folder: str) -> 
     earlier = base.manifest.extends
     if lost := [f"{n} (of {one.version})" for one in earlier for n in one.hits if n not in names]:
         _refuse(base, lost)
-    return _with(ready, _carried(wanted, chain, work, folder), work) if wanted else ready
+    return _with(resources, _carried(wanted, chain, work, folder), work) if wanted else resources
 
 
 def as_built(
     release: Release,
     base: Release | None,
-    ready: Preflight,
+    resources: Resources,
     stored: WorkFolder,
     fresh: WorkFolder,
     folder: str,
-) -> Preflight:
-    """For a rebuild: `ready`, with the earlier evals that the release was checked against."""
-    chain, names = _chain(base, stored) if base else [], {one.name for one in ready.evals.records}
+) -> Resources:
+    """For a rebuild: `resources`, with the earlier evals that the release was checked against."""
+    chain, names = _chain(base, stored) if base else [], {one.name for one in resources.evals.records}
     earlier = {_digests(record) for one in chain for record in _evals(one.manifest)}
     own = (one for one in _evals(release.manifest) if not one.is_inherited)
     wanted = [one for one in own if one.name not in names and _digests(one) in earlier]
@@ -190,4 +189,4 @@ def as_built(
         more = _carried(wanted, [release, *chain], stored, folder)
     except InputError as error:
         raise InputError(f"{error}\nFor a rebuild, put each in the --inputs folder.") from error
-    return _with(ready, more, fresh) if wanted else ready
+    return _with(resources, more, fresh) if wanted else resources

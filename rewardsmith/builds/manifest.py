@@ -8,8 +8,8 @@ from statistics import median_low
 from rewardsmith.curation import screen
 from rewardsmith.decontam.rows import prompts_seen
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.pipelines import needle_stages
-from rewardsmith.pipelines.stages import Stages
+from rewardsmith.needles import haystacks
+from rewardsmith.builds.state import Build
 from rewardsmith.release import splits
 from rewardsmith.release.content import Content
 from rewardsmith.release.layout import REVIEWS
@@ -29,40 +29,38 @@ from rewardsmith.schemas.manifest import (
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Item
 from rewardsmith.shortcuts import gate
-from rewardsmith.storage import ledger
-from rewardsmith.subsets import ties
 from rewardsmith.text.repetition import words_of
 from rewardsmith.version import __version__
 
 _DATED = {"prompts": "ingest", "long answers": "ingest_long"}
 
 
-def _dated(record: InputRecord, stages: Stages) -> InputRecord:
-    if not (ingested := stages.outputs.get(_DATED.get(record.role, ""))):
+def _dated(record: InputRecord, build: Build) -> InputRecord:
+    if not (ingested := build.outputs.get(_DATED.get(record.role, ""))):
         return record
-    ends = (key.split("/", 1) for key in ingested.tally("dates"))
-    days = [day for day, source in ends if source == record.name]
+    days = ingested.statistics.dates.get(record.name, ())
     record.first_date, record.last_date = min(days, default=None), max(days, default=None)
-    record.undated = ingested.tally("undated").get(record.name, 0)
+    record.undated = ingested.statistics.undated[record.name]
     return record
 
 
-def _decontamination(stages: Stages) -> DecontaminationRecord:
-    checks = {name: output for name, output in stages.outputs.items() if output.tally("seen")}
-    hits = sum((Counter(output.tally("hits")) for output in checks.values()), Counter[str]())
+def _decontamination(build: Build) -> DecontaminationRecord:
+    counted = {name: output.statistics for name, output in build.outputs.items()}
+    hits = sum((statistics.leaks for statistics in counted.values()), Counter[str]())
     return DecontaminationRecord(
-        **stages.recipe.decontamination.model_dump(),
-        prompts_seen={name: prompts_seen(output.tally("seen")) for name, output in checks.items()},
-        hits={record.name: hits[record.name] for record in stages.ready.evals.records},
+        **build.recipe.decontamination.model_dump(),
+        prompts_seen={name: prompts_seen(s) for name, s in counted.items() if s.checked.total()},
+        hits={record.name: hits[record.name] for record in build.resources.evals.records},
     )
 
 
-def _chat_models(stages: Stages) -> list[ModelRecord]:
+def _chat_models(build: Build) -> list[ModelRecord]:
     """A generator that no prompt needed is left out."""
-    generated, cache = stages.outputs.get("generate"), CallCache(stages.ready.client.cache_root)
-    sampled = generated.tally("generators") if generated else {}
-    loads = [load for subset in stages.ready.subsets.values() for load in subset.loads()]
-    loads += needle_stages.loads(stages.recipe)
+    generated, cache = build.outputs.get("generate"), CallCache(build.resources.client.cache_root)
+    sampled = generated.statistics.generators if generated else ()
+    loads = [load for subset in build.resources.subsets.values() for load in subset.loads()]
+    if needles := build.recipe.needles:
+        loads += haystacks.loads(needles, build.recipe.twin_judges())
     records = (
         cache.record(load.model, load.role)
         for load in loads
@@ -78,24 +76,23 @@ def _by_subset(items: Iterable[Item]) -> dict[str, list[Item]]:
     return found
 
 
-def _review(stages: Stages, subset: str) -> ReviewRecord | None:
-    if not (reviews := stages.ready.reviews):
+def _review(build: Build, subset: str) -> ReviewRecord | None:
+    if not (reviews := build.resources.reviews):
         return None
-    balanced = (out for name, out in stages.outputs.items() if name.startswith("balance"))
-    items = [*ledger.items_in(table for output in balanced for table in output.tables())]
+    items = [item for row in build.balanced() for item in row.items]
     gone: list[Decision] = []
-    if base := stages.base:
+    if base := build.base:
         items += (item for _, item in base.items())
         gone = decisions.parse(base.bytes(REVIEWS), REVIEWS)
     disputed = [one.key for one in gone if (one.subset, one.verdict) == (subset, "dispute")]
     return decisions.measure(reviews, (i for i in items if i.subset == subset), disputed)
 
 
-def _subsets(stages: Stages, recipe: Recipe, content: Content) -> list[SubsetRecord]:
+def _subsets(build: Build, recipe: Recipe, content: Content) -> list[SubsetRecord]:
     tables = (part.read() for part in content.parts if part.config == "default")
     items = _by_subset(item for table in tables for item in arrow.from_table(Item, table))
-    before = {one.name: one for one in stages.base.manifest.subsets} if stages.base else {}
-    plans, made = recipe.subsets.plans(), stages.ready.subsets
+    before = {one.name: one for one in build.base.manifest.subsets} if build.base else {}
+    plans, made = recipe.subsets.plans(), build.resources.subsets
     waivers = {n: {b.name: b.waiver for b in s.baselines if b.waiver} for n, s in before.items()}
     waivers |= {name: {str(k): why for k, why in p.waive.items()} for name, p in plans.items()}
     baselines = gate.baselines(items, waivers)
@@ -104,9 +101,7 @@ def _subsets(stages: Stages, recipe: Recipe, content: Content) -> list[SubsetRec
             name=name,
             description=made[name].describe(" ".join(item.labelled_by for item in own))
             if name in made
-            else before[name].description
-            if name in before
-            else ties.DESCRIPTION,
+            else before[name].description,
             prompts=max(one[name].prompts for one in (plans, before) if name in one),
             items=len(own),
             labelled_by=Counter(sorted(item.labelled_by for item in own)),
@@ -114,18 +109,18 @@ def _subsets(stages: Stages, recipe: Recipe, content: Content) -> list[SubsetRec
             mixed=sum(len(set(item.models)) > 1 for item in own),
             rejected_origins=Counter(sorted(o for i in own for o in i.origins[i.num_correct :])),
             baselines=baselines[name],
-            review=_review(stages, name),
+            review=_review(build, name),
         )
         for name, own in items.items()
     ]
 
 
-def _needles(stages: Stages, recipe: Recipe, content: Content) -> NeedleRecord | None:
+def _needles(build: Build, recipe: Recipe, content: Content) -> NeedleRecord | None:
     kinds = {
         c: sorted(kind for (kind,) in content.values(c, "kind")) for c in splits.NEEDLE_CONFIGS
     }
-    before = stages.base.manifest.needles if stages.base else None
-    grids = [one for one in (stages.recipe.needles, before) if one]
+    before = build.base.manifest.needles if build.base else None
+    grids = [one for one in (build.recipe.needles, before) if one]
     if not grids:
         return None
     lengths = sorted({length for grid in grids for length in grid.lengths})
@@ -162,7 +157,7 @@ def _inherit(manifest: Manifest, base: Manifest, is_adding: bool) -> None:
 
 
 def manifest_of(
-    stages: Stages, recipe: Recipe, content: Content, version: str, basis: str
+    build: Build, recipe: Recipe, content: Content, version: str, basis: str
 ) -> Manifest:
     """Without its files' digests, which writing adds. `recipe` is the whole one."""
     manifest = Manifest(
@@ -174,22 +169,22 @@ def manifest_of(
         content_digest=content.digest,
         files={},
         splits=content.splits,
-        subsets=_subsets(stages, recipe, content),
-        needles=_needles(stages, recipe, content),
-        inputs=[_dated(record, stages) for record in stages.ready.inputs],
-        models=[*_chat_models(stages), *stages.ready.models],
-        funnel=stages.funnel,
+        subsets=_subsets(build, recipe, content),
+        needles=_needles(build, recipe, content),
+        inputs=[_dated(record, build) for record in build.resources.inputs],
+        models=[*_chat_models(build), *build.resources.models],
+        funnel=build.funnel,
         freshness=screen.freshness(recipe.curation),
-        decontamination=_decontamination(stages),
+        decontamination=_decontamination(build),
         dev_share=recipe.dev_share,
         canary=str(uuid.uuid5(uuid.NAMESPACE_OID, f"{recipe.name} {content.digest}")),
         authors=list(recipe.authors),
         citation=recipe.citation,
-        errata=stages.errata,
+        errata=build.errata,
         basis=basis,
-        code=stages.ready.code,
+        code=build.resources.code,
     )
-    if stages.base:
-        is_adding = bool(stages.recipe.subsets.plans() or stages.recipe.needles)
-        _inherit(manifest, stages.base.manifest, is_adding)
+    if build.base:
+        is_adding = bool(build.recipe.subsets.plans() or build.recipe.needles)
+        _inherit(manifest, build.base.manifest, is_adding)
     return manifest

@@ -12,7 +12,7 @@ from rewardsmith.decontam import references
 from rewardsmith.errors import InputError
 from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.pipelines.published_recipes import risk
+from rewardsmith.builds.published_recipes import risk
 from rewardsmith.recipes import load, variables
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release import layout, origin

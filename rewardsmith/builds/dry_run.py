@@ -4,39 +4,39 @@ import math
 from collections.abc import Iterator
 
 from rewardsmith.models.estimates import SHORT_REPLY, DryRun, Usage, dry_run
-from rewardsmith.pipelines import needle_stages
-from rewardsmith.pipelines.preflight import Preflight
+from rewardsmith.needles import haystacks
+from rewardsmith.builds.resources import Resources
 from rewardsmith.schemas.recipe import Recipe
-from rewardsmith.subsets.base import CallLoad
+from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.text.size import likely_tokens
 
 _TEMPLATE_TOKENS = 250  # what a judge's instructions add
 
 
-def _loads(recipe: Recipe, ready: Preflight) -> Iterator[tuple[int, CallLoad]]:
+def _loads(recipe: Recipe, resources: Resources) -> Iterator[tuple[int, CallLoad]]:
     """Each load, with the number of prompts that bear it."""
-    for subset in ready.subsets.values():
+    for subset in resources.pool_subsets.values():
         names = subset.plan.sources
-        plans = ready.sources.plans
+        plans = resources.sources.plans
         rows = sum(p.rows for p in plans if names is None or p.input.location.source.label in names)
         yield from ((min(subset.plan.prompts, rows), load) for load in subset.loads())
-    rows = sum(plan.rows for plan in ready.haystacks.plans)
-    haystacks = min(recipe.needles.answers, rows) if recipe.needles else 0
-    yield from ((haystacks, load) for load in needle_stages.loads(recipe))
-    wanted = recipe.curation.shortlist * sum(need.prompts for need in ready.needs.values())
-    shortlist = min(wanted, sum(plan.rows for plan in ready.sources.plans))
+    if needles := recipe.needles:
+        rows = min(needles.answers, sum(plan.rows for plan in resources.haystacks.plans))
+        yield from ((rows, load) for load in haystacks.loads(needles, recipe.twin_judges()))
+    wanted = recipe.curation.shortlist * sum(need.prompts for need in resources.needs.values())
+    shortlist = min(wanted, sum(plan.rows for plan in resources.sources.plans))
     yield from ((shortlist, CallLoad("judge", judge, 1, 1)) for judge in recipe.curation.judges())
 
 
-def _usage(recipe: Recipe, ready: Preflight) -> list[Usage]:
-    samples = (plan.pieces[0].read()["text"][:500].to_pylist() for plan in ready.sources.plans)
+def _usage(recipe: Recipe, resources: Resources) -> list[Usage]:
+    samples = (plan.pieces[0].read()["text"][:500].to_pylist() for plan in resources.sources.plans)
     longest = recipe.curation.max_characters
     sizes = [likely_tokens(text) for texts in samples for text in texts if 0 < len(text) <= longest]
     prompt = sum(sizes) / max(len(sizes), 1)
     reply = max((model.max_tokens for model in recipe.generators), default=1024)
     prices = {model.name: model.price for model in recipe.chat_models() if model.price}
     totals: dict[str, list[list[float]]] = {}
-    for prompts, (role, model, fewest, most, replies_read) in _loads(recipe, ready):
+    for prompts, (role, model, fewest, most, replies_read) in _loads(recipe, resources):
         ends = totals.setdefault(model.name, [[0, 0, 0], [0, 0, 0]])
         for end, each, share in zip(ends, (fewest, most), (SHORT_REPLY, 1), strict=True):
             read = prompt + (likely_tokens(model.system) if model.system else 0)
@@ -58,5 +58,5 @@ def _usage(recipe: Recipe, ready: Preflight) -> list[Usage]:
     ]
 
 
-def plan_ahead(recipe: Recipe, ready: Preflight) -> DryRun:
-    return dry_run(_usage(recipe, ready), recipe.chat_models(), ready.client)
+def plan_ahead(recipe: Recipe, resources: Resources) -> DryRun:
+    return dry_run(_usage(recipe, resources), recipe.chat_models(), resources.client)

@@ -1,17 +1,29 @@
-"""Planning how sources are read, for builds and audits alike."""
+"""Plans how sources are read, for builds and audits alike."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from rewardsmith.pipelines.runner import Runner
 from rewardsmith.schemas.manifest import InputFile, InputRecord
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources import pieces
 from rewardsmith.sources.extract import Wanted
 from rewardsmith.sources.locate import Location, locate
-from rewardsmith.sources.pieces import Plan
+from rewardsmith.sources.pieces import Piece, Plan
 from rewardsmith.sources.reader import open_input
-from rewardsmith.storage.shards import Task, tasks_for
+from rewardsmith.storage import files
+
+
+@dataclass(frozen=True)
+class Staging:
+    """Where the inputs go that workers cannot read in place."""
+
+    folder: str
+    workers_share_disk: bool = True
+
+    def reaches(self, url: str) -> bool:
+        """Says whether the workers can be relied on to open a URL themselves."""
+        is_ours = url.startswith("memory:") or (files.is_local(url) and not self.workers_share_disk)
+        return not is_ours
 
 
 @dataclass(frozen=True)
@@ -20,7 +32,6 @@ class Inputs:
     passed_over: list[str]
     companions: list[Location]
 
-    @property
     def fingerprint(self) -> list[tuple[str, list[int]]]:
         return [(plan.fingerprint, [piece.rows for piece in plan.pieces]) for plan in self.plans]
 
@@ -28,7 +39,7 @@ class Inputs:
         return [text for plan in self.plans for text in plan.input.warnings()]
 
     def without_replies(self) -> list[str]:
-        """The files in whose first rows no reply was found."""
+        """Lists the files in whose first rows no reply was found."""
         return [plan.input.location.name for plan in self.plans if not _has_replies(plan)]
 
     def records(self, role: str) -> list[InputRecord]:
@@ -42,19 +53,20 @@ class Inputs:
             )
         return list(found.values())
 
-    def tasks(self) -> list[Task]:
-        return tasks_for([piece for plan in self.plans for piece in plan.pieces])
+    def batches(self, rows: int | None = None) -> list[Piece]:
+        return [piece for plan in self.plans for piece in plan.pieces]
 
 
 def _has_replies(plan: Plan) -> bool:
     table = plan.pieces[0].read()
-    roles = table["strings"].combine_chunks().flatten().field("role").to_pylist()
-    return "assistant" in roles or table["completions"].null_count < len(table)
+    if "completions" in table.column_names:
+        return bool(table["completions"].null_count < len(table))
+    return "assistant" in table["strings"].combine_chunks().flatten().field("role").to_pylist()
 
 
 def plan_inputs(
     sources: Sequence[Source],
-    runner: Runner,
+    staging: Staging,
     *,
     base: str | None = None,
     dates: bool = False,
@@ -62,7 +74,10 @@ def plan_inputs(
     limit: int | None = None,
     unless: Callable[[str], bool] = lambda url: False,
 ) -> Inputs:
-    """`limit` caps the rows of each source. A file whose URL passes `unless` is no input."""
+    """Cuts sources into pieces.
+
+    `limit` caps the rows of each source. A file whose URL passes `unless` is no input.
+    """
     inputs = Inputs([], [], [])
     seen: set[tuple[str | None, ...]] = set()
 
@@ -85,8 +100,8 @@ def plan_inputs(
             opened = open_input(location, dates=dates, wanted=wanted)
             plan = pieces.plan(
                 opened,
-                runner.work.path("staged"),
-                in_place=runner.reaches(location.url),
+                staging.folder,
+                in_place=staging.reaches(location.url),
                 limit=left,
             )
             inputs.plans.append(plan)

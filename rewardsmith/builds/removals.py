@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rewardsmith.errors import InputError
-from rewardsmith.pipelines.stages import Stages
+from rewardsmith.builds.state import Build
 from rewardsmith.release import splits
 from rewardsmith.release.content import Content
 from rewardsmith.release.reader import Release
@@ -30,10 +30,10 @@ _REPLACED = Drop("replaced", "its prompt now gives other rows")
 _UNREAD = Drop("not_in_recipe", "this build did not read its prompt")
 
 
-def _fates(stages: Stages, ids: Set[str], is_haystack: bool) -> dict[str, Drop]:
+def _fates(build: Build, ids: Set[str], is_haystack: bool) -> dict[str, Drop]:
     """Of several rows with one prompt, the one that got furthest."""
     fates: dict[str, Drop] = {}
-    outputs = (output for unit in _UNITS[is_haystack] for output in stages.chain(unit))
+    outputs = (output for unit in _UNITS[is_haystack] for output in build.chain(unit))
     for output in outputs if ids else ():
         tables = output.tables(["id", "drop"])
         rows = (r for t in tables for r in t.filter(pc.is_in(t["id"], pa.array(ids))).to_pylist())
@@ -43,7 +43,7 @@ def _fates(stages: Stages, ids: Set[str], is_haystack: bool) -> dict[str, Drop]:
 
 
 def removals(
-    stages: Stages, content: Content, candidate: Candidate, earlier: Sequence[Release]
+    build: Build, content: Content, candidate: Candidate, earlier: Sequence[Release]
 ) -> list[Removal]:
     """Those since `earlier`, and the ones that these list, so that any older version can ask."""
     present = {
@@ -59,7 +59,7 @@ def removals(
         gone.setdefault(key, set()).add(row.haystack_id or row.id)
     for is_haystack in (False, True):
         own = {id: ids for (id, kind), ids in gone.items() if kind == is_haystack}
-        fates = _fates(stages, own.keys(), is_haystack)
+        fates = _fates(build, own.keys(), is_haystack)
         for id, ids in own.items():
             fate = vars(fates.get(id, _UNREAD))
             listed[id, is_haystack] = Removal(
@@ -68,7 +68,7 @@ def removals(
     return [listed[key] for key in sorted(listed)]
 
 
-def require_still_out(stages: Stages, content: Content, previous: Release) -> None:
+def require_still_out(build: Build, content: Content, previous: Release) -> None:
     """A recipe need not know of the evals and errata that made the version before it."""
     back = [
         (id, gone[id].reason)
@@ -81,21 +81,21 @@ def require_still_out(stages: Stages, content: Content, previous: Release) -> No
         return
     (id, reason), version = back[0], previous.manifest.version
     found = f"{len(set(back)):,} prompts that {version} left out are back, such as {id} ({reason})."
-    if stages.recipe.extends is not False:
+    if build.recipe.extends is not False:
         raise InputError(
             f"{found} Write `extends: {version}`, or list its evals and errata. "
             "`extends: false` lets them in."
         )
-    stages.runner.progress.note(found)
+    build.note(found)
 
 
 def require_known_errata(
-    stages: Stages, removed: Iterable[Removal], earlier: Sequence[Release]
+    build: Build, removed: Iterable[Removal], earlier: Sequence[Release]
 ) -> None:
     """A mistyped id would leave the faulty item in, under a card that says it is out."""
-    known = stages.withdrawn | {id for one in removed for id in (one.prompt_id, *one.ids)}
+    known = build.withdrawn | {id for one in removed for id in (one.prompt_id, *one.ids)}
     known |= {one.id for release in earlier for one in release.manifest.errata}
-    if unknown := [one.id for one in stages.errata if one.id not in known]:
+    if unknown := [one.id for one in build.errata if one.id not in known]:
         raise InputError(
             f"errata: no item, needle pair, haystack or prompt has the id {unknown[0]}. Correct "
             "or remove it, and quote an id that YAML could read as a number."

@@ -1,7 +1,9 @@
-"""Opening everything that a recipe names, so that a mistake shows before any work is paid for."""
+"""Opens everything that a recipe names, so that a mistake shows before any work is paid for."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from rewardsmith.curation import annotate
 from rewardsmith.curation.selection import Need, Needs
@@ -11,8 +13,9 @@ from rewardsmith.decontam.rows import Index
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import tokenizer
 from rewardsmith.models.client import Client
-from rewardsmith.pipelines.inputs import Inputs, plan_inputs
-from rewardsmith.pipelines.runner import Runner
+from rewardsmith.sources.inputs import Inputs, Staging, plan_inputs
+from rewardsmith.storage.work import WorkFolder
+from rewardsmith.subsets.base import PoolSubset, QuestionSubset
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release import licences
 from rewardsmith.reviews import decisions
@@ -21,7 +24,7 @@ from rewardsmith.schemas.manifest import SKILL_ROLE, InputFile, InputRecord, Mod
 from rewardsmith.schemas.models import public_name
 from rewardsmith.schemas.needles import BANKED
 from rewardsmith.schemas.recipe import Recipe
-from rewardsmith.schemas.records import Prompt
+from rewardsmith.schemas.records import Candidate
 from rewardsmith.schemas.source import Source
 from rewardsmith.schemas.subsets import JudgedPlan
 from rewardsmith.scoring.scorers import skill_files
@@ -30,18 +33,16 @@ from rewardsmith.sources.extract import BASE_PROMPT
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
 from rewardsmith.storage import files
-from rewardsmith.subsets import answer_sets
-from rewardsmith.subsets.roster import Subsets, subsets_of
-from rewardsmith.subsets.ties import Ties
+from rewardsmith.subsets.roster import PoolSubsets, Subsets, subsets_of
 from rewardsmith.text.hashing import digest
 
 
 @dataclass(frozen=True)
-class Preflight:
+class Resources:
     subsets: Subsets
     needs: Needs
-    questions: list[Prompt]
-    """Those of Ties."""
+    questions: list[Candidate]
+    """Those that subsets bring themselves."""
     client: Client
     reviews: list[Decision]
     sources: Inputs
@@ -51,8 +52,6 @@ class Preflight:
     haystacks: Inputs
     evals: Evals
     index: Index
-    detector: object
-    """Whatever decides the detector's evidence, for fingerprints."""
     models: list[ModelRecord]
     """Those that check, annotate and count tokens."""
     code: dict[str, str]
@@ -76,8 +75,16 @@ class Preflight:
         return licences.with_stated(read, self.terms)
 
     @property
-    def revisions(self) -> list[str]:
-        return [model.revision for model in self.models]
+    def pool_subsets(self) -> PoolSubsets:
+        return _from_pool(self.subsets)
+
+    @property
+    def question_subsets(self) -> Subsets:
+        return {n: kind for n, kind in self.subsets.items() if isinstance(kind, QuestionSubset)}
+
+
+def _from_pool(subsets: Subsets) -> PoolSubsets:
+    return {name: subset for name, subset in subsets.items() if isinstance(subset, PoolSubset)}
 
 
 def _skill_record(subset: str, skill: Skill) -> InputRecord:
@@ -107,7 +114,7 @@ def _skills(loaded: RecipeFile) -> dict[str, Skill]:
     return found
 
 
-def _needs(recipe: Recipe, subsets: Subsets) -> Needs:
+def _needs(recipe: Recipe, subsets: PoolSubsets) -> Needs:
     """A subset's usual domains are built-in names, and mean nothing to another classifier."""
     known, needs = annotate.domain_names(recipe.curation), {}
     for name, subset in subsets.items():
@@ -138,49 +145,52 @@ def _require_answers(inputs: Inputs) -> Inputs:
     return inputs
 
 
-def preflight(
-    loaded: RecipeFile, runner: Runner, limit: int | None, reviews: list[Decision] | None = None
-) -> Preflight:
-    """`reviews` stand in for those beside the recipe."""
-    recipe, base, note = loaded.recipe, loaded.folder, runner.progress.note
-    client = Client(
-        runner.work.cache, recipe.seed, recipe.endpoints, recipe.budget, lease=runner.work.lease
-    )
+def _models(recipe: Recipe, cache_root: str, annotates: bool) -> list[ModelRecord]:
+    """Lists the models that check, annotate and count tokens."""
+    models, needles = [], recipe.needles
+    if recipe.evals or (needles and set(BANKED) & set(needles.kinds)):
+        role = "decontamination" if recipe.evals else "choosing twins"
+        encoders = detector.revisions().items()
+        models += [ModelRecord(name=name, role=role, revision=at) for name, at in encoders]
+    if annotates:
+        models += annotate.models_of(recipe.curation, cache_root)
+    if needles:
+        name, revision = public_name(needles.tokenizer), tokenizer.revision(needles.tokenizer)
+        models.append(ModelRecord(name=name, role="tokenizer", revision=revision))
+    return models
+
+
+def open_resources(
+    loaded: RecipeFile,
+    work: WorkFolder,
+    staging: Staging,
+    note: Callable[[str], None],
+    limit: int | None,
+    reviews: list[Decision] | None = None,
+) -> Resources:
+    """Opens a recipe's inputs and subsets. `reviews` stand in for those beside the recipe."""
+    recipe, base = loaded.recipe, loaded.folder
+    plan = partial(plan_inputs, staging=staging, base=base)
     skills = _skills(loaded)
-    subsets = subsets_of(loaded, client.cache_root, {n: one.text for n, one in skills.items()})
+    subsets = subsets_of(loaded, work.cache, {name: skill.text for name, skill in skills.items()})
     reviews = decisions.of_recipe(loaded) if reviews is None else reviews
-    needs, ties = _needs(recipe, subsets), recipe.subsets.ties_
-    sets = plan_inputs(ties.answer_sets if ties else (), runner, base=base)
-    supplied = [row for plan in sets.plans for row in answer_sets.read(plan.input)]
-    questions = Ties(ties, recipe.seed).questions(supplied)[:limit] if ties else []
-    sources = plan_inputs(
-        recipe.sources if subsets else (), runner, base=base, dates=True, limit=limit
-    )
-    used = plan_inputs(
-        [_as_used(source, base) for source in recipe.curation.not_in], runner, base=base
-    )
-    recorded = _require_answers(
-        plan_inputs(recipe.completions, runner, base=base, wanted="replies")
-    )
+    pooled = _from_pool(subsets)
+    needs = _needs(recipe, pooled)
+    sets, questions = plan(()), []
+    for subset in subsets.values():
+        if isinstance(subset, QuestionSubset):
+            supplied = plan(subset.sources())
+            questions += subset.questions([file.input for file in supplied.plans])[:limit]
+            sets.plans.extend(supplied.plans)
+            sets.passed_over.extend(supplied.passed_over)
+    sources = plan(recipe.sources if pooled else (), dates=True, limit=limit)
+    used = plan([_as_used(source, base) for source in recipe.curation.not_in])
+    recorded = _require_answers(plan(recipe.completions, wanted="replies"))
     long_answers = recipe.needles.haystacks if recipe.needles else ()
-    haystacks = plan_inputs(
-        long_answers, runner, base=base, dates=True, wanted="replies", limit=limit
-    )
+    haystacks = plan(long_answers, dates=True, wanted="replies", limit=limit)
     if not (recipe.needles and recipe.needles.generator):
         _require_answers(haystacks)
     evals = references.load(recipe.evals, base) if recipe.evals else Evals([], [], [])
-    encoders = detector.revisions()
-    role = "decontamination" if recipe.evals else "choosing twins"
-    is_used = recipe.evals or (recipe.needles and set(BANKED) & set(recipe.needles.kinds))
-    models = [
-        ModelRecord(name=name, role=role, revision=at) for name, at in encoders.items() if is_used
-    ]
-    models += annotate.models_of(recipe.curation, client.cache_root) if subsets else []
-    if recipe.needles:
-        name = recipe.needles.tokenizer
-        models.append(
-            ModelRecord(name=public_name(name), role="tokenizer", revision=tokenizer.revision(name))
-        )
     for read in (sources, used, recorded, sets, haystacks):
         for name in read.passed_over:
             note(f"{name} was not read, because its name does not look like data.")
@@ -188,16 +198,15 @@ def preflight(
             note(warning)
     for warning in evals.warnings:
         note(warning)
-    index = Index(evals.store(runner.work), runner.work.cache)
-    identity = detector.fingerprint(index.references_url, encoders)
     for variable in filter(None, (endpoint.key_variable for endpoint in recipe.endpoints)):
         if not os.environ.get(variable):
             note(f"{variable} is not set here. The build stops if it needs a call with that key.")
-    return Preflight(
+    versions = {name: subset.code_version() for name, subset in subsets.items()}
+    return Resources(
         subsets=subsets,
         needs=needs,
         questions=questions,
-        client=client,
+        client=Client(work.cache, recipe.seed, recipe.endpoints, recipe.budget, lease=work.lease),
         reviews=reviews,
         sources=sources,
         used=used,
@@ -205,10 +214,9 @@ def preflight(
         answer_sets=sets,
         haystacks=haystacks,
         evals=evals,
-        index=index,
-        detector=identity,
-        models=models,
+        index=Index.of(evals, embeds=bool(recipe.evals), work=work),
+        models=_models(recipe, work.cache, annotates=bool(pooled)),
         skills=skills,
         terms=licences.stated_in(loaded.text),
-        code={name: digest(own) for name, one in subsets.items() if (own := one.code_version())},
+        code={name: digest(version) for name, version in versions.items() if version},
     )

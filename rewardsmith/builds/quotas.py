@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import pyarrow.compute as pc
 
 from rewardsmith.errors import CheckFailed
-from rewardsmith.pipelines.stages import Stages, kept
+from rewardsmith.builds.state import Build
 from rewardsmith.schemas.manifest import LONG_ANSWERS, PROMPTS, QUESTIONS, Count, Manifest
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.subsets import PoolPlan
@@ -45,14 +46,14 @@ def _own_count(output: Output, subset: str) -> Count:
     for table in output.tables(["subset", "drop"]):
         own = table.filter(pc.equal(table["subset"], subset))
         entered += len(own)
-        dropped.update(drop_counts(own["drop"]))
-    return counted(output.stage.name, PROMPTS, entered, dropped)
+        dropped.update(drop_counts(own))
+    return counted(output.folder.name, PROMPTS, entered, dropped)
 
 
-def _counts(stages: Stages, subset: str, wanted: int) -> Iterator[Count]:
+def _counts(build: Build, subset: str, wanted: int) -> Iterator[Count]:
     """The subset's own losses. Those of the pool count only if it got too few prompts."""
-    chain = stages.chain(PROMPTS)
-    selected = chain.index(stages.outputs["select"])
+    chain = build.chain(PROMPTS)
+    selected = chain.index(build.outputs["select"])
     own = [_own_count(output, subset) for output in chain[selected:]]
     yield from own
     if own[0].entered < wanted:
@@ -68,46 +69,53 @@ def _for_more_items(recipe: Recipe, plan: PoolPlan, counts: Sequence[Count]) -> 
     return f"Raise {more}, or lower `min_items`."
 
 
-def require_items(stages: Stages, output: Output) -> None:
-    """Each prompt that `output` kept makes one item at most."""
-    made, missed = Counter(kept(output, "subset")), []
-    for name, plan in stages.recipe.subsets.from_pool().items():
+def _require_prompts(build: Build, output: Output, has_replies: bool) -> None:
+    """Refuses the build if a subset has too few prompts left, as each makes one item at most."""
+    made, missed = Counter(output.column("subset")), []
+    for name, plan in build.recipe.subsets.from_pool().items():
         if made[name] >= plan.min_items:
             continue
-        counts = list(_counts(stages, name, plan.prompts))
-        if output.stage.name == "select":
-            unit, remedy = "prompts for the items", "Add sources, or loosen that stage."
+        counts = list(_counts(build, name, plan.prompts))
+        if has_replies:
+            unit, remedy = "items", _for_more_items(build.recipe, plan, counts)
         else:
-            unit, remedy = "items", _for_more_items(stages.recipe, plan, counts)
+            unit, remedy = "prompts for the items", "Add sources, or loosen that stage."
         missed.append(
             f"{name} has {made[name]} of the {plan.min_items} {unit} that the recipe requires. "
             f"{_worst_loss(counts)} {remedy}"
         )
     if missed:
-        raise BuildRefused("\n".join(missed), stages.funnel)
+        raise BuildRefused("\n".join(missed), build.funnel)
 
 
-def _require(stages: Stages, what: str, made: int, wanted: int, unit: str, remedy: str) -> None:
+prompts = partial(_require_prompts, has_replies=False)
+items = partial(_require_prompts, has_replies=True)
+
+
+def _require(build: Build, what: str, made: int, wanted: int, unit: str, remedy: str) -> None:
     if made < wanted:
-        loss = _worst_loss([count for count in stages.funnel if count.unit == unit])
+        loss = _worst_loss([count for count in build.funnel if count.unit == unit])
         message = f"{what} has {made} of the {wanted} required. {loss} {remedy}"
-        raise BuildRefused(message, stages.funnel)
+        raise BuildRefused(message, build.funnel)
 
 
-def require_ties(stages: Stages, output: Output, wanted: int) -> None:
-    remedy = "Raise `prompts`, or add answer sets or families."
-    _require(stages, "Ties", 2 * output.kept, wanted, QUESTIONS, remedy)
+def questions(build: Build, output: Output) -> None:
+    made, remedy = Counter(output.column("subset")), "Raise `prompts`, or add answer sets or families."
+    for name, subset in build.resources.question_subsets.items():
+        count = made[name] * subset.items_per_prompt
+        _require(build, name, count, subset.plan.min_items, QUESTIONS, remedy)
 
 
-def require_needles(stages: Stages, output: Output, wanted: int) -> None:
-    pairs = sum(sum(output.tally(config).values()) for config in _NEEDLE_PAIRS)
+def needles(build: Build, output: Output) -> None:
+    assert build.recipe.needles
+    pairs = sum(output.statistics.pairs[config] for config in _NEEDLE_PAIRS)
     remedy = "Add longer answers, or ask for shorter lengths."
-    if output.tally("parts").get("no_site"):
+    if output.statistics.dropped_parts["no_site"]:
         remedy = "Sentence ends lie too far apart: ask for longer lengths, or a wider tolerance."
-    _require(stages, "The needle test", pairs, wanted, LONG_ANSWERS, remedy)
+    _require(build, "The needle test", pairs, build.recipe.needles.min_pairs, LONG_ANSWERS, remedy)
 
 
-def require_left(stages: Stages, recipe: Recipe, manifest: Manifest) -> None:
+def require_left(build: Build, recipe: Recipe, manifest: Manifest) -> None:
     """Quotas hold for the whole release, with what it inherits and without what it withdraws."""
     made = {subset.name: subset.items for subset in manifest.subsets}
     wanted = {name: plan.min_items for name, plan in recipe.subsets.plans().items()}
@@ -120,5 +128,5 @@ def require_left(stages: Stages, recipe: Recipe, manifest: Manifest) -> None:
             raise BuildRefused(
                 f"{name} has {left} of the {least} required, once leaks and errata are removed. "
                 f"Ask for more, or lower `{key}`.",
-                stages.funnel,
+                build.funnel,
             )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rewardsmith.errors import InputError
-from rewardsmith.pipelines.preflight import Preflight
+from rewardsmith.builds.resources import Resources
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.recipes.variables import VERBATIM_KEYS
 from rewardsmith.release import versions
@@ -14,7 +14,7 @@ from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import InputRecord
 from rewardsmith.schemas.models import public_name
 from rewardsmith.schemas.recipe import Recipe
-from rewardsmith.schemas.subsets import Plan, Subsets, TiesPlan
+from rewardsmith.schemas.subsets import Plan, Subsets
 from rewardsmith.schemas.version_numbers import is_version, number
 from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest
@@ -44,11 +44,11 @@ def _digests(inputs: Sequence[InputRecord], *roles: str) -> list[tuple[str, str,
     return [(i.role, i.name, f.digest) for i in inputs if i.role in roles for f in i.files]
 
 
-def _basis(recipe: Recipe, ready: Preflight) -> str:
+def _basis(recipe: Recipe, resources: Resources) -> str:
     """Two builds with one basis differ only in what they remove."""
     settings = recipe.model_dump(mode="json", exclude=_NOT_BASIS, exclude_defaults=True)
-    roles = {one.role for one in ready.inputs} - {"eval"}
-    return digest(_plain(settings), _digests(ready.inputs, *roles), ready.code)
+    roles = {one.role for one in resources.inputs} - {"eval"}
+    return digest(_plain(settings), _digests(resources.inputs, *roles), resources.code)
 
 
 def _named(extends: str, url: str, folder: str) -> str:
@@ -58,12 +58,12 @@ def _named(extends: str, url: str, folder: str) -> str:
     return download.located(extends, folder)
 
 
-def _only_checks_more(recipe: Recipe, ready: Preflight, earlier: Release) -> bool:
+def _only_checks_more(recipe: Recipe, resources: Resources, earlier: Release) -> bool:
     """Selecting afresh would pay for other prompts' replies, and change items that never leaked."""
     before = earlier.manifest
-    old, new = (_digests(inputs, "eval") for inputs in (before.inputs, ready.inputs))
+    old, new = (_digests(inputs, "eval") for inputs in (before.inputs, resources.inputs))
     return (
-        before.basis == _basis(recipe, ready)
+        before.basis == _basis(recipe, resources)
         and {name for _, name, _ in old} <= {name for _, name, _ in new}
         and {one.id for one in before.errata} <= {one.id for one in recipe.errata}
         and (set(old) != set(new) or bool(before.extends))
@@ -93,7 +93,7 @@ def _require_latest(base: Release, latest: Release | None, recipe: Recipe) -> No
         )
 
 
-def lineage_of(url: str, loaded: RecipeFile, ready: Preflight, beside: list[Release]) -> Lineage:
+def lineage_of(url: str, loaded: RecipeFile, resources: Resources, beside: list[Release]) -> Lineage:
     recipe, base = loaded.recipe, None
     if recipe.extends:
         base = Release.open(_named(recipe.extends, url, loaded.folder))
@@ -104,33 +104,32 @@ def lineage_of(url: str, loaded: RecipeFile, ready: Preflight, beside: list[Rele
             _require_latest(base, versions.latest(beside, recipe.version, itself=False), recipe)
     elif recipe.extends is None:
         earlier = versions.latest(beside, recipe.version, itself=True)
-        base = earlier if earlier and _only_checks_more(recipe, ready, earlier) else None
+        base = earlier if earlier and _only_checks_more(recipe, resources, earlier) else None
     for other in filter(None, (*beside, base)):
         versions.require_same_split(other.manifest, recipe.dev_share)
-    return Lineage(beside, base, _basis(recipe, ready))
+    return Lineage(beside, base, _basis(recipe, resources))
 
 
-def _has_more(ready: Preflight, base: Release, *roles: str) -> bool:
-    return bool(set(_digests(ready.inputs, *roles)) - set(_digests(base.manifest.inputs, *roles)))
+def _has_more(resources: Resources, base: Release, *roles: str) -> bool:
+    return bool(set(_digests(resources.inputs, *roles)) - set(_digests(base.manifest.inputs, *roles)))
 
 
-def _rest(name: str, plan: Plan, ready: Preflight, base: Release) -> Plan | None:
+def _rest(name: str, plan: Plan, resources: Resources, base: Release) -> Plan | None:
     """`prompts` counts the inherited ones. A subset that asks for nothing new gets nothing new."""
     before = next((one for one in base.manifest.subsets if one.name == name), None)
     if not before:
         return plan
-    is_ties = isinstance(plan, TiesPlan)
-    roles = ("answer sets",) if is_ties else ("prompts", "recorded answers")
-    room = plan.prompts - before.items // (2 if is_ties else 1)
-    if room < 1 or not (plan.prompts > before.prompts or _has_more(ready, base, *roles)):
+    roles = ("prompts", "recorded answers") if name in resources.pool_subsets else ("answer sets",)
+    room = plan.prompts - before.items // resources.subsets[name].items_per_prompt
+    if room < 1 or not (plan.prompts > before.prompts or _has_more(resources, base, *roles)):
         return None
     least = max(plan.min_items - before.items, 0)
     return plan.model_copy(update={"prompts": room, "min_items": least})
 
 
-def remainder(recipe: Recipe, ready: Preflight, base: Release) -> tuple[Recipe, Preflight]:
+def remainder(recipe: Recipe, resources: Resources, base: Release) -> tuple[Recipe, Resources]:
     """The recipe cut down to what the base does not hold already."""
-    rests = ((name, _rest(name, p, ready, base)) for name, p in recipe.subsets.plans().items())
+    rests = ((name, _rest(name, p, resources, base)) for name, p in recipe.subsets.plans().items())
     plans = {name: plan for name, plan in rests if plan}
     subsets = Subsets.model_validate(
         {n: p.model_dump(exclude_unset=True) for n, p in plans.items()}
@@ -138,7 +137,7 @@ def remainder(recipe: Recipe, ready: Preflight, base: Release) -> tuple[Recipe, 
     needles, before = recipe.needles, base.manifest.needles
     if needles and before:
         room = needles.answers - before.haystacks
-        grows = needles.answers > before.answers or _has_more(ready, base, "long answers")
+        grows = needles.answers > before.answers or _has_more(resources, base, "long answers")
         is_same_grid = {*needles.lengths} <= {*before.lengths} and (
             {*needles.positions} <= {*before.positions}
         )
@@ -149,14 +148,18 @@ def remainder(recipe: Recipe, ready: Preflight, base: Release) -> tuple[Recipe, 
             )
         rest = {"answers": room, "min_pairs": 0}
         needles = needles.model_copy(update=rest) if grows and room > 0 else None
-    pooled, ties = subsets.from_pool(), subsets.ties_
     taken = {item.prompt_id for _, item in base.items()} | base.withdrawn().keys()
-    questions = [one for one in ready.questions if one.id not in taken]
+    fresh = [question for question in resources.questions if question.id not in taken]
+    plans, needs = subsets.plans(), resources.needs
     return recipe.model_copy(update={"subsets": subsets, "needles": needles}), replace(
-        ready,
-        subsets={name: replace(ready.subsets[name], plan=p) for name, p in pooled.items()},
-        needs={name: ready.needs[name]._replace(prompts=p.prompts) for name, p in pooled.items()},
-        questions=questions[: ties.prompts] if ties else [],
+        resources,
+        subsets={name: replace(resources.subsets[name], plan=p) for name, p in plans.items()},
+        needs={n: needs[n]._replace(prompts=p.prompts) for n, p in plans.items() if n in needs},
+        questions=[
+            question
+            for name, plan in plans.items()
+            for question in [row for row in fresh if row.subset == name][: plan.prompts]
+        ],
     )
 
 

@@ -1,0 +1,56 @@
+"""What the funnel and the manifest could hide from a build's author."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from rewardsmith.builds.state import Build
+from rewardsmith.schemas.manifest import Manifest
+from rewardsmith.shortcuts import gate
+from rewardsmith.sources.extract import UNREADABLE
+from rewardsmith.sources.places import place_of
+from rewardsmith.storage.shards import Output
+
+
+def on_losses(build: Build) -> Iterator[str]:
+    """Names bad rows, and a check that took most of the pool."""
+    for count in build.funnel:
+        output = build.outputs[count.stage]
+        if count.dropped.get(UNREADABLE):
+            yield from islice(_unreadable_rows(output), 5)
+        if repaired := output.statistics.repaired:
+            yield f"{repaired:,} {count.unit} held half of a surrogate pair, which became U+FFFD."
+        is_mostly_lost = count.entered >= 20 and count.kept < count.entered / 2
+        if is_mostly_lost and count.stage in ("deduplicate", "decontaminate"):
+            yield (
+                f"Stage '{count.stage}' removed over half of the pool. "
+                "Check some with `rewardsmith explain`."
+            )
+
+
+def _unreadable_rows(output: Output) -> Iterator[str]:
+    for name, marker in output.markers.items():
+        if UNREADABLE in marker.dropped:
+            for row in output.folder.read(name, ["file", "line", "row", "drop"]).to_pylist():
+                if row["drop"] and row["drop"]["reason"] == UNREADABLE:
+                    place = place_of(row["file"], row["line"], row["row"])
+                    yield f"{place}: set aside: {row['drop']['evidence']}"
+
+
+def on_release(manifest: Manifest) -> Iterator[str]:
+    """Names the subsets that escaped the shortcut gate, or that have no test split."""
+    if ungated := [
+        subset.name
+        for subset in manifest.subsets
+        if any(one.outcome == "too few to test" for one in subset.baselines)
+    ]:
+        yield (
+            f"Not tested for shortcuts, with fewer than {gate.FEWEST_ITEMS} items: "
+            f"{', '.join(ungated)}."
+        )
+    tested = {name for split in manifest.splits if split.name == "test" for name in split.subsets}
+    for subset in manifest.subsets if manifest.dev_share < 1 else ():
+        if subset.name not in tested:
+            yield (
+                f"Every {subset.name} item is in dev, where variants of one question stay "
+                "together. Add other prompts, or set `dev_share: 0`."
+            )

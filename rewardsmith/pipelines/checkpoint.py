@@ -1,0 +1,132 @@
+"""Runs transforms as stages that resume: what is done, what is left, and where each shard goes.
+
+This is the only code that knows of fingerprints, markers and shards while a pipeline runs.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import or_
+from typing import Any, Protocol
+
+import apache_beam as beam
+import pyarrow as pa
+
+from rewardsmith.errors import InputError, RunInterrupted
+from rewardsmith.pipelines.runner import Runner
+from rewardsmith.schemas.statistics import Statistics
+from rewardsmith.storage import files
+from rewardsmith.storage.shards import Output, StageFolder, shard_name
+from rewardsmith.storage.tables import Rows
+from rewardsmith.text.hashing import digest
+from rewardsmith.transforms.base import Batch, Runtime, Transform, fingerprint_of
+from rewardsmith.transforms.regroup import Regroup
+
+# Goes up when a stage would make other rows from the same input, so that old shards are not reused.
+STAGES_VERSION = 9
+
+
+class Upstream(Protocol):
+    """What a stage reads: input files, or an earlier stage's `Output`."""
+
+    def fingerprint(self) -> object: ...
+
+    def batches(self, rows: int | None = None) -> Sequence[Rows]: ...
+
+
+@dataclass(frozen=True)
+class _Task:
+    number: int
+    source: Rows
+    is_context: bool = False
+
+    def read(self) -> Batch:
+        return Batch(self.source.read(), self.number, is_context=self.is_context)
+
+
+def checkpoint(
+    runner: Runner,
+    name: str,
+    upstream: Upstream | Sequence[Upstream],
+    *transforms: Transform,
+    batch_rows: int | None = None,
+    context: Sequence[Upstream] = (),
+) -> Output:
+    """Stores `upstream | transforms` in the work folder, running only what is not there yet.
+
+    Args:
+        transforms: Each pass of the first is stored apart, and the others follow its last.
+        batch_rows: How many rows make a batch. By default the upstream's batches stay as they are.
+        context: Further rows that the first transform's decisions take into account.
+    """
+    sources = upstream if isinstance(upstream, Sequence) else [upstream]
+    fingerprint = digest(
+        STAGES_VERSION, name, batch_rows, fingerprint_of([sources, context, transforms])
+    )
+    batches = [rows for source in sources for rows in source.batches(batch_rows)]
+    tasks = [_Task(number, rows) for number, rows in enumerate(batches)]
+    others = (rows for source in context for rows in source.batches())
+    informing = [_Task(number, rows, True) for number, rows in enumerate(others, len(tasks))]
+    *surveys, last = transforms[0].passes()
+    found: Sequence[Rows] = ()
+    for number, survey in enumerate(surveys if tasks else (), 1):
+        folder = StageFolder.within(runner.work.url, f"{name}_pass{number}", fingerprint)
+        found = _run(runner, folder, [*tasks, *informing], [survey.bound(found)]).shards()
+    folder = StageFolder.within(runner.work.url, name, fingerprint)
+    return _run(runner, folder, tasks, [last.bound(found), *transforms[1:]])
+
+
+def store(runner: Runner, name: str, tables: Iterable[pa.Table]) -> Output:
+    """Stores rows that the driver holds as a stage, from which any worker can read them."""
+    shards = {shard_name(number): table for number, table in enumerate(filter(len, tables))}
+    fingerprint = digest(STAGES_VERSION, name, [digest(t.to_pylist()) for t in shards.values()])
+    folder = StageFolder.within(runner.work.url, name, fingerprint)
+    for shard in shards.keys() - folder.markers().keys():
+        folder.write(shard, shards[shard], Statistics())
+    return Output(folder, folder.markers())
+
+
+def _run(
+    runner: Runner, folder: StageFolder, tasks: Sequence[_Task], transforms: Sequence[Transform]
+) -> Output:
+    """Makes the shards that have no marker, or whose requests a server should get again."""
+    first = transforms[0]
+    sizes: dict[int, int | None] = {task.number: task.source.rows for task in tasks}
+    if isinstance(first, Regroup) and tasks:
+        sizes = dict.fromkeys(range(first.buckets))
+    names, markers = [*map(shard_name, sizes)], folder.markers()
+    for name in [name for name in markers if markers[name].statistics.calls.unsettled]:
+        folder.forget(name)
+        del markers[name]
+    if missing := set(names) - markers.keys():
+        if not isinstance(first, Regroup):
+            tasks = [task for task in tasks if shard_name(task.number) in missing]
+        runtime = Runtime(files.join(folder.url, "keys"), runner.worker_models)
+        steps = [transform.bound(runtime=runtime) for transform in transforms]
+        uses_models = any(step.uses_models for step in steps)
+        # The embedded runner's one process takes tasks in turn anyway. A cluster's would not.
+        in_turn = runner.is_cluster and any(step.shares_limits for step in steps)
+        with runner.reporting(folder, len(names), uses_models):
+            for job in [[task] for task in tasks] if in_turn else [tasks]:
+                graph = partial(_graph, job, steps, partial(_write, folder, sizes))
+                runner.run(graph, [task.source.rows for task in job], uses_models)
+        markers = folder.markers()
+    if lost := set(names) - markers.keys():
+        # Workers that finish every task and leave no shard here would do the same again.
+        raise (InputError if lost == missing else RunInterrupted)(
+            f"Stage '{folder.name}' ended without {len(lost)} of its shards. Check that the "
+            f"workers write to the same {runner.work.url} as this machine, then run it again."
+        )
+    return Output(folder, {name: markers[name] for name in names}, frozenset(missing))
+
+
+def _graph(tasks: Sequence[_Task], steps: Iterable[Transform], write: Any, pipeline: Any) -> Any:
+    batches = pipeline | beam.Create(tasks) | beam.Map(_Task.read).with_output_types(Batch)
+    return reduce(or_, steps, batches) | "Write" >> beam.Map(write)
+
+
+def _write(folder: StageFolder, sizes: Mapping[int, int | None], batch: Batch) -> None:
+    """Stores a batch, unless a transform lost one of its rows without giving a reason."""
+    if (entered := sizes[batch.number]) not in (None, len(batch.table)):
+        raise AssertionError(f"{folder.name} took {entered} rows and gave {len(batch.table)}")
+    folder.write(shard_name(batch.number), batch.table, batch.statistics)

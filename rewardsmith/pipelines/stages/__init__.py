@@ -1,0 +1,1 @@
+"""The stages of a build, as one list."""

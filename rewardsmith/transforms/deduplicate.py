@@ -1,0 +1,145 @@
+"""Removes copies and near-copies."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
+from typing import Any
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rewardsmith.curation import duplicates
+from rewardsmith.curation.decisions import MEMBER
+from rewardsmith.curation.duplicates import Rules
+from rewardsmith.errors import InputError
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.recipe import Curation
+from rewardsmith.schemas.settings import validated
+from rewardsmith.sources.reader import read_values
+from rewardsmith.storage.tables import Rows
+from rewardsmith.text.hashing import text_id
+from rewardsmith.text.tokens import Array
+from rewardsmith.transforms import rows
+from rewardsmith.transforms.base import Batch, Transform
+from rewardsmith.transforms.regroup import (
+    BUCKET,
+    ApplyDecisions,
+    MultiPass,
+    Regroup,
+    joined,
+    split_by,
+    with_members,
+)
+from rewardsmith.transforms.rows import RowTransform
+
+
+@dataclass(eq=False, repr=False)
+class Deduplicate(RowTransform, MultiPass):
+    """Keeps one row of each set of copies and near-copies.
+
+    Rows are compared by what their user says. A row is dropped only for being close to one that is
+    kept, and the order of the input makes no difference to which that is.
+
+    Args:
+        field: The column that holds the prompt or the conversation. By default it is detected.
+        threshold: The Jaccard similarity, from 0.5 to 1, at which a row is a near-copy.
+        max_per_template: If more rows than this open with the same 12 tokens, they all go.
+        dropped: Whether to give the dropped rows with their evidence, in place of the kept ones.
+        buckets: How many parts the rows are shuffled into. Each must fit in a worker's memory.
+
+    Example:
+        unique = rows | Deduplicate(field="prompt")
+    """
+
+    field: str | None = None
+    _: KW_ONLY
+    threshold: float = 0.8
+    max_per_template: int | None = None
+    dropped: bool = False
+    buckets: int = 16
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        validated(Curation, near_duplicate=self.threshold, max_per_template=self.max_per_template)
+        if self.buckets < 1:
+            raise InputError("`buckets` must be 1 or more.")
+
+    def passes(self) -> Sequence[Transform]:
+        rules = Rules(self.threshold, self.max_per_template)
+        return [_FindSharedKeys(rules, self.buckets), _ChooseSurvivors(rules), ApplyDecisions()]
+
+    def read(self, values: Sequence[Any]) -> pa.Table:
+        """A row in which the user says nothing gets no id, and is a copy of nothing."""
+        table = read_values(values, "prompts", field=self.field)
+        turns = zip(table["text"].to_pylist(), table["later_turns"].to_pylist(), strict=True)
+        texts = ["\n".join([first, *(later or ())]) for first, later in turns]
+        ids = [text_id(text) if text.strip() else "" for text in texts]
+        for name, cells in {"text": texts, "id": ids, "drop": [None] * len(ids)}.items():
+            table = arrow.with_column(table, name, cells)
+        return table
+
+    def prepared(self, batches: Any) -> Any:
+        """Numbers the rows by their content, as a runner may batch them anew for each pass."""
+        return (
+            batches
+            | "Bucket" >> self.call(Deduplicate._bucketed, (), tuple[int, Any])
+            | beam.GroupByKey()
+            | "Number" >> self.call(_numbered, (), Batch)
+        )
+
+    def _bucketed(self, batch: Batch) -> Iterator[tuple[int, Any]]:
+        numbers = np.array([int(id[:8] or "0", 16) for id in batch.table["id"].to_pylist()])
+        for bucket, positions in enumerate(split_by(numbers % self.buckets, self.buckets)):
+            if len(positions):
+                yield bucket, (batch.table.take(positions), rows.taken(batch.originals, positions))
+
+
+def _numbered(_: Transform, grouped: tuple[int, Iterable[Any]]) -> Iterator[Batch]:
+    tables, parts = zip(*grouped[1], strict=True)
+    table, originals = pa.concat_tables(tables), rows.concatenated(parts)
+    spelled = [*map(repr, rows.values_of(originals))]
+    order = sorted(range(len(table)), key=spelled.__getitem__)
+    yield Batch(table.take(order), grouped[0], originals=rows.taken(originals, order))
+
+
+@dataclass(eq=False, repr=False)
+class _FindSharedKeys(Regroup):
+    """Finds the prompts that share an id, a MinHash band or an opening."""
+
+    rules: Rules
+    count: int
+
+    @property
+    def buckets(self) -> int:
+        return self.count
+
+    def keys(self, batch: Batch) -> pa.Table:
+        prompts = with_members(batch).select(["id", "text", MEMBER]).filter(pc.field("id") != "")
+        keys = duplicates.keys_of(prompts, self.rules, is_new=not batch.is_context)
+        buckets = (keys["key"].to_numpy() >> np.uint64(40)) % np.uint64(self.count)
+        return keys.append_column(BUCKET, pa.array(buckets.astype(np.uint32)))
+
+    def combine(self, keys: pa.Table) -> pa.Table:
+        return duplicates.shared_keys(keys, self.rules)
+
+
+@lru_cache(maxsize=1)
+def _candidates(shared: Sequence[Rows]) -> Array:
+    return np.unique(np.concatenate([duplicates.candidates(part.read()) for part in shared]))
+
+
+@dataclass(eq=False, repr=False)
+class _ChooseSurvivors(Regroup):
+    """Compares the prompts that share a key, and decides which of them go."""
+
+    rules: Rules
+
+    def keys(self, batch: Batch) -> pa.Table:
+        members, first = _candidates(self.found), batch.first_member
+        low, high = np.searchsorted(members, [first, first + len(batch.table)])
+        return duplicates.sketch(batch.table.take(members[low:high] - first), not batch.is_context)
+
+    def combine(self, keys: pa.Table) -> pa.Table:
+        return duplicates.decide(joined(self.found), keys, self.rules)

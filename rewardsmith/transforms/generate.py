@@ -1,0 +1,117 @@
+"""Gets replies to posed prompts, recorded or generated, and labels them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from rewardsmith.curation import decisions
+from rewardsmith.models.call_cache import CallCache
+from rewardsmith.models.client import Client
+from rewardsmith.release import splits
+from rewardsmith.schemas import arrow
+from rewardsmith.schemas.records import Candidate
+from rewardsmith.schemas.statistics import Statistics
+from rewardsmith.storage.tables import Rows
+from rewardsmith.subsets import sampling
+from rewardsmith.schemas.statistics import CallLoad
+from rewardsmith.subsets.recorded import recorded_answers
+from rewardsmith.subsets.roster import PoolSubsets
+from rewardsmith.transforms.base import Batch, Transform
+from rewardsmith.transforms.regroup import Regroup, with_members
+
+
+@dataclass(eq=False, repr=False)
+class CallsModels(Transform):
+    """A transform that asks chat models, which it lists in `loads`."""
+
+    client: Client
+
+    def loads(self) -> Sequence[CallLoad]:
+        raise NotImplementedError
+
+    @property
+    def uses_models(self) -> bool:
+        return bool(self.loads())
+
+    @property
+    def shares_limits(self) -> bool:
+        return self.client.has_limits(load.model for load in self.loads())
+
+    def models(self) -> object:
+        """Gives all that decides what it gets from its models."""
+        cache = CallCache(self.client.cache_root)
+        return [[load.role, cache.fingerprint(load.model)] for load in self.loads()]
+
+    def fingerprint(self) -> object:
+        return [super().fingerprint(), self.models()]
+
+
+@dataclass(eq=False, repr=False)
+class FindNeighbours(Regroup):
+    """Gives the prompts of some subsets their neighbours, from the same subset and split."""
+
+    subsets: PoolSubsets
+    dev_share: float
+
+    @property
+    def uses_models(self) -> bool:
+        return True
+
+    def keys(self, batch: Batch) -> pa.Table:
+        prompts = arrow.from_table(Candidate, batch.table)
+        sides = pa.array(splits.split_of(prompt, self.dev_share) for prompt in prompts)
+        columns = [decisions.MEMBER, "id", "text", "subset"]
+        return with_members(batch).select(columns).append_column("split", sides)
+
+    def combine(self, keys: pa.Table) -> pa.Table:
+        members, variants = [], []
+        for name, subset in self.subsets.items():
+            if rows := [row for row in keys.sort_by("id").to_pylist() if row["subset"] == name]:
+                members += (row[decisions.MEMBER] for row in rows)
+                texts, sides = ([row[column] for row in rows] for column in ("text", "split"))
+                variants += subset.neighbours(texts, sides)
+        return decisions.table(members, variants=variants)
+
+
+@dataclass(eq=False, repr=False)
+class ImportCompletions(Transform):
+    """Gives each prompt the recorded answers to its exact wording, and those to its neighbours."""
+
+    recorded: Sequence[Rows]
+
+    def process(self, batch: Batch) -> Batch:
+        prompts = arrow.from_table(Candidate, batch.table)
+        found = recorded_answers(prompts, (rows.read() for rows in self.recorded))
+        return batch.with_table(arrow.with_column(batch.table, "completions", found))
+
+
+@dataclass(eq=False, repr=False)
+class Generate(CallsModels):
+    """Samples and labels replies until each prompt has enough for an item, or has had its share."""
+
+    subsets: PoolSubsets
+
+    def loads(self) -> Sequence[CallLoad]:
+        return [load for subset in self.subsets.values() for load in subset.loads()]
+
+    @property
+    def uses_models(self) -> bool:
+        return super().uses_models or any(subset.embeds for subset in self.subsets.values())
+
+    def fingerprint(self) -> object:
+        """Two subsets may swap their models, and leave the whole list as it was."""
+        return [super().fingerprint(), [len(subset.loads()) for subset in self.subsets.values()]]
+
+    def process(self, batch: Batch) -> Batch:
+        prompts, calls = self.client.run(
+            sampling.complete(prompt, self.subsets[prompt.subset])
+            for prompt in arrow.from_table(Candidate, batch.table)
+        )
+        replies = [reply for prompt in prompts for reply in prompt.completions or ()]
+        generators = {reply.model for reply in replies if reply.sample is not None}
+        return batch.with_table(
+            arrow.to_table(Candidate, prompts),
+            Statistics.of_parts([reply.drop for reply in replies]),
+            Statistics(calls=calls, generators=generators),
+        )
