@@ -13,11 +13,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rewardsmith.decontam import references
-from rewardsmith.decontam.rows import Index
-from rewardsmith.decontam.references import Evals
-from rewardsmith.errors import InputError
 from rewardsmith.builds.resources import Resources
+from rewardsmith.decontam import references
+from rewardsmith.decontam.references import Evals
+from rewardsmith.decontam.rows import Index
+from rewardsmith.errors import InputError
 from rewardsmith.recipes import load
 from rewardsmith.recipes.variables import VARIABLE, Variables
 from rewardsmith.release import layout, origin, replay
@@ -122,7 +122,9 @@ def _find(
 
 def _with(resources: Resources, more: Evals, work: WorkFolder) -> Resources:
     evals = Evals(
-        [*resources.evals.references, *more.references], [*resources.evals.records, *more.records], []
+        [*resources.evals.references, *more.references],
+        [*resources.evals.records, *more.records],
+        [],
     )
     return replace(resources, evals=evals, index=Index.of(evals, embeds=True, work=work))
 
@@ -181,7 +183,10 @@ def as_built(
     folder: str,
 ) -> Resources:
     """For a rebuild: `resources`, with the earlier evals that the release was checked against."""
-    chain, names = _chain(base, stored) if base else [], {one.name for one in resources.evals.records}
+    chain, names = (
+        _chain(base, stored) if base else [],
+        {one.name for one in resources.evals.records},
+    )
     earlier = {_digests(record) for one in chain for record in _evals(one.manifest)}
     own = (one for one in _evals(release.manifest) if not one.is_inherited)
     wanted = [one for one in own if one.name not in names and _digests(one) in earlier]

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rewardsmith.errors import InputError
 from rewardsmith.builds.resources import Resources
+from rewardsmith.errors import InputError
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.recipes.variables import VERBATIM_KEYS
 from rewardsmith.release import versions
@@ -93,7 +93,9 @@ def _require_latest(base: Release, latest: Release | None, recipe: Recipe) -> No
         )
 
 
-def lineage_of(url: str, loaded: RecipeFile, resources: Resources, beside: list[Release]) -> Lineage:
+def lineage_of(
+    url: str, loaded: RecipeFile, resources: Resources, beside: list[Release]
+) -> Lineage:
     recipe, base = loaded.recipe, None
     if recipe.extends:
         base = Release.open(_named(recipe.extends, url, loaded.folder))
@@ -111,7 +113,9 @@ def lineage_of(url: str, loaded: RecipeFile, resources: Resources, beside: list[
 
 
 def _has_more(resources: Resources, base: Release, *roles: str) -> bool:
-    return bool(set(_digests(resources.inputs, *roles)) - set(_digests(base.manifest.inputs, *roles)))
+    return bool(
+        set(_digests(resources.inputs, *roles)) - set(_digests(base.manifest.inputs, *roles))
+    )
 
 
 def _rest(name: str, plan: Plan, resources: Resources, base: Release) -> Plan | None:

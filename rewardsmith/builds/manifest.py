@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from statistics import median_low
 
+from rewardsmith.builds.state import Build
 from rewardsmith.curation import screen
 from rewardsmith.decontam.rows import prompts_seen
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.needles import haystacks
-from rewardsmith.builds.state import Build
 from rewardsmith.release import splits
 from rewardsmith.release.content import Content
 from rewardsmith.release.layout import REVIEWS

@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from rewardsmith.builds.published_recipes import risk
 from rewardsmith.decontam import references
 from rewardsmith.errors import InputError
 from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.builds.published_recipes import risk
 from rewardsmith.recipes import load, variables
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release import layout, origin

@@ -6,8 +6,8 @@ from functools import partial
 
 import pyarrow.compute as pc
 
-from rewardsmith.errors import CheckFailed
 from rewardsmith.builds.state import Build
+from rewardsmith.errors import CheckFailed
 from rewardsmith.schemas.manifest import LONG_ANSWERS, PROMPTS, QUESTIONS, Count, Manifest
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.subsets import PoolPlan
@@ -100,7 +100,10 @@ def _require(build: Build, what: str, made: int, wanted: int, unit: str, remedy:
 
 
 def questions(build: Build, output: Output) -> None:
-    made, remedy = Counter(output.column("subset")), "Raise `prompts`, or add answer sets or families."
+    made, remedy = (
+        Counter(output.column("subset")),
+        "Raise `prompts`, or add answer sets or families.",
+    )
     for name, subset in build.resources.question_subsets.items():
         count = made[name] * subset.items_per_prompt
         _require(build, name, count, subset.plan.min_items, QUESTIONS, remedy)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence, Set
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.errors import InputError
 from rewardsmith.builds.state import Build
+from rewardsmith.errors import InputError
 from rewardsmith.release import splits
 from rewardsmith.release.content import Content
 from rewardsmith.release.reader import Release

@@ -8,17 +8,19 @@ from rewardsmith.models import hub
 from rewardsmith.models.chat_identity import identified, with_revisions
 from rewardsmith.models.client import Client
 from rewardsmith.models.server_identity import is_apart
-from rewardsmith.schemas.statistics import later_attempts
-from rewardsmith.storage.work import WorkFolder
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release import replay
 from rewardsmith.release.reader import Release
+from rewardsmith.schemas.statistics import later_attempts
 from rewardsmith.storage import files
+from rewardsmith.storage.work import WorkFolder
 
 Note = Callable[[str], None]
 
 
-def _identified(loaded: RecipeFile, work: WorkFolder, note: Note, dry_run: bool = False) -> RecipeFile:
+def _identified(
+    loaded: RecipeFile, work: WorkFolder, note: Note, dry_run: bool = False
+) -> RecipeFile:
     recipe = loaded.recipe
     client = Client(work.cache, recipe.seed, recipe.endpoints, recipe.budget)
     return replace(loaded, recipe=identified(recipe, client, note, dry_run=dry_run))
@@ -31,7 +33,9 @@ def for_build(loaded: RecipeFile, work: WorkFolder, note: Note, dry_run: bool) -
     return _identified(loaded, work, note, dry_run)
 
 
-def for_rebuild(loaded: RecipeFile, work: WorkFolder, note: Note, release: Release, may_call: bool) -> RecipeFile:
+def for_rebuild(
+    loaded: RecipeFile, work: WorkFolder, note: Note, release: Release, may_call: bool
+) -> RecipeFile:
     """The recipe with its models as the release's manifest records them."""
     models = [one for one in reversed(release.manifest.models) if one.role != "tokenizer"]
     recorded, curation = {one.name: one.revision for one in models}, loaded.recipe.curation

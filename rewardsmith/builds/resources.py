@@ -13,9 +13,6 @@ from rewardsmith.decontam.rows import Index
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import tokenizer
 from rewardsmith.models.client import Client
-from rewardsmith.sources.inputs import Inputs, Staging, plan_inputs
-from rewardsmith.storage.work import WorkFolder
-from rewardsmith.subsets.base import PoolSubset, QuestionSubset
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release import licences
 from rewardsmith.reviews import decisions
@@ -30,9 +27,12 @@ from rewardsmith.schemas.subsets import JudgedPlan
 from rewardsmith.scoring.scorers import skill_files
 from rewardsmith.scoring.scorers.skill_files import Skill
 from rewardsmith.sources.extract import BASE_PROMPT
+from rewardsmith.sources.inputs import Inputs, Staging, plan_inputs
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
 from rewardsmith.storage import files
+from rewardsmith.storage.work import WorkFolder
+from rewardsmith.subsets.base import PoolSubset, QuestionSubset
 from rewardsmith.subsets.roster import PoolSubsets, Subsets, subsets_of
 from rewardsmith.text.hashing import digest
 

@@ -38,7 +38,9 @@ class Build:
         self.outputs[name] = output
         if unit:
             self.funnel.append(output.count(unit))
-            self.funnel += [counted(name, parts, counts.parts, counts.dropped_parts)] if parts else []
+            self.funnel += (
+                [counted(name, parts, counts.parts, counts.dropped_parts)] if parts else []
+            )
             self.chains.setdefault(unit, []).append(output)
             folders = {key: [done.folder for done in chain] for key, chain in self.chains.items()}
             ledger.record(self.work, folders)

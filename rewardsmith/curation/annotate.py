@@ -14,9 +14,8 @@ from rewardsmith.models import classifier, guard, hub, templates, verdict
 from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.client import Client
+from rewardsmith.models.encoders import ENGLISH, MULTILINGUAL, encoder
 from rewardsmith.models.protocols import Reply, Vectors
-from rewardsmith.models.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
-from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.manifest import ModelRecord
 from rewardsmith.schemas.models import ChatModel, public_name
 from rewardsmith.schemas.recipe import Curation
@@ -54,7 +53,7 @@ def models_of(rules: Curation, cache_root: str) -> list[ModelRecord]:
         if settings.judge:
             records.append(CallCache(cache_root).record(settings.judge, role))
     return records + [
-        ModelRecord(name=public_name(name), role=role, revision=hub.resolve_revision(name))
+        ModelRecord(name=public_name(name), role=role, revision=encoder(name).revision)
         for name, role in used
     ]
 
@@ -64,9 +63,7 @@ class Annotators:
 
     def __init__(self, rules: Curation, client: Client) -> None:
         self._rules, self._client, self._cache = rules, client, client.cache_root
-        self.encoder = CachedEncoder(
-            SentenceEncoder(encoder_name(rules)), encoder_name(rules), [self._cache]
-        )
+        self.encoder = encoder(encoder_name(rules), [self._cache])
         self._other_calls, self._used = 0, set[str]()
 
     @property
@@ -77,7 +74,7 @@ class Annotators:
 
     def _logits(self, model: str, texts: Sequence[str]) -> Vectors:
         name = hub.location(model)
-        cached = CachedEncoder(classifier.Classifier(name), name, [self._cache])
+        cached = encoder(name, [self._cache], logits=True)
         logits = cached.encode(texts)
         self._other_calls += cached.embedded
         return logits

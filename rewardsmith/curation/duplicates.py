@@ -107,7 +107,9 @@ def _survivors(
     compared, rank = np.full(len(order), -1, np.int64), np.argsort(order)
     for prompt in order:
         mine = shingles[offsets[prompt] : offsets[prompt + 1]]
-        for group in groups_of[first_group[prompt] : first_group[prompt + 1] if is_new[prompt] else 0]:
+        for group in groups_of[
+            first_group[prompt] : first_group[prompt + 1] if is_new[prompt] else 0
+        ]:
             for other in kept[
                 first_slot[group] : first_slot[group] + min(filled[group], _COMPARISONS)
             ]:

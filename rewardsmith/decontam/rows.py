@@ -12,17 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rewardsmith.decontam import detector
-from rewardsmith.decontam.references import Evals
-from rewardsmith.schemas.statistics import Calls, Statistics
-from rewardsmith.storage.tables import InFile, InMemory, Rows
-from rewardsmith.storage.work import WorkFolder
-from rewardsmith.text.hashing import digest
 from rewardsmith.decontam.detector import Scanner
 from rewardsmith.decontam.encoders import Encoders
+from rewardsmith.decontam.references import Evals
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Mode
 from rewardsmith.schemas.records import Audited, Located, Match, Reference
+from rewardsmith.schemas.statistics import Calls, Statistics
+from rewardsmith.storage.tables import InFile, Inline, Rows
+from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text import tokens as tk
+from rewardsmith.text.hashing import digest
 from rewardsmith.text.tokens import Array
 
 # Some runners give one process several threads, and a scanner fills its caches as it goes.
@@ -51,7 +51,7 @@ class Index:
         encoders = tuple(detector.revisions().items()) if embeds else ()
         content = digest([(text.eval, text.id, text.text) for text in evals.references])
         if work is None:
-            return cls(InMemory(arrow.to_table(Reference, evals.references)), content, encoders)
+            return cls(Inline(arrow.to_table(Reference, evals.references)), content, encoders)
         return cls(InFile(evals.store(work), len(evals.references)), content, encoders, work.cache)
 
     def fingerprint(self) -> object:

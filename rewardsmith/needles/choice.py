@@ -10,7 +10,7 @@ import numpy as np
 
 from rewardsmith.models import guard, judging, templates
 from rewardsmith.models.asking import Ask, ask
-from rewardsmith.models.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
+from rewardsmith.models.encoders import ENGLISH, MULTILINGUAL, encoder
 from rewardsmith.models.tokenizer import token_starts
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.needles import twins
@@ -83,7 +83,7 @@ class TwinChooser:
     def _nearest(self, bank: Sequence[Twin], topic: str, language: str) -> list[Twin]:
         name = ENGLISH if language == "en" else MULTILINGUAL
         if name not in self._encoders:
-            self._encoders[name] = CachedEncoder(SentenceEncoder(name), name, [*filter(None, [self.cache_root])])
+            self._encoders[name] = encoder(name, [*filter(None, [self.cache_root])])
         vectors = self._encoders[name].encode([topic, *(twin.true_text for twin in bank)])
         order = np.argsort(-(vectors[1:].astype(float) @ vectors[0]).round(4), kind="stable")
         by_topic = [bank[i] for i in order]

@@ -6,12 +6,12 @@ from typing import Any
 from rewardsmith.models.tokenizer import token_starts
 from rewardsmith.needles import in_place, twins, writing
 from rewardsmith.needles.choice import WRITER_TRIES
-from rewardsmith.schemas.models import ChatModel
 from rewardsmith.needles.pairs import IN_PLACE, SWEPT
 from rewardsmith.needles.sweeps import LENGTH_TOLERANCE
+from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.needles import NeedleGrid, Needles
-from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.schemas.records import Drop, Haystack
+from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.text.hashing import draw, text_id
 from rewardsmith.text.language import likely_language
 from rewardsmith.text.reasoning import has_reasoning_marks

@@ -6,7 +6,7 @@ from rewardsmith.needles import edits
 from rewardsmith.needles.edits import Edit
 from rewardsmith.needles.pairs import IN_PLACE, CountedAnswer
 from rewardsmith.schemas.needles import NeedleGrid
-from rewardsmith.schemas.records import Needle, Haystack, Twin
+from rewardsmith.schemas.records import Haystack, Needle, Twin
 from rewardsmith.text.hashing import Draws, text_id
 
 _EDITS_PER_KIND = 3  # of one answer, so that no one answer weighs much

@@ -39,7 +39,9 @@ def _control(answer: CountedAnswer, twin: Twin, site: Site, cut: int) -> Needle:
     return answer.pair(CONTROL, added, (site.offset,) * 2, cut)
 
 
-def _sweep(answer: CountedAnswer, outline: Outline, twin: Twin, length: int, grid: NeedleGrid) -> Sweep:
+def _sweep(
+    answer: CountedAnswer, outline: Outline, twin: Twin, length: int, grid: NeedleGrid
+) -> Sweep:
     """Every position at one length, or a drop. It uses the nearest cut that works."""
     misses = {ending: abs(answer.tokens_before(ending) - length) for ending in outline.endings}
     cuts = [cut for cut, miss in misses.items() if miss <= LENGTH_TOLERANCE * length]

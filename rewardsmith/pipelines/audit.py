@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice
+from typing import Unpack
 
 from rewardsmith.audits import folder, results
 from rewardsmith.audits import judge as judging
@@ -16,9 +17,7 @@ from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
 from rewardsmith.models.client import Client
-from rewardsmith.sources.inputs import Inputs, plan_inputs
-from rewardsmith.pipelines.progress import Progress
-from typing import Unpack
+from rewardsmith.pipelines.checkpoint import checkpoint
 from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.release import reader
@@ -28,11 +27,11 @@ from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Source
 from rewardsmith.schemas.summary import MinHashSettings, Summary
 from rewardsmith.sources.extract import UNREADABLE
+from rewardsmith.sources.inputs import Inputs, plan_inputs
 from rewardsmith.sources.places import Given, as_list
 from rewardsmith.storage.files import absolute
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.minhash import PERMUTATIONS
-from rewardsmith.pipelines.checkpoint import checkpoint
 from rewardsmith.transforms.base import fingerprint_of
 from rewardsmith.transforms.decontaminate import FindLeaks
 from rewardsmith.version import __version__
@@ -108,7 +107,9 @@ def audit(
             __version__,
         ]
         fingerprint = digest(
-            fingerprint_of([inputs, find_leaks]), [record.model_dump() for record in evals.records], asked
+            fingerprint_of([inputs, find_leaks]),
+            [record.model_dump() for record in evals.records],
+            asked,
         )
         # A match that the judge left open may be a request that its server rejected.
         done = folder.finished(out_url, fingerprint)

@@ -3,17 +3,16 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-
-from rewardsmith.pipelines.build import BuildResult, build_into
-from rewardsmith.pipelines.progress import Progress
 from typing import Unpack
+
+from rewardsmith.models import hub
+from rewardsmith.pipelines.build import BuildResult, build_into
 from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
 from rewardsmith.release.reader import require_outside_releases
 from rewardsmith.schemas.needles import Needles
 from rewardsmith.schemas.recipe import CHOSEN_PROMPTS, Recipe
-from rewardsmith.models import hub
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources.places import Given, as_list

@@ -3,20 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import partial
 from itertools import repeat
-from rewardsmith.builds import remarks
-from rewardsmith.pipelines.checkpoint import checkpoint
-from rewardsmith.pipelines.runner import Runner
-from rewardsmith.schemas.manifest import PROMPTS, QUESTIONS
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.errors import CheckFailed
-from rewardsmith.builds import quotas
-from rewardsmith.builds import removals
+from rewardsmith.builds import quotas, remarks, removals
 from rewardsmith.builds.lineage import Lineage
 from rewardsmith.builds.manifest import manifest_of
 from rewardsmith.builds.state import Build
+from rewardsmith.errors import CheckFailed
+from rewardsmith.pipelines.checkpoint import checkpoint
+from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.release import layout, licences, origin, splits, versions, writer
 from rewardsmith.release.card import render
@@ -29,6 +26,8 @@ from rewardsmith.schemas.manifest import (
     INHERITED,
     INHERITED_HAYSTACKS,
     LONG_ANSWERS,
+    PROMPTS,
+    QUESTIONS,
     Changes,
     Manifest,
     Removal,
@@ -54,7 +53,9 @@ def _made(build: Build, runner: Runner) -> Iterator[Part]:
     for answers in build.chain(LONG_ANSWERS)[-1:]:
         for config in splits.NEEDLE_CONFIGS:
             if pairs := build.outputs["inject"].statistics.pairs[config]:
-                shards = checkpoint(runner, f"publish_{config}", answers, SplitNeedles(config, pairs))
+                shards = checkpoint(
+                    runner, f"publish_{config}", answers, SplitNeedles(config, pairs)
+                )
                 yield from _parts(shards, config, repeat("test"))
 
 
@@ -149,9 +150,7 @@ def publish(
     build.work.require_held()
     is_new = writer.publish(url, content, manifest, beside)
     if existing and existing.text(layout.RECIPE) != loaded.text:
-        build.note(
-            "The rows are the published ones, whose recipe stays as it was."
-        )
+        build.note("The rows are the published ones, whose recipe stays as it was.")
     else:
         origin.remember(build.work, manifest, loaded, lineage.base)
     for remark in remarks.on_release(manifest):

@@ -3,20 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from typing import Unpack
 
+from rewardsmith.builds import earlier_evals, pinning, resolving
+from rewardsmith.builds.resources import Resources, open_resources
 from rewardsmith.errors import CheckFailed, InputError
 from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.builds import earlier_evals
-from rewardsmith.builds import pinning
 from rewardsmith.pipelines import publish
-from rewardsmith.builds import resolving
 from rewardsmith.pipelines.build import BuildResult, begin, run_stages, stages_of
 from rewardsmith.pipelines.new_evals import with_evals
-from rewardsmith.builds.resources import Resources, open_resources
-from rewardsmith.pipelines.progress import Progress
-from typing import Unpack
 from rewardsmith.pipelines.options import RunOptions
+from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
 from rewardsmith.release import delta, layout, origin, pins, reader, replay, writer
@@ -80,10 +78,14 @@ def rebuild(
             limit = int(manifest.version.partition("-limit.")[2] or 0) or None
             stack.enter_context(_naming_its_maker(original))
             resources = _opened(original, loaded, runner, limit)
-            resources = earlier_evals.as_built(original, base, resources, stored, fresh, loaded.folder)
+            resources = earlier_evals.as_built(
+                original, base, resources, stored, fresh, loaded.folder
+            )
             changes = _changes(original, loaded.recipe, resources)
             _require_pins(original, changes, stored, allow_changed, allow_calls, shown)
-            resources = replace(resources, client=resolving.replaying(resources.client, original, allow_calls))
+            resources = replace(
+                resources, client=resolving.replaying(resources.client, original, allow_calls)
+            )
             build = begin(loaded.recipe, resources, runner, base)
             run_stages(stages_of(build), build, runner, enforce_quotas=False)
             content = publish.content_of(build, runner)
@@ -124,7 +126,9 @@ def _opened(
 ) -> Resources:
     reviews = decisions.parse(original.bytes(layout.REVIEWS), layout.REVIEWS)
     try:
-        return open_resources(loaded, runner.work, runner.staging, runner.progress.note, limit, reviews)
+        return open_resources(
+            loaded, runner.work, runner.staging, runner.progress.note, limit, reviews
+        )
     except InputError as error:
         raise InputError(
             f"{error}\nThe recipe's paths start from {loaded.folder}; --inputs changes that."

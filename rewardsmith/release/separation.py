@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from rewardsmith.curation.near_copies import near_copies
 from rewardsmith.release import splits
 from rewardsmith.release.columns import TIES
-from rewardsmith.schemas.records import Drop, Candidate
+from rewardsmith.schemas.records import Candidate, Drop
 from rewardsmith.text.hashing import text_id
 
 SplitText = tuple[str, str]
@@ -21,7 +21,9 @@ def split_texts(prompts: Iterable[Candidate], dev_share: float) -> list[tuple[st
     ]
 
 
-def in_other_split(rows: Sequence[tuple[str, SplitText]], settled: Set[SplitText]) -> dict[str, Drop]:
+def in_other_split(
+    rows: Sequence[tuple[str, SplitText]], settled: Set[SplitText]
+) -> dict[str, Drop]:
     """Drops, by id, each near-copy of a settled text in the other split, or of a `test` row."""
     drops: dict[str, Drop] = {}
     for split, other in (("test", "dev"), ("dev", "test")):

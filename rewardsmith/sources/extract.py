@@ -16,7 +16,15 @@ import pyarrow.compute as pc
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.models import public_name
-from rewardsmith.schemas.records import Answered, Audited, Conversation, Drop, Instruction, Message, Prompt
+from rewardsmith.schemas.records import (
+    Answered,
+    Audited,
+    Conversation,
+    Drop,
+    Instruction,
+    Message,
+    Prompt,
+)
 from rewardsmith.schemas.source import stem
 from rewardsmith.sources import fields, replies, shapes, strings
 from rewardsmith.sources.chats import OPENINGS, Chat, NotAChat

@@ -17,7 +17,7 @@ class Rows(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class InMemory:
+class Inline:
     """Rows that travel with their reference."""
 
     table: pa.Table

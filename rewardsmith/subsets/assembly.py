@@ -7,7 +7,7 @@ that can supply it. `shortcuts.balance` then picks among the offers of all promp
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
-from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop, Item, Offer
 from rewardsmith.text.hashing import Draws, text_id
 from rewardsmith.text.style import markdown_marks
 

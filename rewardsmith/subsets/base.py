@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from rewardsmith.models.asking import Ask, ask_all
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Label, Offer, Origin, Candidate
-from rewardsmith.schemas.subsets import LATE_KEYS, Plan, PoolPlan
+from rewardsmith.schemas.records import Candidate, Completion, Drop, Label, Offer, Origin
 from rewardsmith.schemas.source import Source
-from rewardsmith.sources.reader import Input
 from rewardsmith.schemas.statistics import CallLoad
+from rewardsmith.schemas.subsets import LATE_KEYS, Plan, PoolPlan
+from rewardsmith.sources.reader import Input
 from rewardsmith.subsets import assembly
 from rewardsmith.text.hashing import draw
 

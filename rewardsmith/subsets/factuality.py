@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard, judging
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop, Item, Offer
+from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.schemas.subsets import FactualityPlan
 from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
-from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.subsets.base import RECORDED, PoolSubset, count, sampled, steered
 from rewardsmith.text.hashing import Draws
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard
 from rewardsmith.models.asking import Ask, ask_all
-from rewardsmith.models.sentence_encoder import SentenceEncoder
+from rewardsmith.models.encoders import encoder
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop
+from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.schemas.subsets import FocusPlan
 from rewardsmith.subsets import neighbours, verdicts
-from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.subsets.base import ROUND, PoolSubset, is_recorded, sampled, verified
 from rewardsmith.text.hashing import text_id
 
@@ -57,7 +57,7 @@ class Focus(PoolSubset[FocusPlan]):
     @cached_property
     def encoder(self) -> CachedEncoder:
         name = self.context.encoder
-        return CachedEncoder(SentenceEncoder(name), name, [self.context.cache_root])
+        return encoder(name, [self.context.cache_root])
 
     async def prepare(self, prompt: Candidate) -> Candidate:
         if not (rewriter := self.plan.rewriter):

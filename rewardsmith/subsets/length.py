@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.subsets import LengthPlan
 from rewardsmith.subsets.base import PoolSubset
 from rewardsmith.text.repetition import words_of

@@ -6,10 +6,10 @@ from typing import ClassVar, TypeVar
 from rewardsmith.errors import InputError
 from rewardsmith.models import judging
 from rewardsmith.models.asking import gather
-from rewardsmith.schemas.records import Completion, Drop, Item, Offer, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop, Item, Offer
+from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.schemas.subsets import LongPlan
 from rewardsmith.subsets import assembly, checklists
-from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.subsets.base import RECORDED
 from rewardsmith.subsets.length import LongReplies
 

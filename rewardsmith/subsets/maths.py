@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.subsets import MathPlan
 from rewardsmith.subsets import imports, length, verdicts
 from rewardsmith.subsets.base import PoolSubset, is_recorded, steered, verified

@@ -6,10 +6,10 @@ from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard
-from rewardsmith.schemas.records import Completion, Drop, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop
+from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.schemas.subsets import OwnPlan
 from rewardsmith.subsets import imports, verdicts
-from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.subsets.base import PoolSubset, verified
 
 

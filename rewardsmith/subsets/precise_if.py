@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from rewardsmith.errors import InputError, choices
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.subsets import PreciseIfPlan
 from rewardsmith.subsets import constraints, imports
 from rewardsmith.subsets.base import PoolSubset, is_recorded, verified

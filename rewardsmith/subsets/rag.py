@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from rewardsmith.curation import passages
 from rewardsmith.needles import edits
-from rewardsmith.schemas.records import Completion, Candidate
+from rewardsmith.schemas.records import Candidate, Completion
 from rewardsmith.schemas.subsets import RagPlan
 from rewardsmith.subsets.long_form import LongAnswers
 from rewardsmith.text.hashing import Draws, text_id

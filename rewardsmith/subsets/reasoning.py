@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rewardsmith.schemas.records import Completion, Drop, Offer, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop, Offer
 from rewardsmith.schemas.subsets import ReasoningPlan
 from rewardsmith.subsets import assembly
 from rewardsmith.subsets.length import LongReplies

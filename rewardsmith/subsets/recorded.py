@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from rewardsmith.curation import screen
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Answered, Completion, Candidate
+from rewardsmith.schemas.records import Answered, Candidate, Completion
 from rewardsmith.text.hashing import text_id
 
 

@@ -8,7 +8,6 @@ from rewardsmith.models import templates
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.subsets import Plan, PoolPlan
-from rewardsmith.subsets.ties import Ties
 from rewardsmith.subsets.base import Context, PoolSubset, Subset, steered
 from rewardsmith.subsets.factuality import Factuality
 from rewardsmith.subsets.focus import Focus
@@ -19,6 +18,7 @@ from rewardsmith.subsets.precise_if import PreciseIf
 from rewardsmith.subsets.rag import Rag
 from rewardsmith.subsets.reasoning import Reasoning
 from rewardsmith.subsets.safety import Safety
+from rewardsmith.subsets.ties import Ties
 
 Subsets = Mapping[str, Subset[Plan]]
 PoolSubsets = Mapping[str, PoolSubset[PoolPlan]]

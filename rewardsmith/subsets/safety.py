@@ -10,11 +10,11 @@ import yaml
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard, judging
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop
+from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.schemas.subsets import Rubric, SafetyPlan
 from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
-from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.subsets.base import (
     PoolSubset,
     count,

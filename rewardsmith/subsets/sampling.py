@@ -4,18 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rewardsmith.models.asking import gather
-from rewardsmith.schemas.records import Completion, Drop, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.subsets import PoolPlan
 from rewardsmith.subsets import assembly
 from rewardsmith.subsets.base import PoolSubset
 from rewardsmith.subsets.screening import screened
 
 
-async def _labelled(prompt: Candidate, reply: Completion, subset: PoolSubset[PoolPlan]) -> Completion:
+async def _labelled(
+    prompt: Candidate, reply: Completion, subset: PoolSubset[PoolPlan]
+) -> Completion:
     return reply if reply.drop else await subset.label(prompt, reply)
 
 
-async def _with(prompt: Candidate, new: Sequence[Completion], subset: PoolSubset[PoolPlan]) -> Candidate:
+async def _with(
+    prompt: Candidate, new: Sequence[Completion], subset: PoolSubset[PoolPlan]
+) -> Candidate:
     earlier = prompt.completions or ()
     labelled = await gather(
         _labelled(prompt, reply, subset)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rewardsmith.schemas.records import Completion, Drop, Candidate
+from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.subsets import PoolPlan
 from rewardsmith.subsets.base import PoolSubset
 from rewardsmith.text.endings import looks_cut_off

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.schemas.records import Completion, Candidate, Drop, Offer, Prompt
+from rewardsmith.schemas.records import Candidate, Completion, Drop, Offer, Prompt
 from rewardsmith.schemas.source import Source
-from rewardsmith.sources.reader import Input
-from rewardsmith.subsets.base import QuestionSubset
 from rewardsmith.schemas.subsets import TiesPlan
+from rewardsmith.sources.reader import Input
 from rewardsmith.subsets import answer_sets, assembly
 from rewardsmith.subsets.answer_sets import AnswerSet, Supplied
+from rewardsmith.subsets.base import QuestionSubset
 from rewardsmith.subsets.families import FAMILIES
 from rewardsmith.text.hashing import Draws, draw, text_id
 
@@ -45,7 +45,9 @@ class Ties(QuestionSubset[TiesPlan]):
     def questions(self, inputs: Sequence[Input]) -> list[Candidate]:
         """The user's sets go first. Families make up the number, in turn."""
         supplied = [row for given in inputs for row in answer_sets.read(given)]
-        ordered = sorted(supplied, key=lambda one: draw(self.context.seed, one.answers.prompt, "select"))
+        ordered = sorted(
+            supplied, key=lambda one: draw(self.context.seed, one.answers.prompt, "select")
+        )
         unique: dict[str, Candidate] = {}
         for prompt in chain(map(self._supplied, ordered), self._computed()):
             unique.setdefault(prompt.id, prompt)
@@ -87,7 +89,9 @@ class Ties(QuestionSubset[TiesPlan]):
     def offers(self, prompt: Candidate) -> list[Offer] | Drop:
         """Both rows have the first question's `prompt_id`, and so its split."""
         narrowed, *others = prompt.completions or ()
-        right, wrong = ([one for one in others if one.label == label] for label in ("right", "wrong"))
+        right, wrong = (
+            [one for one in others if one.label == label] for label in ("right", "wrong")
+        )
         number = int(prompt.id[:12], 16)
         ref = assembly.make(
             replace(prompt, text=str(narrowed.asked), posed=str(narrowed.asked)), [narrowed], wrong

@@ -10,10 +10,9 @@ import pyarrow as pa
 from rewardsmith.curation import decisions
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Assembled, Candidate, Drop
-from rewardsmith.schemas.statistics import Statistics
+from rewardsmith.schemas.statistics import CallLoad, Statistics
 from rewardsmith.shortcuts import rules
 from rewardsmith.shortcuts.balance import balance
-from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.subsets.roster import Subsets
 from rewardsmith.text.hashing import draw
 from rewardsmith.transforms.base import Batch

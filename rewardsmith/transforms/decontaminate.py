@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -44,7 +44,7 @@ class Decontaminate(RowTransform):
         clean = rows | Decontaminate(against="gsm8k.jsonl", field="prompt", mode="lexical")
     """
 
-    against: Given | Iterable[Given] | Index
+    against: Given | Index
     field: str | None = None
     _: KW_ONLY
     mode: Mode = "full"

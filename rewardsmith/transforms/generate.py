@@ -11,10 +11,9 @@ from rewardsmith.models.client import Client
 from rewardsmith.release import splits
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Candidate
-from rewardsmith.schemas.statistics import Statistics
+from rewardsmith.schemas.statistics import CallLoad, Statistics
 from rewardsmith.storage.tables import Rows
 from rewardsmith.subsets import sampling
-from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.subsets.recorded import recorded_answers
 from rewardsmith.subsets.roster import PoolSubsets
 from rewardsmith.transforms.base import Batch, Transform

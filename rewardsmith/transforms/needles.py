@@ -11,7 +11,6 @@ from rewardsmith.curation import decisions, passages, screen
 from rewardsmith.decontam import detector
 from rewardsmith.errors import InputError
 from rewardsmith.models import tokenizer
-from rewardsmith.models.client import Client
 from rewardsmith.needles import haystacks, in_place, sweeps, writing
 from rewardsmith.needles.choice import TwinChooser
 from rewardsmith.needles.pairs import SWEPT, CountedAnswer
@@ -21,9 +20,8 @@ from rewardsmith.schemas.needles import BANKED, NeedleGrid, Needles
 from rewardsmith.schemas.recipe import CHOSEN_PROMPTS, Curation
 from rewardsmith.schemas.records import Answered, Drop, Haystack, Injected, Needle
 from rewardsmith.schemas.settings import validated
-from rewardsmith.schemas.statistics import Statistics
+from rewardsmith.schemas.statistics import CallLoad, Statistics
 from rewardsmith.sources.reader import read_values
-from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.text.hashing import text_id
 from rewardsmith.transforms import rows
 from rewardsmith.transforms.base import Batch, Transform
@@ -111,7 +109,9 @@ class PrepareHaystacks(CallsModels):
     async def _prepared(self, row: Haystack, chooser: TwinChooser) -> Haystack:
         plan = self.plan
         if plan.generator and not row.answer:
-            row = replace(row, completions=(await writing.written(plan.generator, row.posed, plan),))
+            row = replace(
+                row, completions=(await writing.written(plan.generator, row.posed, plan),)
+            )
             row = replace(row, drop=_fault(row, plan, chooser.seed))
         if row.drop or row.subset != SWEPT or not plan.inserted:
             return row
@@ -172,7 +172,9 @@ class InjectNeedles(RowTransform):
 
     def process(self, batch: Batch) -> Batch:
         injected = [*map(self._injected, arrow.from_table(Haystack, batch.table))]
-        pairs = Counter(name for row in injected for name, made in row.pairs().items() for _ in made)
+        pairs = Counter(
+            name for row in injected for name, made in row.pairs().items() for _ in made
+        )
         return batch.with_table(
             arrow.to_table(Injected, injected),
             Statistics.of_parts([sweep.drop for row in injected for sweep in row.sweeps]),
@@ -197,7 +199,9 @@ class InjectNeedles(RowTransform):
         table = arrow.to_table(Needle, pairs).combine_chunks()
         if isinstance(batch.originals, pa.RecordBatch):
             return [*filter(len, table.to_batches())]
-        return rows.as_elements(table if isinstance(batch.originals, pa.Table) else table.to_pylist())
+        return rows.as_elements(
+            table if isinstance(batch.originals, pa.Table) else table.to_pylist()
+        )
 
 
 @dataclass(eq=False, repr=False)

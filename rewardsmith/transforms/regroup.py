@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from rewardsmith.curation import decisions
 from rewardsmith.schemas.records import Drop
 from rewardsmith.storage import files
-from rewardsmith.storage.tables import InFile, InMemory, Rows
+from rewardsmith.storage.tables import InFile, Inline, Rows
 from rewardsmith.transforms.base import Batch, Transform
 
 BUCKET = "bucket"
@@ -68,7 +68,7 @@ class Regroup(Transform):
             positions = split_by(keys[BUCKET].to_numpy(), self.buckets)
             parts = [*map(keys.drop_columns(BUCKET).take, positions)]
         folder = self.runtime.spill_to
-        held = _spilled(parts, folder, batch.number) if folder else map(InMemory, parts)
+        held = _spilled(parts, folder, batch.number) if folder else map(Inline, parts)
         return [(bucket, (batch.number, rows)) for bucket, rows in enumerate(held)]
 
     def gather(self, grouped: tuple[int, Iterable[tuple[int, Rows]]]) -> Iterator[Batch]:
@@ -137,7 +137,7 @@ def _apply(batches: Any, step: Transform, side: Sequence[Any]) -> Any:
 
 
 def _as_rows(batch: Batch) -> Any:
-    return InMemory(batch.table)
+    return Inline(batch.table)
 
 
 @dataclass(eq=False, repr=False)

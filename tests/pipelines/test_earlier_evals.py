@@ -7,8 +7,8 @@ import yaml
 
 import rewardsmith
 from rewardsmith import InputError
-from rewardsmith.decontam import references
 from rewardsmith.builds import earlier_evals
+from rewardsmith.decontam import references
 from rewardsmith.release.reader import Release
 from tests.support.files import FERRY, read_jsonl, sentence, write_jsonl
 from tests.support.lineages import precise_if

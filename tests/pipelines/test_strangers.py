@@ -11,9 +11,9 @@ import yaml
 
 import rewardsmith
 from rewardsmith import InputError, rebuild
+from rewardsmith.builds import published_recipes
 from rewardsmith.models import classifier, vector_cache
 from rewardsmith.pipelines import correlate
-from rewardsmith.builds import published_recipes
 from rewardsmith.recipes import load
 from rewardsmith.recipes.variables import Variables
 from rewardsmith.storage import trust

@@ -91,7 +91,9 @@ def withdrawals(build: Build, ids: Mapping[str, Set[str]] | None = None) -> Step
         published = dict(ids or {})
         for table in rows.tables() if named and ids is None else ():
             published |= ledger.published_ids(kept_rows(table))
-        found = {prompt: sorted(named.keys() & {prompt, *made}) for prompt, made in published.items()}
+        found = {
+            prompt: sorted(named.keys() & {prompt, *made}) for prompt, made in published.items()
+        }
         build.withdrawn |= {id for hits in found.values() for id in hits}
         return Exclude({prompt: named[hits[0]] for prompt, hits in sorted(found.items()) if hits})
 
