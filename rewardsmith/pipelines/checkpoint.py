@@ -9,7 +9,6 @@ from functools import partial, reduce
 from operator import or_
 from typing import Any, Protocol
 
-import apache_beam as beam
 import pyarrow as pa
 
 from rewardsmith.errors import InputError, RunInterrupted
@@ -121,6 +120,8 @@ def _run(
 
 
 def _graph(tasks: Sequence[_Task], steps: Iterable[Transform], write: Any, pipeline: Any) -> Any:
+    import apache_beam as beam  # after `transforms`, which keeps the import quiet
+
     batches = pipeline | beam.Create(tasks) | beam.Map(_Task.read).with_output_types(Batch)
     return reduce(or_, steps, batches) | "Write" >> beam.Map(write)
 

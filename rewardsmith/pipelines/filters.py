@@ -67,8 +67,10 @@ def decontaminate(
         result = rewardsmith.decontaminate(dataset, against=["gsm8k.jsonl"], mode="lexical")
         result.clean, result.matches
     """
-    data, options = _held(data), {"threshold": threshold, "suspect": suspect}
-    check = Decontaminate(against, field, mode=mode, drop_suspects=drop_suspects, **options)
+    data = _held(data)
+    check = Decontaminate(
+        against, field, mode=mode, threshold=threshold, suspect=suspect, drop_suspects=drop_suspects
+    )
     return _filtered(data, map(check.process, _batches(data, check)))
 
 
@@ -103,8 +105,8 @@ def _held(data: Any) -> Any:
     """Gives an object that can be read twice, and refuses a path."""
     if isinstance(data, str | os.PathLike):
         raise InputError(
-            "Pass the rows as a Dataset, a DataFrame or a list. For a file, use `rewardsmith.audit`, "
-            "or load it first."
+            "Pass the rows as a Dataset, a DataFrame or a list. Load a file first, or give it to "
+            "`rewardsmith.audit`."
         )
     if isinstance(data, dict) and not table_kind(data):
         raise InputError("Pass a list of rows, not one dictionary.")
@@ -117,7 +119,7 @@ def _batches(data: Any, transform: RowTransform) -> Iterator[Batch]:
 
 
 def _filtered(data: Data, batches: Iterable[Batch]) -> Filtered[Data]:
-    kept, drops, matches, first = [], [], [], 0
+    kept, drops, matches, first = [], [], list[dict[str, Any]](), 0
     for table in (batch.table for batch in batches):
         is_dropped = table["drop"].is_valid().to_numpy()
         kept += (first + (~is_dropped).nonzero()[0]).tolist()

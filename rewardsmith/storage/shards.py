@@ -114,6 +114,9 @@ class StageFolder:
         return (self.read(name, columns) for name in self.markers())
 
 
+Stage = StageFolder
+
+
 @dataclass(frozen=True)
 class _Slices:
     folder: StageFolder

@@ -15,6 +15,8 @@ class Rows(Protocol):
 
     def read(self) -> pa.Table: ...
 
+    def __hash__(self) -> int: ...
+
 
 @dataclass(frozen=True, eq=False)
 class Inline:

@@ -15,8 +15,6 @@ from rewardsmith.curation.decisions import MEMBER
 from rewardsmith.curation.duplicates import Rules
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.recipe import Curation
-from rewardsmith.schemas.settings import validated
 from rewardsmith.sources.reader import read_values
 from rewardsmith.storage.tables import Rows
 from rewardsmith.text.hashing import text_id
@@ -62,9 +60,10 @@ class Deduplicate(RowTransform, MultiPass):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        validated(Curation, near_duplicate=self.threshold, max_per_template=self.max_per_template)
-        if self.buckets < 1:
-            raise InputError("`buckets` must be 1 or more.")
+        if not 0.5 <= self.threshold <= 1:
+            raise InputError("`threshold` is a Jaccard similarity. Give one from 0.5 to 1.")
+        if min(self.buckets, 1 if self.max_per_template is None else self.max_per_template) < 1:
+            raise InputError("`buckets` and `max_per_template` must be 1 or more.")
 
     def passes(self) -> Sequence[Transform]:
         rules = Rules(self.threshold, self.max_per_template)
@@ -76,9 +75,8 @@ class Deduplicate(RowTransform, MultiPass):
         turns = zip(table["text"].to_pylist(), table["later_turns"].to_pylist(), strict=True)
         texts = ["\n".join([first, *(later or ())]) for first, later in turns]
         ids = [text_id(text) if text.strip() else "" for text in texts]
-        for name, cells in {"text": texts, "id": ids, "drop": [None] * len(ids)}.items():
-            table = arrow.with_column(table, name, cells)
-        return table
+        table = arrow.with_column(arrow.with_column(table, "text", texts), "id", ids)
+        return arrow.with_column(table, "drop", [None] * len(table))
 
     def prepared(self, batches: Any) -> Any:
         """Numbers the rows by their content, as a runner may batch them anew for each pass."""

@@ -64,7 +64,7 @@ class FindNeighbours(Regroup):
         return with_members(batch).select(columns).append_column("split", sides)
 
     def combine(self, keys: pa.Table) -> pa.Table:
-        members, variants = [], []
+        members, variants = list[int](), []
         for name, subset in self.subsets.items():
             if rows := [row for row in keys.sort_by("id").to_pylist() if row["subset"] == name]:
                 members += (row[decisions.MEMBER] for row in rows)

@@ -3,6 +3,7 @@
 Only a few keys of each row are shuffled. The decisions come back to the rows as a side input.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -125,10 +126,10 @@ class MultiPass(Transform):
         found: list[Rows] = []
         for step in regroups:
             assert isinstance(step, Regroup)
-            step, buckets = step.bound(found), [[] for _ in range(step.buckets)]  # type: Any, Any
-            for bucket, keys in (keyed for batch in batches for keyed in step.scatter(batch)):
+            regroup, buckets = step.bound(found), defaultdict(list)
+            for bucket, keys in (keyed for batch in batches for keyed in regroup.scatter(batch)):
                 buckets[bucket].append(keys)
-            found = [_as_rows(made) for each in enumerate(buckets) for made in step.gather(each)]
+            found = [_as_rows(made) for group in buckets.items() for made in regroup.gather(group)]
         return [*map(last.bound(found).process, batches)]
 
 

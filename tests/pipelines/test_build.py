@@ -26,8 +26,7 @@ from tests.support.files import (
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a build, with spaces [和]")
     recipe = sample_recipe(folder / "recipe")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rewardsmith.models.call_cache.backend_for", lambda _: ScriptedGenerator())
+    with ScriptedGenerator().in_use():
         return rewardsmith.build(recipe, folder / "releases")
 
 

@@ -2,13 +2,14 @@
 
 import errno
 import os
+from functools import partial
 
 import pytest
 
 from rewardsmith import InputError, RewardsmithError
 from rewardsmith.recipes import load
 from rewardsmith.storage import files
-from tests.pipelines.test_runner import run
+from tests.support.counting import run
 from tests.support.files import SAMPLE
 
 
@@ -44,7 +45,7 @@ def test_an_unforeseen_fault_is_named_and_gets_its_status(cli, monkeypatch, erro
     assert ("un the command again" in done.err) == (done.status == 3)
 
 
-def fail_with(shard, error):
+def fail_with(error, batch):
     raise error
 
 
@@ -61,7 +62,7 @@ def fail_with(shard, error):
 )
 def test_a_fault_in_a_worker_is_named_and_gets_its_status(tmp_path, error, workers, status):
     with pytest.raises(RewardsmithError) as caught:
-        run(tmp_path, fail_with, error, workers=workers)
+        run(tmp_path, partial(fail_with, error), workers=workers)
 
     assert caught.value.exit_status == status
     assert f"'count' failed: {type(error).__name__}: {str(error).split()[0]}" in str(caught.value)

@@ -164,7 +164,11 @@ def test_a_later_eval_gives_the_next_version_from_the_release_alone(project, tmp
     [
         ("curation.screen.private_data", lambda text: Drop("private_data"), "has the digest|items"),
         ("models.call_cache.Call.load", lambda *_: None, "another course"),
-        ("pipelines.rebuild.preflight", Mock(side_effect=InputError("Read two ways.")), "two ways"),
+        (
+            "pipelines.rebuild.open_resources",
+            Mock(side_effect=InputError("Read two ways.")),
+            "two ways",
+        ),
     ],
 )
 def test_other_methods_name_the_version_that_made_the_release(

@@ -7,7 +7,7 @@ import pytest
 import rewardsmith
 from rewardsmith import InputError
 from rewardsmith.release import separation, splits
-from rewardsmith.schemas.records import Prompt
+from rewardsmith.schemas.records import Candidate
 from rewardsmith.schemas.version_numbers import bumped, covers
 from tests.support.files import sentence, write_jsonl
 from tests.support.lineages import precise_if
@@ -19,7 +19,9 @@ def reasons(project, old, new):
 
 
 def prompt(text):
-    return Prompt(id=text, text=text, source="s", source_id="1", file="f", row=0)
+    return Candidate(
+        id=text, text=text, posed=text, subset="s", source="s", source_id="1", file="f", row=0
+    )
 
 
 @pytest.mark.parametrize(
@@ -202,8 +204,8 @@ def test_of_near_copies_in_opposite_splits_the_dev_one_goes_unless_it_is_publish
     rows = [("t", ("test", f"{text} one")), ("d", ("dev", f"{text} two"))]
     other = ("o", ("dev", sentence(40, 1)))
 
-    fresh = separation.straddlers([*rows, other], set())
-    extending = separation.straddlers([rows[0], other], {rows[1][1]})
+    fresh = separation.in_other_split([*rows, other], set())
+    extending = separation.in_other_split([rows[0], other], {rows[1][1]})
 
     assert {id: drop.reason for id, drop in fresh.items()} == {"d": "in_test"}
     assert {id: drop.reason for id, drop in extending.items()} == {"t": "in_dev"}

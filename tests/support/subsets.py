@@ -2,7 +2,7 @@
 
 from rewardsmith.models.client import Client
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Completion, Drop, Prompt
+from rewardsmith.schemas.records import Candidate, Completion, Drop, Haystack
 from rewardsmith.subsets import sampling
 from rewardsmith.subsets.base import Context
 from rewardsmith.text.hashing import text_id
@@ -26,7 +26,13 @@ def recorded(text, label=None, model="m", **others):
 def prompt(text, *replies, subset="Math", **others):
     made = tuple(recorded(reply) if isinstance(reply, str) else reply for reply in replies)
     place = {"source": "s", "file": "f", "row": 0}
-    return Prompt(id=text_id(text), text=text, subset=subset, completions=made, **place, **others)
+    given = {"posed": text, "subset": subset, "completions": made} | others
+    return Candidate(id=text_id(text), text=text, **place, **given)
+
+
+def haystack(text, *replies, **others):
+    cells = vars(prompt(text, *replies, subset=None, **others))
+    return Haystack(**{name: cell for name, cell in cells.items() if name != "variants"})
 
 
 def completed(subset, cache, text, *replies, **others):

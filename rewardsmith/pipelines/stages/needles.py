@@ -2,7 +2,7 @@
 
 from rewardsmith.builds import quotas
 from rewardsmith.builds.state import Build
-from rewardsmith.pipelines.stages.stage import Stage, leak_check, used_before, withdrawals
+from rewardsmith.pipelines.stages.stage import Stage, Step, leak_check, used_before, withdrawals
 from rewardsmith.release import separation
 from rewardsmith.schemas.manifest import LONG_ANSWERS
 from rewardsmith.storage.shards import Output
@@ -31,7 +31,11 @@ def from_haystacks(build: Build) -> list[Stage]:
         withdrawn = build.base.withdrawn(haystacks=True) if build.base else {}
         return Exclude(drops | used_before(build, "inherit_long") | withdrawn | used_before(build))
 
-    screen = [Curate(recipe.curation), ScreenAnswers(grid, seed, bool(plan.generator)), taken]
+    screen: list[Step] = [
+        Curate(recipe.curation),
+        ScreenAnswers(grid, seed, bool(plan.generator)),
+        taken,
+    ]
     shortlist = Decide(ChooseAnswers(grid, 2 * plan.answers + _SPARES, seed))
     prepare = PrepareHaystacks(resources.client, plan, recipe.twin_judges())
     inject = InjectNeedles(**dict(grid), seed=seed)

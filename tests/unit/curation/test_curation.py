@@ -3,44 +3,35 @@ import random
 
 import datasketch
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import rewardsmith
-from rewardsmith.curation import annotate, dependence, duplicates, privacy, screen, sketches
+from rewardsmith.curation import annotate, dependence, privacy, screen, sketches
 from rewardsmith.models.client import Client
-from rewardsmith.models.sentence_encoder import ENGLISH
+from rewardsmith.models.encoders import ENGLISH
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.recipe import Curation
 from rewardsmith.schemas.records import Prompt
-from rewardsmith.storage.shards import tasks_for
 from rewardsmith.text.hashing import text_id
 from rewardsmith.text.minhash import Banding
+from rewardsmith.transforms import Deduplicate
+from rewardsmith.transforms.base import Batch
 from tests.support.files import edit_recipe, sample_recipe, sentence, words, write_jsonl
 
 
-class Texts:
-    def __init__(self, texts, dates):
-        rows = [
-            Prompt(id=text_id(t), text=t, source="s", file="f", row=0, date=dates.get(t))
-            for t in texts
-        ]
-        self.rows, self.read = len(rows), lambda: arrow.to_table(Prompt, rows)
-
-
-def dropped(texts, dates=None, shard_rows=100, **settings):
+def dropped(texts, dates=None, shard_rows=100, near_duplicate=0.8, max_per_template=20):
     """(text, reason) for each prompt that deduplication drops."""
-    rules, starts = Curation(**settings), range(0, len(texts), shard_rows)
-    tasks = tasks_for([Texts(texts[at : at + shard_rows], dates or {}) for at in starts])
-    start_of = {task.name: at for task, at in zip(tasks, starts, strict=True)}
-    keys = pa.concat_tables(duplicates.keys_of(task.read(), start_of, rules, 1) for task in tasks)
-    shared = duplicates.shared_keys(keys, rules)
-    decided = duplicates.decide(shared, tasks, rules).to_pylist() if len(shared) else []
-    return sorted(
-        (texts[start_of[row["shard"]] + row["position"]], row["drop"]["reason"]) for row in decided
-    )
+    place, days = {"source": "s", "file": "f", "row": 0}, dates or {}
+    rows = [Prompt(id=text_id(text), text=text, date=days.get(text), **place) for text in texts]
+    batches = [
+        Batch(arrow.to_table(Prompt, rows[at : at + shard_rows]), at // shard_rows)
+        for at in range(0, len(rows), shard_rows)
+    ]
+    made = Deduplicate(threshold=near_duplicate, max_per_template=max_per_template).run(batches)
+    gone = (row for batch in made for row in batch.table.to_pylist() if row["drop"])
+    return sorted((row["text"], row["drop"]["reason"]) for row in gone)
 
 
 def test_near_duplicates_do_not_chain():

@@ -8,14 +8,14 @@ from rewardsmith.models.client import Client
 from rewardsmith.models.tokenizer import token_starts
 from rewardsmith.needles import haystacks, in_place, sweeps, writing
 from rewardsmith.needles.choice import TwinChooser
-from rewardsmith.needles.pairs import IN_PLACE, SWEPT, Haystack
+from rewardsmith.needles.pairs import IN_PLACE, SWEPT, CountedAnswer
 from rewardsmith.schemas.needles import NeedleGrid
 from rewardsmith.schemas.records import Twin
 from tests.support import long_world
 from tests.support.files import SAMPLE, read_jsonl
 from tests.support.long_world import prose
 from tests.support.server import completion
-from tests.support.subsets import context, prompt
+from tests.support.subsets import context, haystack
 
 STORY = read_jsonl(SAMPLE / "long_answers.jsonl")[2]["response"]
 PROSE = "The tide came in. The boats rose with it. The tide came in."
@@ -33,7 +33,7 @@ TOKENIZER = NeedleGrid().tokenizer
 
 
 def stack(text):
-    return Haystack(prompt("Write.", text), TOKENIZER)
+    return CountedAnswer(haystack("Write.", text), TOKENIZER)
 
 
 def swept(text, **grid):
@@ -103,7 +103,7 @@ def test_a_sweep_that_cannot_be_completed_is_dropped_whole():
     ids=["story", "sum", "short", "loop", "thoughts", "blank"],
 )
 def test_which_answers_make_haystacks(answer, reason):
-    drop = haystacks.fault(prompt("Write.", answer), NeedleGrid(lengths=[300]), 0)
+    drop = haystacks.fault(haystack("Write.", answer), NeedleGrid(lengths=[300]), 0)
 
     assert (drop and drop.reason) == reason
 
@@ -112,7 +112,7 @@ def test_long_answers_are_swept_and_short_ones_only_edited():
     rows = [("a", SUM), ("b", STORY), ("b", prose(300, 1)), ("c", prose(300, 2))]
     grid = NeedleGrid(lengths=[300, 550])
 
-    uses = haystacks.choose([haystacks.rank(prompt(*row), grid, 0) for row in rows], 1)
+    uses = haystacks.choose([haystacks.rank(haystack(*row), grid, 0) for row in rows], 1)
 
     assert [getattr(use, "reason", use) for use in uses] == [
         IN_PLACE,

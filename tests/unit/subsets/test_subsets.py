@@ -5,7 +5,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from rewardsmith.models.sentence_encoder import ENGLISH
+from rewardsmith.models.encoders import ENGLISH
 from rewardsmith.schemas.subsets import FactualityPlan, FocusPlan, MathPlan, SafetyPlan
 from rewardsmith.subsets import neighbours
 from rewardsmith.subsets.factuality import Factuality

@@ -10,6 +10,7 @@ from rewardsmith.schemas.subsets import TiesPlan
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
 from rewardsmith.subsets import answer_sets, ties
+from rewardsmith.subsets.base import Context
 from rewardsmith.subsets.families import FAMILIES
 from tests.support.files import read_parquet, sample_recipe, write_jsonl
 
@@ -60,10 +61,11 @@ def is_right(question, answer):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_computed_label_is_true_to_the_words_of_its_question(family):
-    questions = ties.Ties(TiesPlan(prompts=100, families=[family]), 0).questions([])
+    subset = ties.Ties(TiesPlan(prompts=100, families=[family]), Context("Ties"))
+    questions = subset.questions([])
 
     assert len(questions) >= 10
-    for ref, tied in (ties.pair(question).items for question in questions):
+    for ref, tied in (subset.offers(question)[0].items for question in questions):
         assert (ref.num_correct, tied.num_correct > 1, ref.num_incorrect >= 3) == (1, True, True)
         for item in (ref, tied):
             truth = [is_right(item.prompt, answer) for answer in item.replies]

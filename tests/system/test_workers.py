@@ -1,0 +1,82 @@
+"""The workarounds for the embedded runner's worker processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import psutil
+import pytest
+
+from rewardsmith import InputError, RunInterrupted
+from tests.support.counting import note_process, noting, run
+
+
+def note_listeners(batch):
+    sockets = psutil.Process(os.getppid()).net_connections()
+    return noting(batch, (s.laddr.ip for s in sockets if s.status == "LISTEN"))
+
+
+def refuse(batch):
+    raise InputError("first line\nsecond line")
+
+
+def die(batch):
+    if batch.number == 1:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return batch
+
+
+def linger(folder, batch):
+    Path(folder, f"{os.getpid()}.pid").touch()
+    time.sleep(60)
+
+
+def run_lingering(folder):
+    run(folder, partial(linger, folder), workers=2)
+
+
+def test_an_error_in_a_worker_arrives_as_it_was_raised(tmp_path):
+    with pytest.raises(InputError) as caught:
+        run(tmp_path, refuse, workers=2)
+
+    assert str(caught.value) == "first line\nsecond line"
+
+
+def test_workers_are_processes_even_where_python_has_a_space_in_its_path(tmp_path, monkeypatch):
+    (tmp_path / "my env").symlink_to(sys.prefix)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "my env" / "bin" / "python"))
+
+    processes = run(tmp_path / "work", note_process, workers=2).statistics.notes
+
+    assert len(processes - {str(os.getpid())}) == 2
+
+
+def test_the_driver_listens_on_loopback_alone(tmp_path):
+    addresses = run(tmp_path, note_listeners, workers=2).statistics.notes
+
+    assert addresses
+    assert all(address.endswith("127.0.0.1") for address in addresses)
+
+
+def test_a_killed_worker_stops_the_run_instead_of_hanging_it(tmp_path):
+    with pytest.raises(RunInterrupted, match="worker process died"):
+        run(tmp_path, die, workers=2)
+
+    assert run(tmp_path, note_process).kept == 12
+
+
+def test_workers_do_not_outlive_a_killed_driver(tmp_path):
+    code = "import sys; from tests.system.test_workers import *; run_lingering(sys.argv[1])"
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path]) as driver:
+        while len(list(tmp_path.glob("*.pid"))) < 2 and driver.poll() is None:
+            time.sleep(0.1)
+        workers = [psutil.Process(int(path.stem)) for path in tmp_path.glob("*.pid")]
+        driver.kill()
+
+    _, left = psutil.wait_procs(workers, timeout=10)
+    assert len(workers) == 2
+    assert [worker for worker in left if worker.status() != psutil.STATUS_ZOMBIE] == []
