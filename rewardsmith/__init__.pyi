@@ -24,6 +24,8 @@ from .schemas.recipe import Recipe as Recipe
 from .schemas.records import Match as Match
 from .schemas.records import Reference as Reference
 from .schemas.rewards import RewardSpec as RewardSpec
+from .schemas.scorers import ChatSpec as ChatSpec
+from .schemas.scorers import JudgeSpec as JudgeSpec
 from .scoring.comparison import compare as compare
 from .sources.inspection import inspect as inspect
 from .storage.ledger import explain as explain

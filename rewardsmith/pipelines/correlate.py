@@ -7,19 +7,20 @@ from typing import Any, Unpack
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import hub, rewards
 from rewardsmith.pipelines.options import RunOptions
-from rewardsmith.pipelines.scorers import RewardScorer, open_runner
+from rewardsmith.pipelines.runner import Runner
+from rewardsmith.pipelines.scorers import RewardScorer
 from rewardsmith.release.reader import Place, require_outside_releases
 from rewardsmith.schemas.evaluation import Outcome
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
 from rewardsmith.schemas.scorers import require_known
 from rewardsmith.schemas.settings import validated
-from rewardsmith.schemas.source import Given, Source
+from rewardsmith.schemas.source import Given, Source, as_list
 from rewardsmith.scoring import correlation_folder
 from rewardsmith.scoring.benchmarks import pools as pool_files
 from rewardsmith.scoring.correlation_folder import CorrelateResult, Study
 from rewardsmith.scoring.runs import EvalRun, Evaluations
-from rewardsmith.sources.places import as_list
 from rewardsmith.storage import files, trust
+from rewardsmith.storage.work import WorkFolder
 
 _Function = str | Callable[..., Any]
 
@@ -77,7 +78,7 @@ def correlate(
                 "No folder holds a reward model that can be run on the pools. Give their scores "
                 "as --pool-scores NAME=FILE."
             )
-        runner = open_runner(work or study.out.path(".work"), options)
+        runner = Runner.of(WorkFolder.open(work or study.out.path(".work")), options)
         with runner.work.held(runner.progress.note):
             for name, pinned in to_run.items():
                 runner.progress.note(f"Scoring the pools with {name}.")

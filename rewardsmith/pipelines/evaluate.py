@@ -11,7 +11,7 @@ from rewardsmith.models.client import Client
 from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
-from rewardsmith.pipelines.scorers import JudgeScorer, RewardScorer, Scored, open_runner
+from rewardsmith.pipelines.scorers import JudgeScorer, RewardScorer, Scored
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas.evaluation import Rule
 from rewardsmith.schemas.model_options import budget_of, chat_model
@@ -87,8 +87,10 @@ def evaluate(
         if isinstance(spec, Source):
             bench, scored = _supplied(spec, bench)
         else:
-            runner = open_runner(work or outputs.path(".work"), cast(RunOptions, options))
-            _keep_commits(runner.work, outputs.url, is_shared=work is not None)
+            running = {key: options[key] for key in options.keys() - SCORER_KEYWORDS}
+            stored = WorkFolder.open(work or outputs.path(".work"))
+            runner = Runner.of(stored, cast(RunOptions, running))
+            _keep_commits(stored, outputs.url, is_shared=work is not None)
             scorer = (
                 _judge(spec, bench, runner, seed, is_shared=work is not None)
                 if isinstance(spec, JudgeSpec)
@@ -96,7 +98,7 @@ def evaluate(
             )
             if dry_run:
                 return EvalResult(dry_run=scorer.dry_run(runner, bench.cases))
-            with runner.work.held(progress.note):
+            with stored.held(progress.note):
                 scored = scorer.run(runner, bench.cases)
     scored.scorer.name = name or scored.scorer.name
     if moved := folder.set_aside(out, scored.scorer, bench.about):

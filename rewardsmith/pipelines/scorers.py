@@ -1,7 +1,7 @@
-"""Running a reward model or a judge over cases, as one stage."""
+"""Runs a reward model or a judge over cases, as one stage."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 from rewardsmith.models import estimates, reward_server, rewards
 from rewardsmith.models.asking import Ask
@@ -9,11 +9,8 @@ from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
 from rewardsmith.models.client import Client
 from rewardsmith.models.estimates import DryRun, Usage
-from rewardsmith.pipelines.options import RunOptions
-from rewardsmith.pipelines.progress import Progress
+from rewardsmith.pipelines.checkpoint import checkpoint, store
 from rewardsmith.pipelines.runner import Runner
-from rewardsmith.pipelines.stages import reopened
-from rewardsmith.release.reader import Place
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome
 from rewardsmith.schemas.models import ChatModel
@@ -22,15 +19,11 @@ from rewardsmith.schemas.rewards import PinnedReward
 from rewardsmith.schemas.scorers import JudgeMode
 from rewardsmith.scoring.scorers import judges
 from rewardsmith.scoring.scorers.skill_files import Skills
-from rewardsmith.storage.shards import Output, Shard
-from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.size import likely_tokens
 from rewardsmith.transforms import score
-from rewardsmith.transforms.shards import MapShards
+from rewardsmith.transforms.base import Transform
 
-# Goes up when the same scores or replies would give other outcomes, as with a new parser.
-_STAGE_VERSION = 2
 # Characters per task. A server's slots drain at the end of each, so its tasks are long.
 _SERVER_TASK, _IN_PROCESS_TASK = 8_000_000, 400_000
 _SHOWN_TOKENS = 8
@@ -47,17 +40,12 @@ class Scored:
     """What a server said when it refused a prompt for a reason of its own."""
 
 
-def open_runner(work: Place, options: RunOptions) -> Runner:
-    workers, flags = options.get("workers"), options.get("beam_options", ())
-    return Runner(WorkFolder.open(work), workers, flags, options.get("progress") or Progress())
-
-
 def _size(case: Case) -> int:
     return sum(len(case.prompt) + len(reply) for reply in case.replies)
 
 
 def _groups(cases: Sequence[Case], room: int) -> Iterator[list[Case]]:
-    """Cases of like length go together, so that their batches need little padding."""
+    """Groups cases of like length, so that their batches need little padding."""
     group: list[Case] = []
     filled = 0
     for case in sorted(cases, key=lambda case: (_size(case) / len(case.replies), case.key)):
@@ -69,30 +57,23 @@ def _groups(cases: Sequence[Case], room: int) -> Iterator[list[Case]]:
     yield from filter(None, [group])
 
 
-def _staged(runner: Runner, cases: Sequence[Case], room: int) -> Output:
-    """Workers read the cases from the work folder, as they may not reach the benchmark."""
-    stage = runner.work.stage("cases", sorted(digest(asdict(case)) for case in cases), room)
-    done = stage.markers()
-    for number, group in enumerate(_groups(cases, room)):
-        if (name := f"{number:05}") not in done:
-            stage.write(Shard(name, arrow.to_table(Case, group), len(group)))
-    return Output(stage, stage.markers())
-
-
 def _run(
-    runner: Runner, cases: Sequence[Case], scorer: Scorer, step: MapShards, is_served: bool
+    runner: Runner, cases: Sequence[Case], scorer: Scorer, step: Transform, is_served: bool
 ) -> Scored:
-    staged = _staged(runner, cases, _SERVER_TASK if is_served else _IN_PROCESS_TASK)
-    stage = runner.work.stage("score", _STAGE_VERSION, staged.stage.fingerprint, scorer.digest)
-    output = runner.map(reopened(stage), staged.tasks(), step)
-    found = {one.key: one for table in output.tables() for one in arrow.from_table(Outcome, table)}
-    notes = list(dict.fromkeys([*scorer.notes, *output.tally("notes")]))
-    tokens = output.tally("tokens").get("all")
+    """Stores the cases first, as workers may not reach the benchmark, and then scores them."""
+    groups = _groups(cases, _SERVER_TASK if is_served else _IN_PROCESS_TASK)
+    stored = store(runner, "cases", (arrow.to_table(Case, group) for group in groups))
+    output = checkpoint(runner, "score", stored, step)
+    found, counted = (
+        {outcome.key: outcome for outcome in output.records(Outcome)},
+        output.statistics,
+    )
+    notes = list(dict.fromkeys([*scorer.notes, *sorted(counted.notes)]))
     return Scored(
-        scorer.model_copy(update={"notes": notes, "tokens": tokens}),
+        scorer.model_copy(update={"notes": notes, "tokens": counted.tokens}),
         [found[case.key] for case in cases],
-        sum(output.tally("calls", only_fresh=True).values()),
-        min(output.tally("refusals"), default=None),
+        output.paid.total(),
+        min(counted.calls.refusals, default=None),
     )
 
 
@@ -112,8 +93,10 @@ class RewardScorer:
             settings={k: v for k, v in (settings | pinned.versions).items() if v is not None},
             notes=list(pinned.notes),
         )
-        runner.carry(filter(None, (pinned.spec.model, pinned.spec.reference)))
-        step = score.ScoreReplies(pinned, runner.work, self.offline)
+        runner.send_models(filter(None, (pinned.spec.model, pinned.spec.reference)))
+        step = score.ScoreReplies(
+            pinned, Client(runner.work.cache, lease=runner.work.lease), self.offline
+        )
         try:
             scored = _run(runner, cases, scorer, step, bool(pinned.spec.endpoint))
         finally:
@@ -166,8 +149,8 @@ class JudgeScorer:
             skills=skills.digests,
         )
         texts = {subset: skill.text for subset, skill in skills.by_subset.items()}
-        runner.carry([model.model])
-        step = score.JudgeCases(model, self.mode, texts, self.client)
+        runner.send_models([model.model])
+        step = score.JudgeCases(model, self.mode, texts, self.client, scorer.digest)
         return _run(runner, cases, scorer, step, bool(model.url))
 
     def dry_run(self, runner: Runner, cases: Sequence[Case]) -> DryRun:

@@ -1,90 +1,110 @@
-"""From shards of `Case`s to shards of `Outcome`s."""
+"""Turns batches of `Case`s into batches of `Outcome`s."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 from rewardsmith.models import rewards
 from rewardsmith.models.asking import counting_tokens
-from rewardsmith.models.client import UNSETTLED, Client
+from rewardsmith.models.client import Client
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome, Reward
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.rewards import PinnedReward
 from rewardsmith.schemas.scorers import JudgeMode
+from rewardsmith.schemas.statistics import Calls, Statistics
 from rewardsmith.scoring.scorers import judges
-from rewardsmith.storage.shards import Shard
-from rewardsmith.storage.work import WorkFolder
-from rewardsmith.transforms.shards import MapShards
+from rewardsmith.transforms.base import Batch, Transform
 
+# Goes up when the same scores or replies would give other outcomes, as with a new parser.
+_OUTCOME_VERSION = 2
 _checked: dict[str, PinnedReward] = {}
-
-
-class ScoreReplies(MapShards):
-    """Scores each reply by itself, with a reward model."""
-
-    def __init__(self, pinned: PinnedReward, work: WorkFolder, offline: bool = False) -> None:
-        super().__init__(_rewarded, pinned, work, offline)
-        self.uses_models, self.one_at_a_time = True, bool(pinned.spec.endpoint)
 
 
 def pairs_of(cases: Sequence[Case]) -> list[tuple[str, str]]:
     return [(case.prompt, reply) for case in cases for reply in case.replies]
 
 
-def _rewarded(shard: Shard, pinned: PinnedReward, work: WorkFolder, offline: bool) -> Shard:
-    cases = arrow.from_table(Case, shard.table)
-    pairs, key = pairs_of(cases), pinned.model_dump_json()
-    # Padding is checked on the device that scores, and not at all if everything is stored.
-    if key not in _checked and rewards.missing(pinned, pairs, work.cache):
-        _checked[key] = rewards.self_check(pinned, offline=offline)
-    pinned = _checked.get(key, pinned)
-    found, new = rewards.score(pinned, pairs, work.cache, offline=offline, lease=work.lease)
-    tally = {"calls/scoring": new, "tokens/all": sum(reward.tokens for reward in found)}
-    tally[UNSETTLED] = sum(one.score is None for one in found) if pinned.spec.endpoint else 0
-    rest = iter(found)
-    outcomes = [_outcome(case, list(islice(rest, len(case.replies)))) for case in cases]
-    notes = Counter(f"notes/{note}" for note in pinned.notes)
-    return shard.holding(arrow.to_table(Outcome, outcomes), {**tally, **notes})
+@dataclass(eq=False, repr=False)
+class ScoreReplies(Transform):
+    """Scores each reply by itself, with a reward model."""
+
+    pinned: PinnedReward
+    client: Client
+    offline: bool = False
+    uses_models = True
+
+    @property
+    def shares_limits(self) -> bool:
+        return bool(self.pinned.spec.endpoint)
+
+    def fingerprint(self) -> object:
+        return [_OUTCOME_VERSION, self.pinned.identity]
+
+    def process(self, batch: Batch) -> Batch:
+        cases, cache = arrow.from_table(Case, batch.table), self.client.cache_root
+        pairs, key = pairs_of(cases), self.pinned.model_dump_json()
+        # Padding is checked on the device that scores, and not at all if everything is stored.
+        is_checked = key in _checked or self.pinned.kind == "function"
+        if not is_checked and rewards.missing(self.pinned, pairs, cache):
+            _checked[key] = rewards.self_check(self.pinned, offline=self.offline)
+        pinned, lease = _checked.get(key, self.pinned), self.client.lease
+        found, new = rewards.score(pinned, pairs, cache, offline=self.offline, lease=lease)
+        refused = sum(reward.score is None for reward in found) if self.shares_limits else 0
+        statistics = Statistics(
+            calls=Calls(paid=Counter(scoring=new), unsettled=refused),
+            tokens=sum(reward.tokens for reward in found),
+            notes=set(pinned.notes),
+        )
+        rest = iter(found)
+        outcomes = [_outcome(case, list(islice(rest, len(case.replies)))) for case in cases]
+        return batch.with_table(arrow.to_table(Outcome, outcomes), statistics)
 
 
 def _outcome(case: Case, found: Sequence[Reward]) -> Outcome:
     read = tuple(
-        len(reply) if one.read is None else one.read
-        for reply, one in zip(case.replies, found, strict=True)
+        len(reply) if reward.read is None else reward.read
+        for reply, reward in zip(case.replies, found, strict=True)
     )
-    is_scored = all(one.score is not None for one in found)
+    scores = tuple(reward.score for reward in found)
     return Outcome(
         config=case.config,
         subset=case.subset,
         id=case.id,
-        scores=tuple(one.score for one in found),
-        failures=() if is_scored else tuple("too_long" if r.score is None else None for r in found),
-        read=read if any(one.read is not None for one in found) else (),
+        scores=scores,
+        failures=tuple("too_long" if s is None else None for s in scores) if None in scores else (),
+        read=read if any(reward.read is not None for reward in found) else (),
     )
 
 
-class JudgeCases(MapShards):
-    """Has a chat model rank or rate each case's replies. `skills` are texts, by subset."""
+@dataclass(eq=False, repr=False)
+class JudgeCases(Transform):
+    """Has a chat model rank or rate each case's replies."""
 
-    def __init__(
-        self, model: ChatModel, mode: JudgeMode, skills: Mapping[str, str], client: Client
-    ) -> None:
-        super().__init__(_judged, model, mode, dict(skills), client)
-        self.uses_models, self.one_at_a_time = True, client.has_limits([model])
+    model: ChatModel
+    mode: JudgeMode
+    skills: Mapping[str, str]
+    """Texts, by subset."""
+    client: Client
+    identity: str
+    """A digest of the model's weights and settings, and of the prompts."""
+    uses_models = True
 
+    @property
+    def shares_limits(self) -> bool:
+        return self.client.has_limits([self.model])
 
-def _judged(
-    shard: Shard, model: ChatModel, mode: JudgeMode, skills: Mapping[str, str], client: Client
-) -> Shard:
-    results, calls = client.run(
-        counting_tokens(
-            judges.judge(case, model, mode=mode, skill=skills.get(case.subset), seed=client.seed)
+    def fingerprint(self) -> object:
+        return [_OUTCOME_VERSION, self.identity]
+
+    def process(self, batch: Batch) -> Batch:
+        model, mode, seed = self.model, self.mode, self.client.seed
+        results, calls = self.client.run(
+            counting_tokens(
+                judges.judge(case, model, mode=mode, skill=self.skills.get(case.subset), seed=seed)
+            )
+            for case in arrow.from_table(Case, batch.table)
         )
-        for case in arrow.from_table(Case, shard.table)
-    )
-    outcomes = [outcome for outcome, _ in results]
-    tally = {f"calls/{purpose}": number for purpose, number in calls.paid.items()}
-    tally |= {"tokens/all": sum(n for _, n in results), UNSETTLED: calls.unsettled}
-    tally |= {f"refusals/{said}": 1 for said in calls.refusals}
-    return shard.holding(arrow.to_table(Outcome, outcomes), tally)
+        table = arrow.to_table(Outcome, [outcome for outcome, _ in results])
+        return batch.with_table(table, Statistics(calls=calls, tokens=sum(n for _, n in results)))

@@ -21,7 +21,6 @@ SHARED = Path(__file__).parents[1] / "cases" / "scores"
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
     evaluations.without_pages(monkeypatch)
-    monkeypatch.setattr("rewardsmith.pipelines.scorers._IN_PROCESS_TASK", 150)
 
 
 @pytest.fixture
