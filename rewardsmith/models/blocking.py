@@ -5,11 +5,13 @@ import atexit
 import os
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_MOST_THREADS = 1024  # an endpoint's highest concurrency; each starts only when it is needed
+_SECONDS_TO_STOP = 1  # after which a model that is still computing ends in the background
 # Loops are used again, because a user's asynchronous client stays bound to the first one it meets.
 _spare_loops: list[asyncio.AbstractEventLoop] = []
 
@@ -23,6 +25,7 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
         loop = _spare_loops.pop()
     except IndexError:
         loop = asyncio.new_event_loop()
+        loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
     task = loop.create_task(coroutine)
     if not _is_in_a_loop():
         return _finish(task)
@@ -36,10 +39,13 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
 
     try:
         threading.Thread(target=finish, daemon=True).start()
-        return outcome.result()
-    finally:
-        if not task.done():
-            loop.call_soon_threadsafe(task.cancel)
+        while not outcome.done():
+            wait([outcome], 0.1)  # a wait with no limit can miss Ctrl-C
+    except BaseException:
+        loop.call_soon_threadsafe(task.cancel)
+        wait([outcome], _SECONDS_TO_STOP)
+        raise
+    return outcome.result()
 
 
 def _is_in_a_loop() -> bool:
@@ -52,17 +58,18 @@ def _finish(task: asyncio.Task[T]) -> T:
     # Not `asyncio.run`, whose Ctrl-C waits for the next `await`, however long a model computes.
     loop = task.get_loop()
     try:
-        result = loop.run_until_complete(task)
+        return loop.run_until_complete(task)
     except BaseException:
         while left := asyncio.all_tasks(loop):
             for other in left:
                 other.cancel()
             with suppress(KeyboardInterrupt, RuntimeError):  # a task may pass the interrupt on
                 loop.run_until_complete(asyncio.gather(*left, return_exceptions=True))
-        loop.close()
+        loop.stop()
+        loop.run_forever()  # one turn, which uses up any order to stop that the interrupt left
         raise
-    _spare_loops.append(loop)
-    return result
+    finally:
+        _spare_loops.append(loop)
 
 
 @atexit.register

@@ -1,31 +1,38 @@
 """Every answered model call, stored the moment it returns, in a file of its own."""
 
-import os
 import re
-from collections.abc import Set
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rewardsmith.models import backends, hub, unsaved
+from rewardsmith.models import backends
 from rewardsmith.models.asking import Ask
-from rewardsmith.models.chat_protocol import SMALLEST_WINDOW, normalised, was_cut
-from rewardsmith.models.protocols import Generator, Reply, Request
+from rewardsmith.models.protocols import SMALLEST_WINDOW, ChatBackend, Reply, Request
 from rewardsmith.schemas.manifest import ModelRecord
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.storage import files, sealed
 from rewardsmith.text.hashing import digest, draw
+from rewardsmith.text.size import likely_tokens
 
 FORMAT_VERSION = 1
 _MOST_ATTEMPTS = 50  # only a reply that differs from the one before it counts
 
 
-def backend_for(model: ChatModel) -> Generator:
-    backend: Generator = backends.find("chat", "hf")(model)
-    return backend
+def at_current_commit(model: ChatModel) -> ChatModel:
+    """Returns the model at the commit where its branch is now, if it has branches."""
+    backend = backends.for_chat(model)
+    return model.model_copy(update={"revision": backend.head()}) if backend.has_branches else model
+
+
+def backend_for(model: ChatModel) -> ChatBackend:
+    return backends.for_chat(at_current_commit(model))
 
 
 @dataclass(frozen=True)
 class Call:
+    """One request to one model, with the places where its reply is stored."""
+
     url: str
     """Where its reply is stored, which also tells it from every other call."""
     uncapped_url: str
@@ -34,15 +41,21 @@ class Call:
     request: Request
     purpose: str
 
+    @property
+    def overflows(self) -> bool:
+        """Whether the prompt is too long for the window that the model declares."""
+        needed = likely_tokens(self.request.sent) + self.request.max_tokens
+        return bool(self.model.context and needed > self.model.context)
+
     def _urls(self, attempt: int) -> tuple[str, ...]:
-        """No stored reply may change, or a release would no longer rebuild. So each has a place."""
+        """Returns an attempt's own places. A release rests on a reply, so none is overwritten."""
         if not attempt:
             return self.url, self.uncapped_url
         folder = files.parent(files.parent(self.url))
         return (_place(folder, digest(self.key(), attempt)),)
 
     def key(self, attempt: int = 0) -> str:
-        """The names of a reply's places. A release lists these, to say which ones it rests on."""
+        """Returns the names of a reply's places, by which a release lists what it rests on."""
         return " ".join("".join(url.split("/")[-2:])[:40] for url in self._urls(attempt))
 
     def _read(self, attempt: int) -> Reply | None:
@@ -53,18 +66,18 @@ class Call:
                 continue
             if url == self.uncapped_url and reply.completion_tokens > self.request.max_tokens:
                 return None
-            if self.model.context and was_cut(reply.prompt_tokens, self.model, self.request):
+            if self.model.context and self.request.was_cut(reply.prompt_tokens, self.model.context):
                 return replace(reply, finish="prompt_truncated") if reply.text else reply
-            return normalised(reply, self.request)
+            return reply.normalised(self.request)
         return None
 
     def load(self, replayed: Set[str] | None = None) -> Reply | None:
-        """The latest stored reply or, given a release's keys, the one that it rests on."""
+        """Returns the latest stored reply or, given a release's keys, the one that it rests on."""
         if replayed is not None:
             attempts = range(1, _MOST_ATTEMPTS) if replayed else ()
             return self._read(next((n for n in attempts if self.key(n) in replayed), 0))
         reply = self._read(0)
-        while self.model.url and _may_be_replaced(reply):
+        while self.model.is_remote and _may_be_replaced(reply):
             if not (later := self._read(reply.attempt + 1 if reply else 1)):
                 break
             reply = later
@@ -86,7 +99,7 @@ class Call:
             elif not reply.attempt:
                 sealed.write(self.url, stored)
         except Exception:
-            unsaved.keep(files.parent(files.parent(self.url)), urls, stored)
+            _keep_unsaved(files.parent(files.parent(self.url)), urls, stored)
             raise
 
     def store_as_cut(self, reply: Reply) -> Reply:
@@ -95,7 +108,7 @@ class Call:
 
 
 def _may_be_replaced(reply: Reply | None) -> bool:
-    """A cut can come to light after its reply is stored. Other replies spare the look-up."""
+    """Whether to look for a later attempt. A cut can come to light after its reply is stored."""
     return not reply or reply.is_unsettled or reply.prompt_tokens >= SMALLEST_WINDOW
 
 
@@ -103,7 +116,20 @@ def _place(folder: str, name: str) -> str:
     return files.join(folder, name[:2], f"{name[2:40]}.json")
 
 
+def _unsaved_folder(calls_folder: str) -> str:
+    return files.join(files.user_cache(), "unsaved", digest(calls_folder)[:24])
+
+
+def _keep_unsaved(calls_folder: str, urls: Sequence[str], record: Mapping[str, object]) -> None:
+    """Keeps a paid reply in the user's cache, while the work folder takes no writes."""
+    with suppress(OSError):  # it may be on the same full disk
+        url = files.join(_unsaved_folder(calls_folder), digest(urls)[:24])
+        sealed.write(url, {"urls": urls, "record": record})
+
+
 class CallCache:
+    """Turns questions into calls, each with its key in one work folder."""
+
     def __init__(self, cache_root: str, seed: int = 0) -> None:
         self._folder, self._seed = files.join(cache_root, f"calls-v{FORMAT_VERSION}"), seed
         self._commits: dict[tuple[str, str | None], str] = {}
@@ -113,13 +139,20 @@ class CallCache:
         return not files.names_in(self._folder)
 
     def recover(self) -> None:
-        unsaved.recover(self._folder)
+        """Stores the unsaved replies, unless one was paid for again and may be in a release."""
+        folder, names = _unsaved_folder(self._folder), []
+        with suppress(OSError):
+            names = files.names_in(folder)
+        for url in (files.join(folder, name) for name in names):
+            if (kept := sealed.read(url)) and not any(map(sealed.read, kept["urls"])):
+                sealed.write(kept["urls"][0], kept["record"])
+            files.remove(url)
 
     def url_of(self, name: str) -> str:
         return _place(self._folder, name)
 
     def stored(self, name: str) -> dict[str, Any] | None:
-        """What one of the names in a `Call.key` holds, unless that is nothing or damaged."""
+        """Returns what one of the names in a `Call.key` holds, unless it is absent or damaged."""
         stored = sealed.read(self.url_of(name))
         return stored if stored and "reply" in stored else None
 
@@ -128,45 +161,41 @@ class CallCache:
         return files.join(self._folder, "commits", f"{name}.json")
 
     def pin(self, model: ChatModel, commit: str) -> None:
-        """Say which commit a Hub model's branch stands for, unless this cache knows already."""
+        """Records which commit a Hub model's branch stands for, unless this cache knows already."""
         if not sealed.read(self._commit_url(model)):
             sealed.write(self._commit_url(model), {"model": model.name, "commit": commit})
 
     def _commit(self, model: ChatModel) -> str:
-        """A branch stays at the commit that this cache first saw, on any machine and any day."""
+        """Returns the commit at which this cache first saw a branch, on any machine and any day."""
         if model.revision and re.fullmatch("[0-9a-f]{40}", model.revision):
             return model.revision
         key = (model.model, model.revision)
         if key not in self._commits:
             url = self._commit_url(model)
             if not (stored := sealed.read(url)):
-                stored = {"model": model.name, "commit": backend_for(model).revision()}
+                stored = {"model": model.name, "commit": backends.for_chat(model).head()}
                 sealed.write(url, stored)
             self._commits[key] = str(stored["commit"])
         return self._commits[key]
 
-    def _pinned(self, model: ChatModel) -> tuple[list[object], ChatModel]:
-        """What identifies a model, and the model at the revision that this stands for."""
-        if model.url:  # not by its URL, which may move; `server_identity` gives others a revision
-            return ["openai", model.served_as, model.revision, model.extra_body], model
-        place = hub.location(model.model)
-        if os.path.isdir(place):  # known by its content, so it can be moved or retrained in place
-            return [hub.resolve_revision(place)], model
-        commit = self._commit(model)
-        return [model.model, commit], model.model_copy(update={"revision": commit})
+    def _pinned(self, model: ChatModel) -> ChatBackend:
+        """Returns the model's back end, at this cache's commit if it has branches."""
+        if not (backend := backends.for_chat(model)).has_branches:
+            return backend
+        return backends.for_chat(model.model_copy(update={"revision": self._commit(model)}))
 
     def fingerprint(self, model: ChatModel) -> list[object]:
-        """All that decides what a stage gets from a model."""
+        """Returns all that decides what a stage gets from a model."""
         settings = model.model_dump(mode="json", exclude={"model", "revision", "price"})
-        return [self._pinned(model)[0], model.name, settings]
+        return [self._pinned(model).identity(), model.name, settings]
 
     def record(self, model: ChatModel, role: str) -> ModelRecord:
-        """A server's weights are known only by the revision that the recipe gives them."""
-        revision = model.revision or "" if model.url else str(self._pinned(model)[0][-1])
-        return ModelRecord(name=model.name, role=role, revision=revision)
+        """Returns what a manifest says of a model."""
+        return ModelRecord(name=model.name, role=role, revision=self._pinned(model).revision())
 
     def call(self, ask: Ask) -> Call:
-        identity, model = self._pinned(ask.model)
+        backend = self._pinned(ask.model)
+        identity, model = backend.identity(), backend.model
         is_greedy = model.temperature == 0 and "temperature" not in model.omit
         sample = 0 if is_greedy else ask.sample  # every sample would be the same
         seed = int(draw(self._seed, ask.prompt, f"sample/{model.name}/{sample}") * 2**31)

@@ -9,8 +9,7 @@ from collections import Counter, defaultdict
 
 from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.call_cache import Call
-from rewardsmith.models.chat_protocol import SMALLEST_WINDOW
-from rewardsmith.models.protocols import CONTROL_PROMPT, PROBING, UNANSWERED, Reply
+from rewardsmith.models.protocols import CONTROL_PROMPT, PROBING, SMALLEST_WINDOW, UNANSWERED, Reply
 from rewardsmith.text.size import likely_tokens, most_tokens
 
 Answered = tuple[Call, Reply]

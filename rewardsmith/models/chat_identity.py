@@ -1,23 +1,20 @@
 """Giving each served chat model the revision under which its server's replies are stored."""
 
 import re
-import threading
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import aclosing
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from rewardsmith.models import server_identity
+from rewardsmith.models import backends, server_identity
 from rewardsmith.models.call_cache import Call, CallCache
-from rewardsmith.models.chat_server import ChatServer
-from rewardsmith.models.client import Client
-from rewardsmith.models.connection import Connection
+from rewardsmith.models.client import Client, Session
 from rewardsmith.models.protocols import PROBING, Request
 from rewardsmith.models.server_identity import Renamed, Sample, Servers
-from rewardsmith.models.spending import Meter
 from rewardsmith.schemas.models import ChatModel
 
 T = TypeVar("T")
@@ -56,7 +53,8 @@ def identified(
         if dry_run:
             return Servers(root, name, model.revision).presumed_revision(url)
         if url not in known:
-            listed = server_identity.listing(client.endpoint(url), "models", name)
+            endpoint = backends.for_chat(model, client.endpoints).endpoint
+            listed = server_identity.listing(endpoint, "models", name)
             taken = set() if is_unrecorded else set(known.values())
             servers, probe = Servers(root, name, model.revision), partial(_probe, model, client)
             known[url] = servers.revision(url, listed, probe, _compare, taken)
@@ -67,16 +65,12 @@ def identified(
     return with_revisions(settings, revision_of)
 
 
-def _probe(model: ChatModel, client: Client, asked: dict[str, Any]) -> Sample:
-    settings = {"omit": asked["omit"], "extra_body": asked["extra_body"], "context": None}
+async def _probe(model: ChatModel, client: Client, asked: dict[str, Any]) -> Sample:
+    settings = {"omit": tuple(asked["omit"]), "extra_body": asked["extra_body"], "context": None}
     request = Request.from_record(asked["request"])
     call = Call("", "", model.model_copy(update=settings), request, PROBING)
-    endpoint, meter = client.endpoint(str(model.url)), Meter(client.cache_root, client.budget)
-    try:
-        with closing(Connection(endpoint)) as connection:
-            reply = ChatServer(endpoint, meter, threading.Event()).complete(connection, call)
-    finally:
-        meter.save()
+    async with aclosing(Session(replace(client, skip_failing=False))) as session:
+        reply = await session.remote(call.model).complete(call)
     return Sample(asked, reply.reasoning + reply.text, reply.served_by)
 
 

@@ -1,28 +1,25 @@
-"""Running many scripts side by side, so that no model is idle and none is asked a thing twice."""
+"""Runs many coroutines side by side, so that no model is idle and none is asked a thing twice."""
 
-import sys
+import asyncio
 import threading
-from collections import defaultdict, deque
-from collections.abc import Coroutine, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Coroutine, Iterable, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from rewardsmith.errors import CheckFailed
-from rewardsmith.models import call_cache
+from rewardsmith.models import asking, backends, blocking
 from rewardsmith.models.call_cache import Call, CallCache
-from rewardsmith.models.ceilings import Ceilings
-from rewardsmith.models.chat_server import ChatServer
-from rewardsmith.models.protocols import PROBING, Reply
-from rewardsmith.models.slots import Outcome, Slots
+from rewardsmith.models.ceilings import Answered, Ceilings
+from rewardsmith.models.gateway import CallGroup
+from rewardsmith.models.protocols import PROBING, ChatBackend, Reply
+from rewardsmith.models.remote_chat import RemoteChat
 from rewardsmith.models.spending import Meter
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
 from rewardsmith.schemas.statistics import Calls
-from rewardsmith.storage.leases import LeaseCheck
 from rewardsmith.text.reasoning import (
-    has_reasoning_marks,
     split_expected_reasoning,
     split_reasoning,
 )
@@ -32,6 +29,9 @@ UNSETTLED = "failed/unsettled"
 """The tally of a shard that a later run should make again."""
 # A process holds one model's weights, and its threads take turns with them.
 _IN_PROCESS = threading.Lock()
+# Turns of the event loop with no new question, after which every coroutine is taken to be waiting.
+# A reply takes three turns to pass each level of `gather`.
+_QUIET_TURNS = 64
 
 
 def tally(calls: Calls) -> dict[str, int]:
@@ -40,7 +40,7 @@ def tally(calls: Calls) -> dict[str, int]:
 
 
 def later_attempts(keys: Iterable[str]) -> frozenset[str]:
-    """The keys of replies that took another's place. A first reply's key holds two names."""
+    """Returns the keys of replies that replaced another. A first reply's key holds two names."""
     return frozenset(key for key in keys if " " not in key)
 
 
@@ -63,179 +63,153 @@ class Client:
     replayed: frozenset[str] | None = None
     """In a rebuild, the release's `later_attempts`. Each reply is then taken as the release did."""
 
-    def endpoint(self, url: str) -> Endpoint:
-        return next((one for one in self.endpoints if one.url == url), None) or Endpoint(url=url)
-
     def has_limits(self, models: Iterable[ChatModel]) -> bool:
         """Whether calls to these models draw on something that all workers share."""
-        return any(model.url or self.budget.limits() for model in models)
+        return any(model.is_remote or self.budget.limits() for model in models)
 
-    def run(self, scripts: Iterable[Coroutine[Any, Any, T]]) -> tuple[list[T], Calls]:
-        """Each script's result, and the calls behind them all."""
-        running = [_Running(script) for script in scripts]
-        with _short_turns():
-            return _Dispatcher(self).run(running)
+    def run(self, coroutines: Iterable[Coroutine[Any, Any, T]]) -> tuple[list[T], Calls]:
+        """Returns each coroutine's result, and the calls behind them all."""
+        return blocking.run(Session(self).run(list(coroutines)))
 
 
-@contextmanager
-def _short_turns() -> Iterator[None]:
-    """A thread gives up the interpreter at each of a call's twenty system calls. While a verifier
-    runs, getting it back takes Python's usual 5 ms every time, and a server's slot stands empty.
-    """
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(0.001)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(usual)
+class Session:
+    """Answers the questions of one `Client.run`, from the cache or else from the models."""
 
-
-@dataclass
-class _Running:
-    script: Coroutine[Any, Any, Any]
-    calls: Sequence[Call] = ()
-    missing: int = 0
-    result: Any = None
-
-
-class _Dispatcher:
     def __init__(self, client: Client) -> None:
         self._client, self._cache = client, CallCache(client.cache_root, client.seed)
         self._meter = Meter(client.cache_root, client.budget)
-        self._replies: dict[str, Reply] = {}
-        self._used: dict[str, bool] = {}
-        self._ceilings = Ceilings()
+        self._group = CallGroup(client.cache_root, client.lease)
         self._replayed = client.replayed if client.may_call else client.replayed or frozenset()
-        self._waiting: dict[str, list[_Running]] = {}
-        self._ready: deque[_Running] = deque()
+        self._backends: dict[str, ChatBackend] = {}
+        self._remotes: dict[str, RemoteChat] = {}
         self._batches: dict[tuple[str, str | None], list[Call]] = defaultdict(list)
-        self._slots: dict[str, Slots] = {}
-        self._outcomes: SimpleQueue[Outcome] = SimpleQueue()
-        self._at_servers = 0
-        self._stop, self._watch = threading.Event(), LeaseCheck(client.lease)
+        self._ceilings = Ceilings()
+        self._arrivals: dict[str, asyncio.Event] = {}
+        self._replies: dict[str, Reply] = {}
+        self._is_unsettled: dict[str, bool] = {}
+        """By the key of each reply that was used."""
+        self._quiet_turns = 0
 
-    def run(self, scripts: list[_Running]) -> tuple[list[Any], Calls]:
-        self._watch.check()
-        self._cache.recover()
-        is_cancelled = False
-        try:
-            for running in scripts:
-                self._advance(running, None)
-            while self._ready or self._waiting:
-                self._watch.check()
-                self._step()
-        except KeyboardInterrupt:
-            is_cancelled = True
-            raise
-        finally:
-            self._stop.set()
-            # After a fault, the requests in flight are paid for, and worth waiting for.
-            for slots in self._slots.values():
-                slots.close(wait=not is_cancelled)
-            self._meter.save()
-        refusals = {one.server.refusal for one in self._slots.values() if one.server.refusal}
-        calls = Calls(
+    async def aclose(self) -> None:
+        self._meter.save()
+        for backend in self._backends.values():
+            await backend.aclose()
+
+    async def run(self, coroutines: list[Coroutine[Any, Any, T]]) -> tuple[list[T], Calls]:
+        async with aclosing(self):
+            results = await asking.answering(self._answer, self._drive(coroutines))
+        return results, Calls(
             paid=self._meter.calls,
-            used=set(self._used),
-            unsettled=sum(self._used.values()),
-            refusals=refusals,
+            used=set(self._is_unsettled),
+            unsettled=sum(self._is_unsettled.values()),
+            refusals={remote.refusal for remote in self._remotes.values() if remote.refusal},
         )
-        return [running.result for running in scripts], calls
 
-    def _step(self) -> None:
-        """Models in this process go last, when their batches are as full as they will get."""
-        if self._ready:
-            running = self._ready.popleft()
-            self._advance(running, [self._reply_to(call) for call in running.calls])
-        elif self._at_servers:
-            call, outcome = self._outcomes.get()
-            if isinstance(outcome, Exception):
-                raise outcome
-            self._at_servers -= 1
-            self._receive(call, outcome)
-        elif held := self._ceilings.next_held():
-            self._advance(_Running(self._release(held)), None)
-        else:
-            self._generate(max(self._batches.values(), key=len))
+    async def _drive(self, coroutines: list[Coroutine[Any, Any, T]]) -> list[T]:
+        """Runs the coroutines. Models in this process go last, when their batches are fullest."""
+        self._group.check()
+        self._cache.recover()
+        work = asyncio.create_task(asking.gather(coroutines))
+        work.add_done_callback(lambda _: self._group.stop())
+        while True:
+            await self._group.finished()
+            if work.done():
+                return work.result()
+            if self._quiet_turns < _QUIET_TURNS:
+                self._quiet_turns += 1
+                await asyncio.sleep(0)
+            elif held := self._ceilings.next_held():
+                self._group.start(self._group.unless_stopped, self._release, held)
+            elif any(self._batches.values()):
+                await self._generate(max(self._batches.values(), key=len))
+            else:  # a coroutine is waiting for something other than a model
+                await asyncio.wait([work], timeout=0.01)
 
-    def _receive(self, call: Call, reply: Reply) -> None:
-        if self._replayed is not None or call.purpose == PROBING:
-            self._deliver(call, reply)
-            return
-        for passed in self._ceilings.admit(call, reply):
-            self._deliver(*passed)
+    def remote(self, model: ChatModel) -> RemoteChat:
+        """Returns what serves a remote model. Those on one endpoint share it."""
+        endpoint, client = self._backend(model).endpoint, self._client
+        if endpoint.url not in self._remotes:
+            shared = self._backend, self._meter, self._group, client.cache_root
+            self._remotes[endpoint.url] = RemoteChat(
+                endpoint, *shared, self._replayed, client.skip_failing
+            )
+        return self._remotes[endpoint.url]
 
-    async def _release(self, held: list[tuple[Call, Reply]]) -> None:
-        is_cut = await self._ceilings.are_cut(held)
-        for call, reply in held:
-            self._deliver(call, call.store_as_cut(reply) if is_cut else reply)
+    def _backend(self, model: ChatModel) -> ChatBackend:
+        if (key := model.model_dump_json()) not in self._backends:
+            self._backends[key] = backends.for_chat(model, self._client.endpoints)
+        return self._backends[key]
 
-    def _reply_to(self, call: Call) -> Reply:
-        """A lone closing tag may end reasoning, or be quoted in an answer about such tags."""
-        reply = self._replies[call.url]
-        if call.purpose != PROBING:
-            self._used[call.key(reply.attempt)] = bool(call.model.url) and reply.is_unsettled
-        if call.model.reasoning and not reply.reasoning:
-            thoughts, answer = split_expected_reasoning(reply.text)
-        else:
-            may_quote = bool(reply.reasoning) or has_reasoning_marks(call.request.prompt)
-            thoughts, answer = split_reasoning(reply.text, may_quote)
-        return replace(reply, text=answer.strip(), reasoning=(reply.reasoning or thoughts).strip())
-
-    def _advance(self, running: _Running, replies: list[Reply] | None) -> None:
+    async def _answer(self, asks: Sequence[asking.Ask]) -> list[Reply]:
+        self._quiet_turns = 0
         try:
-            asks = running.script.send(replies)
-        except StopIteration as end:
-            running.result = end.value
-            return
-        running.calls = [self._cache.call(ask) for ask in asks]
-        for call in running.calls:
-            if call.url not in self._replies and call.url not in self._waiting:
-                self._submit(call)
-            if call.url in self._waiting:
-                self._waiting[call.url].append(running)
-                running.missing += 1
-        if not running.missing:
-            self._ready.append(running)
+            calls = [self._cache.call(ask) for ask in asks]
+            for call in calls:
+                if call.url not in self._arrivals:
+                    self._arrivals[call.url] = asyncio.Event()
+                    self._submit(call)
+        except Exception as error:
+            self._group.stop(error)  # even if the coroutine catches it
+            raise
+        for call in calls:
+            await self._arrivals[call.url].wait()
+        return [self._use(call) for call in calls]
 
     def _submit(self, call: Call) -> None:
-        if self._client.may_call and (url := call.model.url):
-            if url not in self._slots:
-                client, stop = self._client, self._stop
-                server = ChatServer(client.endpoint(url), self._meter, stop, client.skip_failing)
-                self._slots[url] = Slots(
-                    server, self._outcomes, stop, client.cache_root, self._replayed
-                )
-            self._slots[url].submit(call)
-            self._at_servers += 1
+        if self._client.may_call and call.model.is_remote:
+            self._group.start(self._fetch, call)
         elif stored := call.load(self._replayed):
-            self._replies[call.url] = stored
-            return
-        elif not self._client.may_call:
+            self._deliver(call, stored)
+        elif self._client.may_call:
+            self._batches[call.model.model, call.model.revision].append(call)
+        else:
             raise CheckFailed(
                 f"The rebuild needs a reply from {call.model.name} that the release never used, so "
                 "it has taken another course. No call was made. Use the inputs and the Rewardsmith "
                 "version that the manifest names, or add --allow-calls."
             )
-        else:
-            self._batches[call.model.model, call.model.revision].append(call)
-        self._waiting[call.url] = []
+
+    async def _fetch(self, call: Call) -> None:
+        reply = await self.remote(call.model).reply(call)
+        is_final = self._replayed is not None or call.purpose == PROBING
+        for answered in [(call, reply)] if is_final else self._ceilings.admit(call, reply):
+            self._deliver(*answered)
+
+    async def _release(self, held: list[Answered]) -> None:
+        is_cut = await self._ceilings.are_cut(held)
+        for call, reply in held:
+            self._deliver(call, call.store_as_cut(reply) if is_cut else reply)
+
+    async def _generate(self, pending: list[Call]) -> None:
+        """Runs as much of one model's batch as the budget allows, and stores each reply at once."""
+        calls, answered = list(takewhile(self._meter.reserve, pending)), []
+        del pending[: len(calls)]
+        backend = self._backend(calls[0].model)
+        with _IN_PROCESS:
+            async for position, reply in backend.generate([call.request for call in calls]):
+                (call := calls[position]).store(reply)
+                tokens = reply.prompt_tokens, reply.completion_tokens
+                self._meter.settle(call, None if reply.finish == "overflow" else tokens)
+                answered.append((call, reply))
+                self._group.check()
+                await asyncio.sleep(0)  # where a notebook's interrupt takes effect
+        for call, reply in answered:  # only now, since a coroutine may need the lock itself
+            self._deliver(call, reply)
 
     def _deliver(self, call: Call, reply: Reply) -> None:
-        self._replies[call.url] = reply
-        for running in self._waiting.pop(call.url):
-            running.missing -= 1
-            if not running.missing:
-                self._ready.append(running)
+        self._replies[call.url], self._quiet_turns = reply, 0
+        self._arrivals[call.url].set()
 
-    def _generate(self, pending: list[Call]) -> None:
-        calls = list(takewhile(lambda call: self._meter.reserve(call, wait=False), pending))
-        del pending[: len(calls)]
-        backend = call_cache.backend_for(calls[0].model)
-        with _IN_PROCESS:
-            for position, reply in backend.generate([call.request for call in calls]):
-                calls[position].store(reply)
-                tokens = reply.prompt_tokens, reply.completion_tokens
-                self._meter.settle(calls[position], None if reply.finish == "overflow" else tokens)
-                self._deliver(calls[position], reply)
-                self._watch.check()
+    def _use(self, call: Call) -> Reply:
+        """Records that a result rests on a reply, and returns it with its reasoning split off."""
+        reply = self._replies[call.url]
+        if call.purpose != PROBING:
+            self._is_unsettled[call.key(reply.attempt)] = (
+                call.model.is_remote and reply.is_unsettled
+            )
+        if call.model.reasoning and not reply.reasoning:
+            thoughts, answer = split_expected_reasoning(reply.text)
+        else:
+            may_quote = bool(reply.reasoning) or call.request.mentions_reasoning
+            thoughts, answer = split_reasoning(reply.text, may_quote)
+        return replace(reply, text=answer.strip(), reasoning=(reply.reasoning or thoughts).strip())

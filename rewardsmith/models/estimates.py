@@ -1,16 +1,13 @@
 """What a run would ask of a chat model, and whether that can be reached. Nothing is paid for."""
 
-import re
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass
 
-from rewardsmith.errors import RewardsmithError, choices
-from rewardsmith.models import server_errors, spending
+from rewardsmith.errors import RewardsmithError
+from rewardsmith.models import backends, blocking, spending
 from rewardsmith.models.asking import Ask
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.client import Client
-from rewardsmith.models.connection import Connection
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.text.size import likely_tokens
 
@@ -59,30 +56,12 @@ def unpaid(model: ChatModel, asks: Iterable[Ask], client: Client) -> Usage:
 
 
 def _check(model: ChatModel, client: Client) -> tuple[str, bool]:
-    """What was found, and whether that will do. A server's list of models costs nothing."""
+    """Returns what was found, and whether that will do."""
     try:
-        if not model.url:
-            CallCache(client.cache_root).fingerprint(model)
-            return "found; it runs in process", True
-        with closing(Connection(client.endpoint(model.url))) as connection:
-            listed, failure, *_ = connection.send("models")
+        CallCache(client.cache_root).fingerprint(model)
+        return blocking.run(backends.for_chat(model, client.endpoints).check()), True
     except RewardsmithError as error:
         return str(error), False
-    if problem := server_errors.access_problem(client.endpoint(model.url), failure):
-        return problem, False
-    if failure.status not in (200, 404, 405, 501):
-        return f"{model.url} does not answer ({failure}). Check the server and its URL.", False
-    try:
-        names = [str(one["id"]) for one in listed["data"]]
-    except (LookupError, TypeError):
-        names = []
-    if not names:
-        return f"UNCHECKED, as {model.url} lists no models. Should the URL end in /v1?", True
-    if model.served_as in {*names, *(re.sub("^models/|:latest$", "", name) for name in names)}:
-        return f"served by {model.url}", True
-    if len(names) == 1:  # llama.cpp answers to any name
-        return f"UNCHECKED, as {model.url} lists only '{names[0]}'", True
-    return f"{model.url} does not list it. {choices(model.served_as, names[:200])}", False
 
 
 def dry_run(usage: list[Usage], models: Iterable[ChatModel], client: Client) -> DryRun:

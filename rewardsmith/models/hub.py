@@ -3,11 +3,10 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar
-from unittest.mock import patch
 
 from rewardsmith.errors import InputError, RewardsmithError, first_line
 from rewardsmith.storage import files, sealed
@@ -235,10 +234,16 @@ def offline(enabled: bool) -> Iterator[None]:
     from huggingface_hub import constants
 
     look_again()
-    with ExitStack() as stack:
-        if _COMMITS_FOLDER not in os.environ:
-            stack.callback(os.environ.pop, _COMMITS_FOLDER, None)
-        if enabled:
-            stack.enter_context(patch.dict(os.environ, HF_HUB_OFFLINE="1"))
-            stack.enter_context(patch.object(constants, "HF_HUB_OFFLINE", True))
+    was_offline, usual = constants.HF_HUB_OFFLINE, os.environ.get("HF_HUB_OFFLINE")
+    is_outermost = _COMMITS_FOLDER not in os.environ
+    if enabled:
+        constants.HF_HUB_OFFLINE, os.environ["HF_HUB_OFFLINE"] = True, "1"
+    try:
         yield
+    finally:
+        if enabled:
+            constants.HF_HUB_OFFLINE = was_offline
+            os.environ.pop("HF_HUB_OFFLINE", None)
+            os.environ.update({} if usual is None else {"HF_HUB_OFFLINE": usual})
+        if is_outermost:
+            os.environ.pop(_COMMITS_FOLDER, None)

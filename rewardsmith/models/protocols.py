@@ -1,13 +1,21 @@
-"""What the pipeline needs from a model."""
+"""What the pipeline needs from a chat model and an encoder, and what it sends to any model.
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+The protocol of reward models is `backends.reward.base.RewardBackend`.
+"""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.schemas.records import Message
+from rewardsmith.text.reasoning import has_reasoning_marks
+from rewardsmith.text.repair import repaired
+from rewardsmith.text.size import fewest_tokens
 
 Vectors = NDArray[np.float32]
 TOO_LONG = ("overflow", "prompt_truncated")
@@ -17,6 +25,10 @@ UNANSWERED = "unanswered"
 PROBING = "probing"
 """The purpose of a call that learns about a server, and whose reply no result uses."""
 CONTROL_PROMPT = "Reply with OK."
+SMALLEST_WINDOW = 256
+"""No model's window is smaller, so a lower count is a server's placeholder and not a cut."""
+_ENDINGS = dict.fromkeys(("eos", "eos_token", "end_turn", "stop_sequence", "complete"), "stop")
+_ENDINGS |= {"max_tokens": "length", "model_length": "length"}
 
 
 class EncoderBackend(Protocol):
@@ -70,6 +82,17 @@ class Request:
         earlier = (message.content for message in self.history)
         return "\n".join([self.system or "", *earlier, self.prompt])
 
+    @property
+    def mentions_reasoning(self) -> bool:
+        """Whether the conversation holds a mark such as `</think>`, which a reply may quote."""
+        return any(map(has_reasoning_marks, (self.prompt, *(m.content for m in self.history))))
+
+    def was_cut(self, prompt_tokens: int, window: int | None) -> bool:
+        """Whether a server's count shows that it cut the prompt, as Ollama does without a word."""
+        if window and prompt_tokens >= window - 1:
+            return True
+        return SMALLEST_WINDOW <= prompt_tokens < 0.9 * fewest_tokens(self.sent)
+
     def record(self) -> dict[str, Any]:
         """Returns the request as it is stored and keyed.
 
@@ -95,6 +118,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
+    """A chat model's answer to one request."""
+
     text: str
     finish: str
     """`stop`, `length` (cut off at `max_tokens`), `refusal`, one of TOO_LONG, or a server's own."""
@@ -114,12 +139,91 @@ class Reply:
         wrote = self.text or (self.reasoning and self.finish != "unknown")
         return self.finish in TOO_LONG or not (wrote or self.finish == "length")
 
+    def normalised(self, request: Request) -> Self:
+        """Returns it with its ending in our words. If a server names none, the cap tells which."""
+        finish = self.finish.lower()
+        if finish.startswith("content_filter"):  # Gemini adds its reason
+            finish = "content_filter"
+        elif finish == "unknown" and self.text:
+            finish = "stop" if self.completion_tokens < request.max_tokens else "length"
+        return replace(self, finish=_ENDINGS.get(finish, finish))
 
-class Generator(Protocol):
-    """A chat model in this process."""
+
+class ChatBackend:
+    """A model that answers prompts. A subclass needs only `complete`, or for batches `generate`.
+
+    The cache, the budget, rate limits and retries are added round it. Making one must cost nothing.
+    """
+
+    def __init__(self, model: ChatModel, endpoints: Sequence[Endpoint] = ()) -> None:
+        self.model, self._endpoints = model, endpoints
+
+    async def complete(self, request: Request) -> Reply:
+        """Makes one attempt at a reply, and raises `RequestFailed` if that fails."""
+        raise NotImplementedError
+
+    async def generate(self, requests: Sequence[Request]) -> AsyncIterator[tuple[int, Reply]]:
+        """Yields each request's position and reply as it ends. Used for models in this process."""
+        for position, request in enumerate(requests):
+            yield position, await self.complete(request)
+
+    async def check(self) -> str:
+        """Returns what a dry run can learn for free, or raises an error that names the remedy."""
+        return "found; it runs in process"
+
+    async def aclose(self) -> None:
+        """Closes what `complete` has opened."""
+
+    @cached_property
+    def endpoint(self) -> Endpoint:
+        """Its key and limits. Models whose endpoints have one `url` share them."""
+        url = self.model.url or self.model.name
+        listed = (endpoint for endpoint in self._endpoints if endpoint.url == url)
+        return next(listed, None) or Endpoint.model_construct(url=url)
+
+    @property
+    def has_branches(self) -> bool:
+        """Whether its revision may be a branch, which a work folder holds at one commit."""
+        return False
+
+    def head(self) -> str:
+        """Returns the commit at which its branch is now."""
+        return self.revision()
 
     def revision(self) -> str:
-        """What tells these weights from others of the same name."""
+        """Returns what a release records of its weights."""
+        return self.model.revision or ""
 
-    def generate(self, requests: Sequence[Request]) -> Iterator[tuple[int, Reply]]:
-        """Each request's position and reply, as soon as that reply is finished."""
+    def identity(self) -> list[object]:
+        """Returns the model's part of each call's key. Change it, and every call is paid again."""
+        options = [self.model.extra_body] if self.model.extra_body else []
+        return [self.model.model, self.model.revision, *options]
+
+
+class Exchange(NamedTuple):
+    """What a reward model scores: a reply to the user's last turn."""
+
+    prompt: str
+    reply: str
+    history: tuple[Message, ...] = ()
+    """The turns before `prompt`."""
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        turns = *self.history, Message("user", self.prompt), Message("assistant", self.reply)
+        return [{"role": turn.role, "content": repaired(turn.content)} for turn in turns]
+
+    @property
+    def context(self) -> str:
+        """All that comes before the reply, for a model that reads it as one text."""
+        turns = (f"{turn.role}: {turn.content}" for turn in self.history)
+        return "\n\n".join([*turns, f"user: {self.prompt}"]) if self.history else self.prompt
+
+    def record(self) -> list[Any]:
+        """Returns the exchange as it is stored and keyed, which is without an empty history."""
+        return [self.prompt, self.reply, *([as_dicts(self.history)] if self.history else [])]
+
+    @classmethod
+    def from_record(cls, record: Sequence[Any]) -> Self:
+        history = (Message(**turn) for turns in record[2:] for turn in turns)
+        return cls(record[0], record[1], tuple(history))

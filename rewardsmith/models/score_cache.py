@@ -6,17 +6,17 @@ computes only the inputs that it changes.
 """
 
 import json
+import math
+from collections.abc import Iterable
 from typing import Any
 
+from rewardsmith.models.protocols import Exchange
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.rewards import PinnedReward
 from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest
 
 FORMAT_VERSION = 1
-
-Pair = tuple[str, str]
-"""A prompt and a reply."""
 
 
 def holds_scores(cache_root: str) -> bool:
@@ -25,60 +25,79 @@ def holds_scores(cache_root: str) -> bool:
 
 
 class ScoreCache:
-    """It remembers what it has read, so make one for each piece of work."""
+    """One model's rewards. It remembers what it has read, so make one for each piece of work."""
 
     def __init__(self, cache_root: str, pinned: PinnedReward) -> None:
-        self.root = cache_root
         root = files.join(files.absolute(cache_root), f"scores-v{FORMAT_VERSION}")
         self._pairs = files.join(root, f"pairs-{pinned.identity[:24]}")
         self._inputs = files.join(root, f"inputs-{pinned.network[:24]}")
-        self._sign = -1 if pinned.spec.lower_is_better else 1
+        self._spec, self._is_stored = pinned.spec, pinned.is_reusable
         self._known: dict[tuple[str, str], list[Any]] = {}
 
-    def reward(self, pair: Pair) -> Reward | None:
-        if not (link := self._read(self._pairs, digest(*pair))):
+    def reward(self, exchange: Exchange) -> Reward | None:
+        if not (link := self._read(self._pairs, _key(exchange))):
             return None
         key, read = link
         if key is None:
             return Reward(None, 0, 0)
         if not (scored := self._read(self._inputs, key)):
             return None
-        return Reward(self._sign * scored[0], scored[1], read)
+        return Reward(self._spec.sign * scored[0], scored[1], read)
 
-    def __getitem__(self, pair: Pair) -> Reward:
-        if not (reward := self.reward(pair)):
-            raise KeyError(pair)
+    def __getitem__(self, exchange: Exchange) -> Reward:
+        if not (reward := self.reward(exchange)):
+            raise KeyError(exchange)
         return reward
 
-    def link(self, pair: Pair, key: str | None, read: int | None = None) -> None:
-        """Say which input a pair comes to. None if it is too long to score."""
-        if self._read(self._pairs, digest(*pair)) != [key, read]:
-            self._write(self._pairs, digest(*pair), [key, read])
+    def missing(self, exchanges: Iterable[Exchange]) -> list[Exchange]:
+        return [exchange for exchange in exchanges if not self.reward(exchange)]
+
+    def uncut(self, exchange: Exchange) -> Reward | None:
+        """Returns the score that a model gave the whole exchange, whatever our sign and limit."""
+        return Reward(*scored) if (scored := self._read(self._inputs, _key(exchange))) else None
+
+    def store_uncut(self, exchange: Exchange, reward: Reward | None) -> None:
+        """Stores the reward of a model that reads all of an exchange, or None if it refused."""
+        if reward and reward.score is not None:
+            self.store(_key(exchange), reward.score, reward.tokens)
+        tokens = self.tokens(_key(exchange))
+        fits = tokens is not None and tokens <= (self._spec.max_tokens or math.inf)
+        self.link(exchange, _key(exchange) if fits else None)
+
+    def link(self, exchange: Exchange, key: str | None, read: int | None = None) -> None:
+        """Records which input an exchange comes to. None if it is too long to score."""
+        if self._read(self._pairs, _key(exchange)) != [key, read]:
+            self._write(self._pairs, _key(exchange), [key, read])
 
     def tokens(self, key: str) -> int | None:
-        """The length of an input, if it has a score."""
+        """Returns the length of an input, if it has a score."""
         return int(scored[1]) if (scored := self._read(self._inputs, key)) else None
 
-    def was_refused(self, pair: Pair) -> bool:
+    def was_refused(self, exchange: Exchange) -> bool:
         """Whether a server would not score it. One that is over our own limit has a score."""
-        return self.reward(pair) == Reward(None, 0, 0) and self.tokens(digest(*pair)) is None
+        return self.reward(exchange) == Reward(None, 0, 0) and self.tokens(_key(exchange)) is None
 
     def store(self, key: str, score: float, tokens: int) -> None:
-        """What another worker stored meanwhile stands, since it may differ in its last digits."""
+        """Stores an input's score, unless another worker has. Their last digits may differ."""
         if not self._read(self._inputs, key):
             self._write(self._inputs, key, [score, tokens])
 
     def _read(self, folder: str, key: str) -> list[Any] | None:
-        if (folder, key) not in self._known:
+        if self._is_stored and (folder, key) not in self._known:
             match files.read_json_or_none(_url(folder, key)):
                 case {"value": list(value), "check": check} if check == _check(key, value):
                     self._known[folder, key] = value
         return self._known.get((folder, key))
 
     def _write(self, folder: str, key: str, value: list[Any]) -> None:
-        stored = {"value": value, "check": _check(key, value)}
-        files.write_bytes(_url(folder, key), json.dumps(stored).encode())
+        if self._is_stored:
+            stored = {"value": value, "check": _check(key, value)}
+            files.write_bytes(_url(folder, key), json.dumps(stored).encode())
         self._known[folder, key] = value
+
+
+def _key(exchange: Exchange) -> str:
+    return digest(*exchange.record())
 
 
 def _url(folder: str, key: str) -> str:
@@ -86,5 +105,5 @@ def _url(folder: str, key: str) -> str:
 
 
 def _check(key: str, value: list[Any]) -> str:
-    """A changed digit still parses."""
+    """Returns a checksum, since a changed digit still parses."""
     return digest(key, json.dumps(value))[:16]

@@ -7,14 +7,15 @@ gets a revision of its own, and with it its own results.
 
 import os
 import re
-import threading
 import time
-from collections.abc import Callable, Set
-from contextlib import closing, suppress
+from collections.abc import Callable, Coroutine, Set
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
-from rewardsmith.models.connection import Connection
+from rewardsmith.models import blocking
+from rewardsmith.models.backends import http
+from rewardsmith.models.failures import RequestFailed
 from rewardsmith.schemas.models import Endpoint
 from rewardsmith.storage import files, sealed
 from rewardsmith.text.hashing import digest
@@ -33,7 +34,7 @@ class Sample(NamedTuple):
     served_by: str
 
 
-Probe = Callable[[Any], Sample]
+Probe = Callable[[Any], Coroutine[Any, Any, Sample]]
 """Sends a sample's request to the server in question."""
 Renamed = Literal["no", "folder", "yes"]
 """Whether two names of weights differ. `a/final` and `b/final` may be copies, or two runs' ends."""
@@ -78,17 +79,16 @@ class Witness:
 
     def __init__(self, cache_root: str, url: str) -> None:
         self._root, self._address = cache_root, url
-        self._lock, self._samples = threading.Lock(), dict[str, Sample]()
+        self._samples = dict[str, Sample]()
 
     def observe(self, name: str, revision: str | None, new: Sample, output: object = None) -> None:
         url = _url(self._root, "sample", name, revision, output)
-        with self._lock:
-            kept = self._samples.get(url) or _sample(url)
-            if not kept or (new.served_by and not kept.served_by):
-                kept = (kept or new)._replace(served_by=new.served_by)
-                with suppress(OSError):  # the answer itself is not stored yet, and matters more
-                    sealed.write(url, kept._asdict())
-            self._samples[url] = kept
+        kept = self._samples.get(url) or _sample(url)
+        if not kept or (new.served_by and not kept.served_by):
+            kept = (kept or new)._replace(served_by=new.served_by)
+            with suppress(OSError):  # the answer itself is not stored yet, and matters more
+                sealed.write(url, kept._asdict())
+        self._samples[url] = kept
         if _renamed((kept.served_by, new.served_by)) == "yes" and not _vouched():
             sealed.write(_url(self._root, "doubt", name, self._address), {"url": self._address})
             raise RunInterrupted(
@@ -100,10 +100,9 @@ class Witness:
 
 def listing(endpoint: Endpoint, path: str, name: str) -> Listing:
     """What a server's list of models, which costs nothing, says of the weights behind a name."""
-    with suppress(InputError, LookupError, TypeError, AttributeError, ValueError):
+    with suppress(RequestFailed, InputError, LookupError, TypeError, AttributeError, ValueError):
         quick = endpoint.model_copy(update={"timeout": min(endpoint.timeout, _LISTING_SECONDS)})
-        with closing(Connection(quick)) as connection:
-            listed = connection.send(path).body["data"]
+        listed = blocking.run(http.listed_models(quick, path))
         # llama.cpp answers to any name, and lists the file that it loaded.
         (own,) = [one for one in listed if one["id"] in (name, f"{name}:latest")] or listed
         weights = str(own.get("root") or own["id"]).removesuffix(":latest").rstrip("/")
@@ -176,7 +175,7 @@ class Servers:
                 continue
             if (asked := digest(kept.request)) not in answers:
                 try:
-                    answers[asked] = probe(kept.request)
+                    answers[asked] = blocking.run(probe(kept.request))
                 except RewardsmithError as error:
                     raise type(error)(f"{error} {self._if_moved(visit)}") from error
             new = answers[asked]

@@ -3,7 +3,7 @@
 Each meter keeps a file of its own, so that no two processes write the same one.
 """
 
-import threading
+import asyncio
 import time
 import uuid
 from collections import Counter
@@ -28,10 +28,11 @@ def _folder(cache_root: str) -> str:
 
 
 def spent(cache_root: str) -> Amounts:
+    """Returns what all the runs in a work folder have spent."""
     folder = _folder(cache_root)
     stored = [files.read_json_or_none(files.join(folder, name)) for name in files.names_in(folder)]
     return {
-        unit: sum(one.get(unit, 0) for one in stored if isinstance(one, dict)) for unit in UNITS
+        unit: sum(run.get(unit, 0) for run in stored if isinstance(run, dict)) for unit in UNITS
     }
 
 
@@ -51,56 +52,55 @@ def _add(total: Amounts, amounts: Mapping[str, float], sign: int = 1) -> None:
 
 
 class Meter:
-    """A call reserves the most that it can cost, so that many at once cannot pass the budget."""
+    """Counts spending. A call first reserves its highest cost, so many cannot pass the budget."""
 
     def __init__(self, cache_root: str, budget: Budget) -> None:
         self._limits = budget.limits()
         self._url = files.join(_folder(cache_root), f"{uuid.uuid4().hex}.json")
-        self._own: Amounts = dict.fromkeys(UNITS, 0)
+        self._spent: Amounts = dict.fromkeys(UNITS, 0)
         self._reserved: Amounts = dict.fromkeys(UNITS, 0)
-        self._earlier = spent(cache_root) if self._limits else dict(self._own)
-        self._changed, self._saving = threading.Condition(), threading.Lock()
+        self._earlier = spent(cache_root) if self._limits else dict(self._spent)
+        self._settled = asyncio.Event()
         self._saved_at = 0.0
         self.calls = Counter[str]()
         """By purpose."""
 
-    def reserve(self, call: Call, *, wait: bool = True) -> bool:
-        """Whether there is room. Calls under way may leave some, and `wait` waits for them."""
+    def reserve(self, call: Call) -> bool:
+        """Reserves room for a call, or returns False if calls under way may yet leave some."""
         wanted = _at_most(call)
-        with self._changed:
-            while unit := self._exceeded(wanted):
-                if not self._reserved["calls"]:
-                    raise RunInterrupted(
-                        f"The budget is spent: {self._earlier[unit] + self._own[unit]:,.10g} of "
-                        f"{self._limits[unit]:,.10g} ({unit}), and the next call might not fit. "
-                        f"Every reply is saved. Raise `budget.{unit}` in the recipe, or "
-                        f"--budget {unit}=N, and run the command again."
-                    )
-                if not wait:
-                    return False
-                self._changed.wait()
+        if not (unit := self._exceeded(wanted)):
             _add(self._reserved, wanted)
-        return True
+        elif not self._reserved["calls"]:
+            raise RunInterrupted(
+                f"The budget is spent: {self._earlier[unit] + self._spent[unit]:,.10g} of "
+                f"{self._limits[unit]:,.10g} ({unit}), and the next call might not fit. "
+                f"Every reply is saved. Raise `budget.{unit}` in the recipe, or "
+                f"--budget {unit}=N, and run the command again."
+            )
+        return not unit
+
+    async def wait_for_room(self, call: Call) -> None:
+        while not self.reserve(call):
+            self._settled.clear()
+            await self._settled.wait()
 
     def _exceeded(self, wanted: Amounts) -> str | None:
-        parts = (self._earlier, self._own, self._reserved, wanted)
+        parts = (self._earlier, self._spent, self._reserved, wanted)
         over = (u for u, limit in self._limits.items() if sum(p[u] for p in parts) > limit + 1e-9)
         return next(over, None)
 
     def settle(self, call: Call, tokens: tuple[int, int] | None) -> None:
-        """End a reservation with the tokens read and written, or None if it cost nothing."""
-        with self._changed:
-            _add(self._reserved, _at_most(call), -1)
-            if tokens:
-                _add(self._own, _amounts(call, *tokens))
-                self.calls[call.purpose] += 1
-            self._changed.notify_all()
+        """Ends a reservation with the tokens read and written, or None if it cost nothing."""
+        _add(self._reserved, _at_most(call), -1)
+        if tokens:
+            _add(self._spent, _amounts(call, *tokens))
+            self.calls[call.purpose] += 1
+        self._settled.set()
         if time.monotonic() - self._saved_at >= _SAVE_EVERY:
             with suppress(Exception):  # the reply is not stored yet, and matters more
                 self.save()
 
     def save(self) -> None:
         self._saved_at = time.monotonic()
-        with self._saving:
-            if self._own["calls"]:
-                files.write_json(self._url, dict(self._own))
+        if self._spent["calls"]:
+            files.write_json(self._url, self._spent)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from rewardsmith.models import hub
+from rewardsmith.schemas.models import is_remote
 from rewardsmith.storage import files, sealed
 
 _CONTENTS = ".contents.json"
@@ -32,7 +33,7 @@ def pack(models: Iterable[str], store: str) -> WorkerModels:
 
     hub.look_again()
     commits, folders = [], []
-    for model in sorted({model for model in models if not model.startswith("openai:")}):
+    for model in sorted({model for model in models if not is_remote(model)}):
         place = hub.location(model)
         if os.path.isdir(place):
             content = hub.resolve_revision(place)

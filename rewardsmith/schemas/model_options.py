@@ -15,7 +15,7 @@ _ENDPOINT_KEYS = [key for key in Endpoint.model_fields if key != "url"]
 def chat_model(
     name: str, options: Options | None, **defaults: object
 ) -> tuple[ChatModel, tuple[Endpoint, ...]]:
-    """The model, and its server's settings if it has a server."""
+    """Returns the model, and its server's settings if it has a server."""
     given, known = {**defaults, **(options or {})}, [*_MODEL_KEYS, *_ENDPOINT_KEYS]
     if unknown := [key for key in given if key not in known]:
         raise InputError(f"A model has no option '{unknown[0]}'. {choices(unknown[0], known)}")
@@ -29,19 +29,19 @@ def chat_model(
 
 
 def shared_endpoints(endpoints: Iterable[Endpoint]) -> tuple[Endpoint, ...]:
-    """Models on one server have its key and its limits in common, whichever was given them."""
+    """Merges the settings of each server, whose key and limits all its models share."""
     merged: dict[str, dict[str, Any]] = {}
     for endpoint in endpoints:
-        own = merged.setdefault(endpoint.url, {})
+        settings = merged.setdefault(endpoint.url, {})
         for key, value in endpoint.model_dump(exclude_unset=True).items():
-            if own.setdefault(key, value) != value:
+            if settings.setdefault(key, value) != value:
                 raise InputError(f"The models on {endpoint.url} differ in `{key}`. Give it once.")
-    return tuple(Endpoint(**own) for own in merged.values())
+    return tuple(Endpoint(**settings) for settings in merged.values())
 
 
 def budget_of(limits: Mapping[str, float] | None, *models: ChatModel) -> Budget:
     budget = validated(Budget, **(limits or {}))
-    unpriced = [model.name for model in models if model.url and not model.price]
+    unpriced = [model.name for model in models if model.is_remote and not model.price]
     if budget.cost is not None and unpriced:
         raise InputError(
             f"A budget of cost needs the price of {unpriced[0]}. Give it the option "

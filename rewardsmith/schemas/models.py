@@ -1,5 +1,6 @@
 """How a recipe names its models, the servers that run them, and what they may cost."""
 
+import os
 import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -9,7 +10,19 @@ from pydantic import AfterValidator, Field, JsonValue, field_validator, model_va
 from rewardsmith.schemas.settings import Settings, Text
 from rewardsmith.schemas.values import Amount, Count, matching
 
-SERVED = re.compile(r"openai:(\S+?)@(https?://.+)")
+SCHEMES = {
+    "hf": "NAME_OR_FOLDER",
+    "openai": "NAME@BASE_URL",
+    "py": "MODULE:NAME",
+}
+"""Each back end's scheme, with the form of what follows it. Only the first form runs in batches."""
+_SERVED = re.compile(r"\w+:(\S+?)@(https?://.+)")
+_FORMS = {
+    "NAME_OR_FOLDER": r"\w+:\S.*",
+    "NAME": r"\w+:\S+",
+    "NAME@BASE_URL": _SERVED.pattern,
+    "MODULE:NAME": r"\w+:[\w.<>-]+:[\w.<>]+",
+}
 _OUR_FIELDS = (
     "model", "messages", "n", "stream", "max_tokens", "max_completion_tokens", "temperature",
     "top_p", "seed", "api_key",
@@ -20,7 +33,7 @@ CapField = Literal["max_tokens", "max_completion_tokens"]
 
 
 def _base_url(url: str) -> str:
-    """The message never quotes the URL, as the reason to refuse one is a secret in it."""
+    """Checks a server's URL. The error never quotes it, since it may hold a secret."""
     parts = urlsplit(url)
     if "@" in url or parts.query or parts.fragment:
         raise ValueError(
@@ -32,12 +45,25 @@ def _base_url(url: str) -> str:
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
+def scheme_of(model: str) -> str:
+    return model.partition(":")[0]
+
+
+def is_remote(model: str) -> bool:
+    """Whether a model is called a request at a time, and has no weights that Rewardsmith loads."""
+    return SCHEMES.get(scheme_of(model), "NAME_OR_FOLDER") != "NAME_OR_FOLDER"
+
+
+def served(model: str) -> re.Match[str] | None:
+    """Matches the name and the URL of a model on a server."""
+    return _SERVED.fullmatch(model) if is_remote(model) else None
+
+
 def model_name(given: str) -> str:
-    if served := SERVED.fullmatch(given):
-        return f"openai:{served[1]}@{_base_url(served[2])}"
-    if not re.fullmatch(r"hf:\S.*", given):
-        raise ValueError("write hf:NAME, hf:FOLDER or openai:NAME@BASE_URL")
-    return given
+    if not ((form := SCHEMES.get(scheme_of(given))) and re.fullmatch(_FORMS[form], given)):
+        raise ValueError(f"write {' or '.join(map(':'.join, SCHEMES.items()))}")
+    found = served(given)
+    return f"{scheme_of(given)}:{found[1]}@{_base_url(found[2])}" if found else given
 
 
 def variable_name(given: str) -> str:
@@ -47,9 +73,9 @@ def variable_name(given: str) -> str:
 
 
 def public_name(model: str) -> str:
-    """What a release calls a model. Its server, or its place on someone's disk, is left out."""
-    served = SERVED.fullmatch(model)
-    name = (served[1] if served else model.removeprefix("hf:")).rstrip("/")
+    """Returns what a release calls a model: without its server, or its place on someone's disk."""
+    found = served(model)
+    name = (found[1] if found else model.removeprefix("hf:")).rstrip("/")
     return name.rpartition("/")[2] if name.startswith(("/", ".", "~")) else name
 
 
@@ -90,14 +116,14 @@ class ChatModel(Settings):
 
     @model_validator(mode="after")
     def _fits_its_back_end(self) -> Self:
-        if not self.url and (self.omit or self.extra_body or self.context):
+        if not self.is_remote and (self.omit or self.extra_body or self.context):
             raise ValueError("`omit`, `extra_body` and `context` are for servers; remove them")
         if self.context and self.context <= self.max_tokens:
             raise ValueError("`context` leaves no room for a prompt; lower `max_tokens`")
         return self
 
     def as_judge(self) -> Self:
-        """A judge does not sample, unless the recipe says that it should."""
+        """Returns the model at temperature 0, unless the recipe gives it another."""
         return (
             self
             if "temperature" in self.model_fields_set
@@ -109,13 +135,17 @@ class ChatModel(Settings):
         return public_name(self.model)
 
     @property
+    def is_remote(self) -> bool:
+        return is_remote(self.model)
+
+    @property
     def url(self) -> str | None:
-        """Its server, or None if it runs in process."""
-        return served[2] if (served := SERVED.fullmatch(self.model)) else None
+        """The base URL of its server, if its name has one."""
+        return found[2] if (found := served(self.model)) else None
 
     @property
     def served_as(self) -> str:
-        return served[1] if (served := SERVED.fullmatch(self.model)) else self.name
+        return found[1] if (found := served(self.model)) else self.name
 
 
 class Endpoint(Settings):
@@ -128,6 +158,11 @@ class Endpoint(Settings):
     timeout: float = Field(default=600, gt=0)
     retries: int = Field(default=5, ge=0)
     drop_failing: bool = False
+
+    @property
+    def has_key(self) -> bool:
+        """Whether a request could be sent: it needs no key, or its key is set."""
+        return not self.key_variable or bool(os.environ.get(self.key_variable, "").strip())
 
 
 class Budget(Settings):

@@ -1,6 +1,7 @@
 """Putting prompts to a model through the cache, as a build does."""
 
-from rewardsmith.models.asking import Ask, ask
+from rewardsmith.models import blocking
+from rewardsmith.models.asking import Ask, answering, ask
 from rewardsmith.models.client import Client
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
 
@@ -19,9 +20,8 @@ def asked(cache, model, prompts, *, endpoint=None, budget=None, **settings):
 
 def answered_by(reply_to, coroutine):
     """Runs a coroutine with no cache and no model. `reply_to` turns each `Ask` into a `Reply`."""
-    replies = None
-    try:
-        while True:
-            replies = [reply_to(one) for one in coroutine.send(replies)]
-    except StopIteration as end:
-        return end.value
+
+    async def answer(asks):
+        return [reply_to(question) for question in asks]
+
+    return blocking.run(answering(answer, coroutine))

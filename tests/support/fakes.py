@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from rewardsmith.models import backends
+from rewardsmith.models.backends.chat.hf import TransformersChat
 from rewardsmith.models.protocols import Reply
 
 
@@ -28,9 +29,6 @@ class ScriptedGenerator:
         self.fail_after = None
         self.commit = "a" * 40
 
-    def revision(self):
-        return self.commit
-
     def generate(self, requests):
         for position, request in enumerate(requests):
             if len(self.requests) == self.fail_after:
@@ -41,7 +39,17 @@ class ScriptedGenerator:
     @contextmanager
     def in_use(self):
         """Stands in for every `hf:` chat model in this process."""
-        with backends.using(chat=lambda model: self):
+        script = self
+
+        class Scripted(TransformersChat):
+            def head(self):
+                return script.commit if self.has_branches else super().head()
+
+            async def generate(self, requests):
+                for finished in script.generate(requests):
+                    yield finished
+
+        with backends.using(chat=Scripted):
             yield self
 
 

@@ -5,13 +5,16 @@ The back end for `SCHEME:...` is the class `BACKEND` in `chat/SCHEME.py`, `rewar
 """
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Literal
 
 from rewardsmith.errors import InputError
+from rewardsmith.models.protocols import ChatBackend
+from rewardsmith.schemas.models import ChatModel, Endpoint, scheme_of
 
 Factory = Callable[..., Any]
 _passed_in = ChainMap[tuple[str, str], Factory]()
@@ -19,8 +22,16 @@ _passed_in = ChainMap[tuple[str, str], Factory]()
 
 def find(kind: Literal["chat", "encoder", "reward"], scheme: str) -> Any:
     """Returns the back end's class, or whatever `using` has put in its place."""
-    if (kind, scheme) in _passed_in:
-        return _passed_in[kind, scheme]
+    return _passed_in.get((kind, scheme)) or _built_in(kind, scheme)
+
+
+def for_chat(model: ChatModel, endpoints: Sequence[Endpoint] = ()) -> ChatBackend:
+    backend: ChatBackend = find("chat", scheme_of(model.model))(model, endpoints)
+    return backend
+
+
+@cache
+def _built_in(kind: str, scheme: str) -> Any:
     if not find_spec(module := f"{__name__}.{kind}.{scheme}"):
         raise InputError(f"`{scheme}:` has no back end for {kind} models. Name another model.")
     return import_module(module).BACKEND

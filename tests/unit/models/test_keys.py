@@ -11,6 +11,7 @@ from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.client import Client
 from rewardsmith.models.encoders import ENGLISH, encoder
+from rewardsmith.models.protocols import Exchange
 from rewardsmith.models.score_cache import ScoreCache
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.models import ChatModel
@@ -87,7 +88,7 @@ def test_a_score_keeps_its_place_and_checksum(tmp_path, spec, pinned, pairs, inp
         str(tmp_path), PinnedReward(spec=spec, kind="classifier", name="m", **pinned)
     )
 
-    cache.link(("Où?", "Ici."), "f" * 64)
+    cache.link(Exchange("Où?", "Ici."), "f" * 64)
     cache.store("f" * 64, 1.5, 3)
 
     stored = stored_in(tmp_path / "scores-v1")

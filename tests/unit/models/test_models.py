@@ -1,56 +1,19 @@
-"""The caches, and the real back ends."""
-
-from dataclasses import replace
+"""The caches of calls and vectors, and what is made of a reply."""
 
 import numpy as np
 import pytest
 
 from rewardsmith import InputError
 from rewardsmith.models import hub
+from rewardsmith.models.backends.chat.hf import thoughts_and_text
 from rewardsmith.models.encoders import ENGLISH
-from rewardsmith.models.encoders import encoder as real
 from rewardsmith.models.protocols import Request
-from rewardsmith.models.transformers_generator import TransformersGenerator
 from rewardsmith.models.vector_cache import CachedEncoder, stored_count
 from rewardsmith.text.hashing import Draws, draw, text_id
 from tests.support.asking import asked
 from tests.support.fakes import BagOfWords
 
-SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-QUESTION = Request("What is the capital of France?", None, 0.0, 1.0, 24, 0, 0)
-
-
-def generated(requests):
-    return dict(TransformersGenerator(SMOL, None).generate(requests))
-
-
-def test_the_real_generator_answers_and_says_why_it_stopped():
-    replies = generated(
-        [QUESTION, replace(QUESTION, max_tokens=2), replace(QUESTION, max_tokens=10**6)]
-    )
-
-    assert "Paris" in replies[0].text
-    assert [replies[i].finish for i in range(3)] == ["stop", "length", "overflow"]
-    assert replies[1].completion_tokens == 2
-
-
-def test_a_real_sample_depends_on_its_seed_and_not_on_its_batch():
-    story = Request("Begin a story.", None, 1.0, 0.95, 10, 0, 1)
-    longer = replace(
-        story, prompt="Begin a long and rather strange story about the sea.", max_tokens=3
-    )
-
-    alone, gather = generated([story]), generated([longer, story, replace(story, seed=2)])
-
-    assert alone[0].text == gather[1].text != gather[2].text
-
-
-def test_the_real_encoder_knows_a_paraphrase():
-    one, same, other = real(ENGLISH).encode(
-        ["How old is the Moon?", "What is the age of the Moon?", "Fry two eggs."]
-    )
-
-    assert one @ same > 0.8 > 0.3 > one @ other
+FINAL = "<|end|><|start|>assistant<|channel|>final<|message|>"
 
 
 def test_a_missing_model_is_a_short_error():
@@ -61,12 +24,30 @@ def test_a_missing_model_is_a_short_error():
         hub.resolve_revision("nobody/nothing")
 
 
-def test_a_model_without_its_tokenizer_files_is_refused(tmp_path):
-    for name in ("config.json", "model.safetensors"):
-        (tmp_path / name).symlink_to(hub.model_file(ENGLISH, name))
+@pytest.mark.parametrize(
+    ("written", "thoughts", "text"),
+    [
+        (f"<|channel|>analysis<|message|>Hm.{FINAL}Paris.", "Hm.", "Paris."),
+        ("<|channel>thought\nHm.<channel|>Paris.<pad>", "Hm.", "Paris."),
+        ("[THINK]Hm.[/THINK]Paris.", "Hm.", "Paris."),
+        ("Paris.[THINK]Hm.", "", "Paris.[THINK]Hm."),
+        ("Paris<pad> it is.", "", "Paris it is."),
+    ],
+)
+def test_a_model_in_this_process_marks_its_thoughts_with_special_tokens(written, thoughts, text):
+    from tokenizers import Tokenizer, decoders, models
+    from transformers import PreTrainedTokenizerFast
 
-    with pytest.raises(InputError, match="tokenizer"):
-        real(str(tmp_path)).encode(["Every word of this would be unknown."])
+    letters = Tokenizer(models.BPE({chr(code): code for code in range(128)}, []))
+    letters.decoder = decoders.Fuse()
+    letters.add_special_tokens(
+        ["<|channel|>", "<|message|>", "<|start|>", "<|end|>", "<|channel>", "<channel|>"]
+    )
+    letters.add_special_tokens(["[THINK]", "[/THINK]", "<pad>"])
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=letters)
+    request = Request("Which city?", None, 0, 1, 99, 0, 0)
+
+    assert thoughts_and_text(tokenizer, letters.encode(written).ids, request) == (thoughts, text)
 
 
 def test_a_call_is_keyed_by_model_prompt_settings_and_sample(tmp_path, model):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardsmith.models import reward_network
-from rewardsmith.models.reward_text import Formatter, Tokens
+from rewardsmith.models.backends.reward.hf import network
+from rewardsmith.models.backends.reward.hf.text import Formatter, Tokens
 from rewardsmith.schemas.rewards import RewardSpec
 from tests.support import tiny_rewards as tiny
 
@@ -35,7 +35,7 @@ def test_read_is_the_most_that_fits_and_exactly_what_is_given(words, reply, limi
 
 @given(st.lists(st.integers(1, 3000), unique=True), st.integers(1, 20))
 def test_batches_hold_every_text_once_with_little_padding(lengths, most):
-    made = reward_network.batches([Tokens((7,) * n) for n in lengths], most)
+    made = network.batches([Tokens((7,) * n) for n in lengths], most)
     sizes = [[len(row.ids) for row in batch] for batch in made]
     assert sorted(n for batch in sizes for n in batch) == sorted(lengths)
     assert all(len(batch) <= most and min(batch) >= 0.8 * max(batch) for batch in sizes)

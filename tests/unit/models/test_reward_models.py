@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from rewardsmith.errors import InputError, RunInterrupted
-from rewardsmith.models import reward_network, rewards
+from rewardsmith.models import rewards
+from rewardsmith.models.backends.reward.hf import network
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
 from rewardsmith.schemas.settings import validated
@@ -23,7 +24,7 @@ FRAME = len(chat_ids("hi", ""))
 def _on_the_cpu(monkeypatch):
     monkeypatch.setattr("rewardsmith.models.hub.device", lambda: "cpu")
     yield
-    rewards._networks.clear()
+    rewards.free()
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +49,10 @@ def values(score):
 def work(monkeypatch):
     """The loads of a model, and the rows of each batch."""
     seen = SimpleNamespace(loads=[], rows=[])
-    load, scores = reward_network.load, reward_network.Network.scores
-    monkeypatch.setattr(reward_network, "load", lambda p: seen.loads.append(p) or load(p))
+    load, scores = network.load, network.Network.scores
+    monkeypatch.setattr(network, "load", lambda p: seen.loads.append(p) or load(p))
     monkeypatch.setattr(
-        reward_network.Network, "scores", lambda s, b: seen.rows.append(len(b)) or scores(s, b)
+        network.Network, "scores", lambda s, b: seen.rows.append(len(b)) or scores(s, b)
     )
     return seen
 
@@ -220,8 +221,8 @@ def test_an_implicit_reward_sums_log_ratios_over_the_reply(
     model = rewards.self_check(pinned(tmp_path / "p", tmp_path / "r"))
     assert (model.kind, model.name, model.attention) == ("implicit", "p against r", attention)
     assert model.notes == ()
-    monkeypatch.setattr(reward_network, "_LOGITS_AT_ONCE", 7 * 264)
-    head, sizes = rewards._network(model)._model.lm_head, []
+    monkeypatch.setattr(network, "_LOGITS_AT_ONCE", 7 * 264)
+    head, sizes = network.loaded(model)._model.lm_head, []
     head.register_forward_hook(lambda _, __, out: sizes.append(out.numel()))
     assert values(model, pairs) == pytest.approx(expected, abs=1e-3)
     assert max(sizes) == 7 * 264
@@ -281,7 +282,7 @@ def test_a_fault_keeps_the_batches_before_it(llama, tmp_path, score, work, monke
             raise torch.OutOfMemoryError
 
     model = pinned(llama.folder, batch_size=2)
-    rewards._network(model)._model.register_forward_pre_hook(run_out)
+    network.loaded(model)._model.register_forward_pre_hook(run_out)
     with pytest.raises(InputError, match="--batch-size"):
         score(model)
     assert rewards.missing(model, PAIRS * 2, str(tmp_path / "cache")) == 11

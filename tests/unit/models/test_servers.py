@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from rewardsmith import InputError, RewardsmithError, RunInterrupted
-from rewardsmith.models import chat_protocol
+from rewardsmith.models.backends import http
 from tests.support.asking import KEY, asked
 from tests.support.files import sentence
 from tests.support.server import Raw, ScriptedServer, completion, error
@@ -48,11 +48,11 @@ def test_stored_replies_need_no_key_and_survive_a_move_of_the_server(ask, tmp_pa
 
 
 def test_requests_fill_the_limit_and_never_pass_it(ask, server):
-    gather = threading.Barrier(6, timeout=20)
+    together = threading.Barrier(6, timeout=20)
 
     def script(seen):
         if seen is not server.seen[0]:
-            gather.wait()
+            together.wait()
         return "ok"
 
     server.script = script
@@ -83,11 +83,9 @@ def test_retry_after_holds_back_every_request_and_uses_up_no_retry(ask, server):
 def test_every_form_of_retry_after_is_read():
     date = formatdate(time.time() + 100, usegmt=True)
 
-    assert chat_protocol.retry_after({"retry-after": "2", "retry-after-ms": "1500"}) == 1.5
-    assert chat_protocol.retry_after({"retry-after": date}) == pytest.approx(100, abs=20)
-    assert [chat_protocol.retry_after({"retry-after": odd}) for odd in ("soon", "nan")] == [
-        None
-    ] * 2
+    assert http.retry_after({"retry-after": "2", "retry-after-ms": "1500"}) == 1.5
+    assert http.retry_after({"retry-after": date}) == pytest.approx(100, abs=20)
+    assert [http.retry_after({"retry-after": odd}) for odd in ("soon", "nan")] == [None] * 2
 
 
 @pytest.mark.parametrize(

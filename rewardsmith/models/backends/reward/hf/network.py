@@ -11,14 +11,16 @@ from itertools import count
 from typing import Any
 
 from rewardsmith.errors import InputError, RunInterrupted, first_line
-from rewardsmith.models import hub, reward_pinning
-from rewardsmith.models.reward_text import Tokens
+from rewardsmith.models import hub
+from rewardsmith.models.backends.reward.hf import pinning
+from rewardsmith.models.backends.reward.hf.text import Tokens
 from rewardsmith.schemas.rewards import PinnedReward
 
 # Rows times their padded length. A CPU slows down once a batch outgrows its caches.
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
 _LEAST_FILL = 0.8  # a row's share of its batch's width; the rest is padding
 _LOGITS_AT_ONCE = 2**24  # 64 MB, where 3,000 tokens over 128,000 words would take 1.5 GB
+_networks: dict[str, "Network"] = {}
 
 
 def batches(inputs: Iterable[Tokens], most_rows: int) -> list[list[Tokens]]:
@@ -156,6 +158,14 @@ def _head_reading(head: Any, states: Any = None) -> Iterator[list[Any]]:
         yield held
 
 
+def loaded(pinned: PinnedReward) -> Network:
+    """Returns the model, and first frees any other. A process holds one at a time."""
+    if pinned.network not in _networks:
+        free()
+        _networks[pinned.network] = load(pinned)
+    return _networks[pinned.network]
+
+
 def load(pinned: PinnedReward) -> Network:
     spec = pinned.spec
     model = _weights(pinned, spec.model, pinned.revision)
@@ -168,12 +178,12 @@ def _weights(pinned: PinnedReward, name: str, revision: str | None) -> Any:
     import torch
 
     spec, place = pinned.spec, hub.location(name)
-    if os.path.isdir(place) and reward_pinning.revision_of(name) != revision:
+    if os.path.isdir(place) and pinning.revision_of(name) != revision:
         raise RunInterrupted(
             f"The files in {place} changed during this run. Run it again once they are final."
         )
     loader = partial(
-        reward_pinning.auto_class(spec).from_pretrained,
+        pinning.auto_class(spec).from_pretrained,
         dtype=getattr(torch, str(spec.dtype)),
         attn_implementation=pinned.attention,
         trust_remote_code=spec.trust_remote_code,
@@ -181,7 +191,7 @@ def _weights(pinned: PinnedReward, name: str, revision: str | None) -> Any:
     )
     model, report = hub.load(place, loader, revision)
     if absent := sorted(report["missing_keys"]):  # transformers would fill them at random
-        raise reward_pinning.no_head(spec, name, f"its weights lack {absent[0]}")
+        raise pinning.no_head(spec, name, f"its weights lack {absent[0]}")
     model.config.get_text_config().use_cache = False
     with hub.loading(place):
         if spec.dtype != "float32":
@@ -215,8 +225,10 @@ def _widened(value: Any) -> Any:
     return value.float() if torch.is_tensor(value) and value.is_floating_point() else value
 
 
-def release_memory() -> None:
-    import torch
+def free() -> None:
+    if _networks:
+        import torch
 
-    gc.collect()
-    torch.cuda.empty_cache()
+        _networks.clear()
+        gc.collect()
+        torch.cuda.empty_cache()

@@ -7,7 +7,7 @@ from typing import Any
 
 from rewardsmith.errors import InputError, choices, first_line
 from rewardsmith.models import hub
-from rewardsmith.models.reward_text import Formatter
+from rewardsmith.models.backends.reward.hf.text import Formatter
 from rewardsmith.schemas.models import public_name
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
 from rewardsmith.storage import files
@@ -19,10 +19,6 @@ _NO_LIMIT = 10**9  # a tokenizer with no limit gives 1e30
 
 def pinned(spec: RewardSpec, reference_revision: str | None = None) -> PinnedReward:
     name = public_name(spec.model)
-    if spec.endpoint:
-        label = spec.label and str(int(spec.label))
-        spec = spec.model_copy(update={"text_format": "chat", "label": label})
-        return PinnedReward(spec=spec, kind="classifier", name=name, revision=spec.revision)
     model, reference = _absolute(spec.model), spec.reference and _absolute(spec.reference)
     if spec.revision and os.path.isdir(hub.location(model)):
         raise InputError(

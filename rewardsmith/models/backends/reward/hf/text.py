@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from rewardsmith.models.protocols import Exchange
+from rewardsmith.schemas.records import Message
 from rewardsmith.schemas.rewards import RewardSpec
 from rewardsmith.text.repair import repaired
 
@@ -28,34 +30,36 @@ class Formatter:
     def __init__(self, tokenizer: Any, spec: RewardSpec) -> None:
         self._tokenizer, self._spec = tokenizer, spec
 
-    def fitted(self, prompt: str, reply: str) -> tuple[Tokens | None, int | None]:
+    def fitted(
+        self, prompt: str, reply: str, history: tuple[Message, ...] = ()
+    ) -> tuple[Tokens | None, int | None]:
         """The tokens, and how many characters of the reply they hold if that is not all.
 
         The text is cut, and not the tokens, so whatever closes a turn still follows it.
         """
-        prompt, reply, limit = repaired(prompt), repaired(reply), self._spec.max_tokens
-        tokens = self.unlimited(prompt, reply)
+        reply, limit = repaired(reply), self._spec.max_tokens
+        tokens = self.unlimited(prompt, reply, history)
         if limit is None or len(tokens.ids) <= limit:
             return tokens, None
-        room = limit - len(self.unlimited(prompt, "").ids)
+        room = limit - len(self.unlimited(prompt, "", history).ids)
         for read in self._cuts(reply, room):
-            tokens = self.unlimited(prompt, reply[:read])
+            tokens = self.unlimited(prompt, reply[:read], history)
             if read and len(tokens.ids) <= limit:
                 return tokens, read
         return None, 0
 
-    def unlimited(self, prompt: str, reply: str) -> Tokens:
+    def unlimited(self, prompt: str, reply: str, history: tuple[Message, ...] = ()) -> Tokens:
+        exchange = Exchange(prompt, reply, history)
         if self._spec.text_format == "pair":
             # In lists, or an empty reply would be taken for no second text.
-            encoded = self._tokenizer([prompt], [reply], truncation=False)
+            encoded = self._tokenizer([repaired(exchange.context)], [reply], truncation=False)
             segments = encoded.get("token_type_ids", [()])[0]
             return Tokens(tuple(encoded["input_ids"][0]), tuple(segments))
-        asked = {"role": "user", "content": prompt}
-        ids = self._chat([asked, {"role": "assistant", "content": reply}], opens_reply=False)
+        ids = self._chat(exchange.messages, opens_reply=False)
         if not self._spec.reference:
             return Tokens(ids)
         # The prompt's last token can merge with the reply's first, and then counts as the reply's.
-        both = zip(self._chat([asked], opens_reply=True), ids, strict=False)
+        both = zip(self._chat(exchange.messages[:-1], opens_reply=True), ids, strict=False)
         shared = sum(takewhile(bool, (theirs == ours for theirs, ours in both)))
         return Tokens(ids, reply_start=max(shared, 1))
 

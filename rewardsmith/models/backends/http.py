@@ -1,0 +1,172 @@
+"""Sends JSON to one endpoint, with its key.
+
+The `openai` client is not used, because it adds whatever key, organisation and headers it finds
+in the environment to requests for any server.
+"""
+
+import asyncio
+import json
+import math
+import os
+import re
+import ssl
+import time
+from collections.abc import Callable, Mapping
+from contextlib import aclosing, suppress
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.request import getproxies, proxy_bypass
+
+import httpx
+
+from rewardsmith.errors import InputError, first_line
+from rewardsmith.models.failures import RequestFailed
+from rewardsmith.schemas.models import Endpoint
+from rewardsmith.text.repair import repaired
+
+T = TypeVar("T")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_CONNECT_SECONDS = 10
+
+
+class Connection:
+    """Reads the key, and connects, only when a request is sent.
+
+    It uses httpx's transports without its client, so it follows no redirect and reads no `.netrc`.
+    """
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        # One for each request in flight: httpx's own pool scans every connection for each request.
+        self._idle: list[httpx.AsyncHTTPTransport] = []
+
+    async def aclose(self) -> None:
+        while self._idle:
+            await self._idle.pop().aclose()
+
+    async def send(self, path: str, body: object, read: Callable[[Any], T | None]) -> T:
+        """Posts `body`, or gets `path` if there is none, and returns what `read` finds there.
+
+        Raises:
+            RequestFailed: There is no answer, it reports an error, or `read` returns None.
+        """
+        response = await self._response(path, body)
+        text, parsed = response.content.decode("utf-8", "replace"), None
+        with suppress(ValueError):
+            parsed = json.loads(text)
+        if response.status_code == 200 and (result := read(parsed)) is not None:
+            return result
+        failure = _failure(response.status_code, parsed, text)
+        failure.message, failure.wait = self._hidden(failure.message), retry_after(response.headers)
+        failure.usage = usage_of(parsed if response.status_code == 200 else None)
+        raise failure
+
+    async def _response(self, path: str, body: object) -> httpx.Response:
+        headers = {"Content-Type": "application/json", "User-Agent": "rewardsmith"}
+        request = httpx.Request(
+            "POST" if body else "GET",
+            f"{self._endpoint.url}/{path}",
+            content=json.dumps(body).encode() if body else None,
+            headers=headers | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
+            extensions={"timeout": {"connect": _CONNECT_SECONDS}},
+        )
+        transport = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(**self._route)
+        try:
+            # For the whole answer, since some servers send blank lines while they work.
+            async with asyncio.timeout(self._endpoint.timeout):
+                async with aclosing(await transport.handle_async_request(request)) as response:
+                    await response.aread()
+        except TimeoutError:
+            raise RequestFailed(0, "timed out", timed_out=True) from None
+        except (httpx.HTTPError, OSError) as error:
+            raise RequestFailed(0, self._hidden(first_line(error))) from None
+        finally:
+            self._idle.append(transport)
+        return response
+
+    @cached_property
+    def _route(self) -> dict[str, Any]:
+        """The system's certificates, and the environment's proxy if it has one for this host."""
+        url = httpx.URL(self._endpoint.url)
+        proxy = getproxies().get(url.scheme)
+        if not proxy or url.host in _LOOPBACK or proxy_bypass(url.host):
+            proxy = None
+        elif "://" not in proxy:
+            proxy = f"http://{proxy}"
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if url.scheme == "https":  # reading the certificates takes longer than a request
+            context.load_default_certs()
+        return {"verify": context, "proxy": proxy}
+
+    @cached_property
+    def _key(self) -> str | None:
+        if not (variable := self._endpoint.key_variable):
+            return None
+        key = os.environ.get(variable, "").strip()
+        if not re.fullmatch(r"[!-~]+", key):
+            problem = "holds characters that no key has" if key else "is not set"
+            raise InputError(
+                f"{variable} {problem}. Export the key for {self._endpoint.url} under that name."
+            )
+        return key
+
+    def _hidden(self, message: str) -> str:
+        """Hides the key, which servers quote when they refuse it, whole or with stars in it."""
+        words = (message.replace(self._key, "[key]") if self._key else message)[:1000].split()
+        return " ".join("[key]" if "****" in word else word for word in words)
+
+
+async def listed_models(endpoint: Endpoint, path: str) -> Any:
+    """Returns the `data` of a server's list of models, which costs nothing."""
+    async with aclosing(Connection(endpoint)) as connection:
+        return await connection.send(
+            path, None, lambda body: body.get("data") if isinstance(body, dict) else None
+        )
+
+
+def usage_of(body: Any) -> tuple[int, int]:
+    """Returns the tokens read and written, or zeros where the server does not say."""
+    usage = body.get("usage") if isinstance(body, dict) else None
+    given = usage if isinstance(usage, dict) else {}
+    counts = (given.get(name) for name in ("prompt_tokens", "completion_tokens"))
+    read, written = (count if type(count) is int and count > 0 else 0 for count in counts)
+    return read, written
+
+
+def served_by(body: Any) -> str:
+    """Returns the model that an answer names as its writer."""
+    name = body.get("model") if isinstance(body, dict) else None
+    return repaired(name) if isinstance(name, str) else ""
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Returns the seconds to wait. The header may hold those, or a date."""
+    readings: tuple[Callable[[], float], ...] = (
+        lambda: float(headers["retry-after-ms"]) / 1000,
+        lambda: float(headers["retry-after"]),
+        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+    )
+    for read in readings:
+        with suppress(KeyError, ValueError):
+            if math.isfinite(seconds := read()):
+                return max(seconds, 0.0)
+    return None
+
+
+def _failure(status: int, body: Any, text: str) -> RequestFailed:
+    body = body[0] if isinstance(body, list) and body else body  # as Gemini wraps its errors
+    error = body.get("error") or body.get("detail") or body if isinstance(body, dict) else text
+    is_other = status == 200 and _has_another_shape(body, text)
+    if not isinstance(error, dict):  # a plain string, or a proxy's page
+        message = " ".join(re.sub(r"<[^<>]*>", " ", str(error)[:5000]).split())
+        return RequestFailed(status, message, is_another_service=is_other)
+    message = " ".join(str(error.get("message") or text[:5000]).split())
+    codes = frozenset(str(error.get(key)) for key in ("code", "type"))
+    return RequestFailed(status, message, codes, error.get("param"), is_other)
+
+
+def _has_another_shape(body: Any, text: str) -> bool:
+    if isinstance(body, dict) and body:
+        return not (body.keys() & {"choices", "data"} or isinstance(body.get("error"), dict))
+    return text.lstrip().startswith(("<", "data:"))  # a web page, or a stream
