@@ -63,11 +63,10 @@ def server():
 
 
 @pytest.fixture
-def hub(tmp_path_factory, monkeypatch):
+def hub(tmp_path_factory):
     """A Hub on loopback, which is the only one that the real clients can reach meanwhile."""
     from tests.support.hub import Hub
 
-    monkeypatch.setattr("rewardsmith.release.hub.faults._FIRST_WAIT", 0.001)
     with Hub(tmp_path_factory.mktemp("hub-home")) as running:
         yield running
 
