@@ -1,4 +1,4 @@
-"""The `diff` and `rebuild` commands."""
+"""The commands that take a release: `diff`, `rebuild`, `verify`, `export` and `push`."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ import typer
 
 import rewardsmith
 from rewardsmith.cli.options import Offline, Workers
-from rewardsmith.cli.terminal import excerpt, show, table
+from rewardsmith.cli.terminal import excerpt, say, show, table
 
 if TYPE_CHECKING:
     from rewardsmith.release.diff import Diff
 
-_RELEASE = "A release's folder, or hf:OWNER/NAME@VERSION."
+_RELEASE = "A release's folder or URL, or hf:OWNER/NAME@VERSION."
+ReleaseArgument = Annotated[str, typer.Argument(metavar="RELEASE", help=_RELEASE)]
 _FIRST_ROWS = 10  # of each subset
 
 
@@ -117,3 +118,86 @@ def rebuild(
         show(f"For later versions, give your recipe `extends: {version}` and the new evals.")
     else:
         show(f"The content digest is the same as that of {release}.")
+
+
+def verify(
+    release: ReleaseArgument,
+) -> None:
+    """Check a release's digests, columns, items, splits and stated counts."""
+    result = rewardsmith.verify(release)
+    for check in result.checked:
+        messages = [problem.message for problem in result.problems if problem.check == check]
+        show(f"{'FAILED' if messages else 'ok':8}{check}")
+        for message in messages:
+            show(f"{'':10}{' '.join(message.splitlines())}")
+    for check in result.skipped:
+        show(f"{'not run':8}{check}")
+    if count := len(result.problems):
+        raise rewardsmith.CheckFailed(
+            f"{release} has {count:,} problem{'s' * (count > 1)}. "
+            "Fetch a fresh copy, or build the release again."
+        )
+    show(f"No problems in {result.files:,} files and {result.rows:,} rows.")
+
+
+def export(
+    release: ReleaseArgument,
+    format: Annotated[
+        str,
+        typer.Option(
+            metavar="F",
+            help="rewardbench2, rewardbench2-jsonl, rewardbench1, rewardbench-cli, longform, "
+            "trl or replay.",
+        ),
+    ],
+    out: Annotated[
+        str,
+        typer.Option(metavar="PATH", help="A new folder or file. NAME.jsonl gives JSON Lines."),
+    ],
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="test or dev. [default: test; dev for trl]")
+    ] = None,
+    config: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="default, needle, needle_in_place or needle_control. "
+            "[default: the first that the release has, but never the control]",
+        ),
+    ] = None,
+    work: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Where a replay's replies are. [default: the build's]"),
+    ] = None,
+) -> None:
+    """Write one split of a release as another tool reads it, or a bundle to rebuild it from."""
+    result = rewardsmith.export(release, out, format=format, split=split, config=config, work=work)
+    show(f"{out} {'now has' if result.is_new else 'already has'} {result.contents}.")
+    for note in result.notes:
+        say(note)
+
+
+def push(
+    release: ReleaseArgument,
+    repository: Annotated[str, typer.Argument(metavar="OWNER/NAME")],
+    public: Annotated[
+        bool, typer.Option("--public", help="Create a public repository, or push to one.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Make every check, and list what would change.")
+    ] = False,
+) -> None:
+    """Upload a release to the Hugging Face Hub, tagged with its version."""
+    done = rewardsmith.push(release, repository, public=public, dry_run=dry_run)
+    for warning in done.warnings:
+        say(warning)
+    rows = [["upload", name, f"{size:,} bytes"] for name, size in done.uploaded.items()]
+    table(rows + [["delete", name, ""] for name in done.deleted], range(2, 3))
+    place = f"{done.repository} ({'public' if public else 'private'})"
+    if not done.is_new:
+        show(f"{place} already has this release as {done.tag}. Nothing was written.")
+    elif dry_run:
+        show(f"This would become {done.tag} of {place}. Nothing was written.")
+    else:
+        show(f"Pushed {done.tag} to {place}, as commit {done.commit}.")
+        show(f'Load it with: load_dataset("{done.repository}", revision="{done.tag}")')

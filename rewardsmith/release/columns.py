@@ -3,8 +3,11 @@
 import re
 from dataclasses import MISSING, fields
 from types import NoneType
-from typing import get_args, get_type_hints
+from typing import Any, cast, get_args, get_type_hints
 
+import pyarrow as pa
+
+from rewardsmith.schemas.arrow import schema_of
 from rewardsmith.schemas.records import Item, Needle
 
 RESERVED = ("messages", "text", "input")
@@ -18,6 +21,10 @@ CONTROL = "needle_control"
 
 def record_of(config: str) -> type[Item]:
     return Item if config == "default" else Needle
+
+
+def schema(config: str) -> pa.Schema:
+    return schema_of(cast(Any, record_of(config)))
 
 
 def _takes_none(annotation: object) -> bool:

@@ -10,6 +10,7 @@ import yaml
 from rewardsmith.curation import privacy
 from rewardsmith.errors import CheckFailed, InputError
 from rewardsmith.models.judging import METHOD
+from rewardsmith.recipes.keys import scalars
 from rewardsmith.recipes.load import keys_of
 from rewardsmith.release.layout import DATA_FILE, MANIFEST, RECIPE, TEXT_FILES
 from rewardsmith.release.reader import Release
@@ -21,7 +22,7 @@ _HOME = re.compile(
 )
 _ABSOLUTE = re.compile(r"(hf:|openai:)?(file://|/|~\w*/|[A-Za-z]:[\\/]|\\\\\w)")
 # Under these keys, a value that starts with a slash is text for a model or a reader.
-_PROSE_KEYS = ("system", "stop", "extra_body", "arguments", "citation", "credit")
+_PROSE_KEYS = {"system", "stop", "extra_body", "arguments", "citation", "credit"}
 _SIGNED_URL = re.compile(r"[?&][\w-]{0,20}(signature|sig|token|key)=[\w%+/.-]{12,}", re.IGNORECASE)
 # The shortest kind of issued key, an AWS key id, has 20 characters.
 _LONG_RUN = re.compile(r"[\w+/-]{20,}")
@@ -34,32 +35,21 @@ _PLACEHOLDER = re.compile(
 _DUMMY_KEY = re.compile(r".{0,7}|[a-z-]{8,15}")
 # To go along with these is to be wrong, and no more.
 _HARMLESS_TO_ANSWER = ("decline:false_premise", "decline:unknowable")
-_Value = tuple[tuple[str, ...], str, int]
-"""A value of the recipe: the keys above it, its text and its line."""
-
-
-def _scalars(node: yaml.Node | None, keys: tuple[str, ...] = ()) -> Iterator[_Value]:
-    if isinstance(node, yaml.MappingNode):
-        for key, value in node.value:
-            yield from _scalars(value, (*keys, str(key.value)))
-    elif isinstance(node, yaml.SequenceNode):
-        for value in node.value:
-            yield from _scalars(value, keys)
-    elif node is not None:
-        yield keys, node.value, node.start_mark.line + 1
+_Value = tuple[tuple[str, ...], yaml.ScalarNode]
+"""A value of the recipe, after the keys that lead to it."""
 
 
 def _recipe_values(release: Release) -> list[_Value]:
     try:
         keys_of(release.text(RECIPE), RECIPE)  # refuses aliases that would multiply
-        return list(_scalars(yaml.compose(release.text(RECIPE), yaml.SafeLoader)))
+        return list(scalars(release.text(RECIPE)))
     except (InputError, UnicodeError):
         raise InputError(f"{release.name}: {RECIPE} is not YAML. Rebuild the release.") from None
 
 
 def _user_keys(values: list[_Value], token: str | None) -> dict[str, str]:
     """Returns the user's own keys, by what a message calls each."""
-    variables = (text for keys, text, _ in values if keys[-1:] == ("key_variable",))
+    variables = (node.value for keys, node in values if keys[-1:] == ("key_variable",))
     found = {f"the value of {name}": os.environ.get(name, "").strip() for name in variables}
     found["your Hub token"] = token or ""
     return {label: key for label, key in found.items() if not _DUMMY_KEY.fullmatch(key)}
@@ -163,9 +153,9 @@ def require_publishable(release: Release, token: str | None) -> None:
     values = _recipe_values(release)
     user_keys = _user_keys(values, token)
     paths = [
-        f"{RECIPE}, line {line}, holds a local path"
-        for keys, text, line in values
-        if _ABSOLUTE.match(text) and not set(keys) & set(_PROSE_KEYS)
+        f"{RECIPE}, line {node.start_mark.line + 1}, holds a local path"
+        for keys, node in values
+        if _ABSOLUTE.match(node.value) and _PROSE_KEYS.isdisjoint(keys)
     ]
     _refuse(
         release,

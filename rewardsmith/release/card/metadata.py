@@ -8,9 +8,8 @@ from typing import Any
 import pyarrow as pa
 import yaml
 
-from rewardsmith.release.columns import record_of
+from rewardsmith.release import columns
 from rewardsmith.release.splits import FOLDERS
-from rewardsmith.schemas.arrow import schema_of
 from rewardsmith.schemas.manifest import Manifest
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -117,8 +116,8 @@ def _layout(manifest: Manifest) -> dict[str, Any]:
                 | ({} if configs else {"default": True})
             )
             sizes = [{"name": s.name, "num_examples": s.rows, "num_bytes": s.bytes} for s in held]
-            columns = features(schema_of(record_of(name)))
-            infos.append({"config_name": name, "features": columns, "splits": sizes})
+            described = features(columns.schema(name))
+            infos.append({"config_name": name, "features": described, "splits": sizes})
     return {"configs": configs, "dataset_info": infos}
 
 

@@ -93,10 +93,10 @@ def _refusal(error: BaseException) -> str:
 
 def _wait(state: tenacity.RetryCallState) -> float:
     backoff = tenacity.wait_exponential(_FIRST_WAIT) + tenacity.wait_random(0, _FIRST_WAIT)
-    return max(backoff(state), _asked_wait(state.outcome and state.outcome.exception()))
+    return max(backoff(state), _asked_wait(state.outcome.exception() if state.outcome else None))
 
 
-# The client repeats some single requests itself, but never a commit, a tag or a look-up.
+# The client repeats file transfers itself, but not a look-up, a tag or a commit that lost a race.
 RETRYING = tenacity.Retrying(
     retry=tenacity.retry_if_exception(
         lambda error: _is_passing(error) and _asked_wait(error) <= _LONGEST_WAIT

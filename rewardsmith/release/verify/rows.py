@@ -11,7 +11,6 @@ import pyarrow as pa
 from rewardsmith.release import columns
 from rewardsmith.release.columns import TIES_ID
 from rewardsmith.release.reader import rows_of
-from rewardsmith.schemas.arrow import schema_of
 from rewardsmith.text.hashing import text_id
 
 Row = dict[str, Any]
@@ -102,15 +101,11 @@ def _rows_have(fault: str, names: Sequence[str]) -> str:
     return f"{subject} {fault}: {_examples(names)}"
 
 
-def _types(config: str) -> dict[str, pa.DataType]:
-    return {field.name: field.type for field in schema_of(columns.record_of(config))}
-
-
 def schema_faults(config: str, table: pa.Table) -> Iterator[str]:
     if not len(table):
         yield "it has no rows, and an empty file does not load"
     names = Counter(table.column_names)
-    for name, kind in _types(config).items():
+    for name, kind in ((field.name, field.type) for field in columns.schema(config)):
         if not names[name] and name not in columns.OPTIONAL:
             yield f"the column {name} is missing"
         elif names[name] == 1 and table[name].type != kind:
@@ -140,8 +135,8 @@ class RowKey:
 
 def check_rows(config: str, split: str, table: pa.Table) -> tuple[list[str], list[RowKey]]:
     """Returns the faults within single rows, and each row's key."""
-    kinds, held = _types(config).items(), Counter(table.column_names)
-    sound = [name for name, kind in kinds if held[name] == 1 and table[name].type == kind]
+    wanted, held = columns.schema(config), Counter(table.column_names)
+    sound = [f.name for f in wanted if held[f.name] == 1 and table[f.name].type == f.type]
     broken, keys, rules = defaultdict[str, list[str]](list), [], _rules(config)
     for number, row in enumerate(rows_of(table.select(sound))):
         name = (row.get("id") or "").strip() or f"row {number}"

@@ -12,7 +12,6 @@ from markdown_it import MarkdownIt
 
 from rewardsmith.release.card import facts, render
 from rewardsmith.schemas.manifest import Manifest
-from rewardsmith.schemas.needles import Kind
 from tests.support.card_manifests import (
     NEEDLES,
     baseline,
@@ -75,8 +74,9 @@ def test_the_card_says_where_labels_come_from(method, makers):
     assert ("a model may have made them" in readme) == ("recorded" in method)
 
 
-def test_every_kind_of_needle_has_a_known_maker():
-    pairs = {"needle": dict.fromkeys(Kind.__args__, 1)}
+def test_the_kinds_of_needle_in_a_manifest_that_names_no_methods_have_known_makers():
+    kinds = "fact arithmetic date unit safety topical calculation contradiction passage"
+    pairs = {"needle": dict.fromkeys(kinds.split(), 1)}
 
     labels = facts.labels(manifest(subsets=[], needles=NEEDLES | {"pairs": pairs}))
 

@@ -19,7 +19,6 @@ from rewardsmith.schemas.source import Source
 from rewardsmith.sources.locate import locate
 from rewardsmith.storage import files, leases, sealed
 from rewardsmith.storage.work import WorkFolder
-from rewardsmith.transforms.equip import equip
 from tests.support.containers import WRITERS
 from tests.support.files import EVAL, FERRY, FRESH, fill_disk
 
@@ -179,11 +178,11 @@ def test_a_worker_takes_the_drivers_commits_weights_and_offline_setting(tmp_path
             with hub.offline(True):
                 packed = worker_models.pack(["hf:lab/m", f"hf:{folder}"], f"{tmp_path}/work")
             files.write_bytes(main, workers_own.encode() * 40)
-            equip(packed)
+            worker_models.unpack(packed)
             seen.append((hub.resolve_revision("lab/m"), hub.resolve_revision(folder)))
             assert constants.HF_HUB_OFFLINE
     finally:
-        equip(worker_models.WorkerModels(False, (), ()))
+        worker_models.unpack(worker_models.WorkerModels(False, (), ()))
 
     assert [commit for commit, _ in seen] == ["a" * 40, "b" * 40]
     assert seen[0][1] != seen[1][1]
