@@ -142,7 +142,7 @@ def test_a_reply_that_could_not_be_stored_is_kept_and_replaces_none(
         client.run([asking(server)])
     with monkeypatch.context() as patch:
         patch.setenv("REWARDSMITH_CACHE", "/dev/null")
-        client.run([asking(server)] * is_paid_elsewhere)
+        client.run([asking(server)] if is_paid_elsewhere else [])
 
     assert client.run([asking(server)])[0] == [kept]
     assert len(server.seen) == int(kept)
