@@ -46,7 +46,7 @@ class RunInterrupted(RewardsmithError):
 
 
 def first_line(error: BaseException, limit: int = 200) -> str:
-    """Enough of a library's error to quote in one of ours."""
+    """Returns enough of a library's error to quote in one of ours."""
     lines = str(error).strip().splitlines()
     return lines[0][:limit].rstrip(". ") if lines else type(error).__name__
 
@@ -60,7 +60,7 @@ def is_full_disk(fault: str) -> bool:
 
 
 def unforeseen(fault: str, where: str = "") -> RewardsmithError:
-    """The failure to report for another library's exception, by whether a rerun can get past it.
+    """Turns another library's exception into one of ours, by whether a rerun can get past it.
 
     `fault` is "Type: message", since text is all that some runners send back.
     """
@@ -75,7 +75,7 @@ def unforeseen(fault: str, where: str = "") -> RewardsmithError:
 
 
 def choices(given: str, known: Iterable[str]) -> str:
-    """The remedy for an unknown name: the likely one, or else all of them."""
+    """Suggests the likely name in place of an unknown one, or else lists them all."""
     names = list(known)
     close = get_close_matches(given, names, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(names)}."

@@ -9,7 +9,7 @@ from rewardsmith.errors import InputError, choices
 
 
 def _folder() -> Path:
-    """Inside the package in a wheel, and beside it in a checkout."""
+    """Finds the presets, which are inside the package in a wheel and beside it in a checkout."""
     package = Path(__file__).parent
     return next(
         path
@@ -19,7 +19,7 @@ def _folder() -> Path:
 
 
 def init(directory: str | os.PathLike[str], *, preset: str = "sample") -> Path:
-    """Write a preset's recipe and files into `directory`, and return the recipe's path."""
+    """Writes a preset's recipe and files into `directory`, and returns the recipe's path."""
     presets = {
         recipe.parent.name: recipe.parent for recipe in sorted(_folder().glob("*/recipe.yaml"))
     }

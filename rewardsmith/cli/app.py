@@ -5,10 +5,8 @@ import io
 import shlex
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Annotated, NoReturn
+from types import SimpleNamespace
+from typing import Annotated
 
 import typer
 
@@ -25,7 +23,8 @@ from rewardsmith.cli import (
     skill,
     verify,
 )
-from rewardsmith.cli.options import Field, Files, Offline, Workers
+from rewardsmith.cli.options import Field, Files, KeyVariable, Offline, Workers, run
+from rewardsmith.cli.terminal import say
 from rewardsmith.errors import RewardsmithError, RunInterrupted, first_line, unforeseen
 
 _ON_BEAM = {"audit", "build", "correlate", "eval", "inject", "rebuild"}
@@ -36,13 +35,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@dataclass
-class _Extras:
-    """What is taken off the command line before the commands see it."""
-
-    beam_options: list[str] = field(default_factory=list)
 
 
 def _show_version(asked: bool) -> None:
@@ -127,10 +119,7 @@ def audit(
     judge: Annotated[
         str | None, typer.Option(metavar="M", help="A chat model that settles suspect matches.")
     ] = None,
-    key_variable: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The environment variable with the judge's API key."),
-    ] = None,
+    key_variable: KeyVariable = None,
     self_test: Annotated[
         bool,
         typer.Option(
@@ -147,26 +136,9 @@ def audit(
     workers: Workers = None,
 ) -> None:
     """Find eval items in prompts. Options after -- go to Beam."""
-    from rewardsmith.cli import printing, progress
+    from rewardsmith.cli import printing
 
-    with progress.showing() as shown:
-        summary = rewardsmith.audit(
-            files,
-            against,
-            out,
-            mode=mode,  # type: ignore[arg-type]  # `audit` checks it
-            field=field,
-            threshold=threshold,
-            suspect=suspect,
-            assistant_turns=assistant_turns,
-            judge=judge,
-            key_variable=key_variable,
-            self_test=self_test,
-            offline=offline,
-            workers=workers,
-            beam_options=context.obj.beam_options,
-            progress=shown,
-        )
+    summary = run(rewardsmith.audit, context, "fail_on_hit")
     printing.audit(summary, out)
     if fail_on_hit and (summary.contaminated or summary.unreadable):
         raise typer.Exit(1)
@@ -197,21 +169,10 @@ def build(
     workers: Workers = None,
 ) -> None:
     """Build a recipe into a release. Options after -- go to Beam."""
-    from rewardsmith.cli import printing, progress
+    from rewardsmith.cli import printing
 
-    with printing.funnel_if_refused(), progress.showing() as shown:
-        result = rewardsmith.build(
-            recipe,
-            out,
-            work=work,
-            until=until,
-            limit=limit,
-            dry_run=dry_run,
-            offline=offline,
-            workers=workers,
-            beam_options=context.obj.beam_options,
-            progress=shown,
-        )
+    with printing.funnel_if_refused():
+        result = run(rewardsmith.build, context)
     if result.dry_run:
         printing.dry_run(result.dry_run)
     else:
@@ -252,41 +213,31 @@ app.command()(skill.skill)
 app.add_typer(review.app, name="review")
 
 
-def _fail(message: str, status: int) -> NoReturn:
-    from rewardsmith.cli.terminal import say
-
-    say(message)
-    raise SystemExit(status)
-
-
 def main(arguments: list[str] | None = None) -> None:
+    """Runs a command, and turns any failure into a short message and an exit status."""
     gc.set_threshold(50_000)  # at the default of 700, a tenth of an audit goes to the collector
-    given = list(sys.argv[1:] if arguments is None else arguments)
-    extras = _Extras()
+    given, beam_options = list(sys.argv[1:] if arguments is None else arguments), []
     if "--" in given and _ON_BEAM & set(given[:2]):
-        given, extras.beam_options = given[: given.index("--")], given[given.index("--") + 1 :]
-    debug = "--debug" in given
+        given, beam_options = given[: given.index("--")], given[given.index("--") + 1 :]
     for stream in (sys.stdout, sys.stderr):  # a terminal's encoding may lack a prompt's script
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    command = typer.main.get_command(app)
     try:
-        with _interruptible():
-            command.main([word for word in given if word != "--debug"], "rewardsmith", obj=extras)
+        _run_command([word for word in given if word != "--debug"], beam_options)
     except Exception as error:
-        if debug:
+        if "--debug" in given:
             raise
         if not isinstance(error, RewardsmithError):
             error = unforeseen(f"{type(error).__name__}: {first_line(error)}")
-        _fail(str(error), error.exit_status)
+        say(str(error))
+        raise SystemExit(error.exit_status) from None
 
 
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Typer turns Ctrl-C into a silent exit with 130."""
+def _run_command(words: list[str], beam_options: list[str]) -> None:
+    command = typer.main.get_command(app)
     try:
-        yield
+        command.main(words, "rewardsmith", obj=SimpleNamespace(beam_options=beam_options))
     except SystemExit as leaving:
-        if leaving.code == 128 + signal.SIGINT:
+        if leaving.code == 128 + signal.SIGINT:  # Typer turns Ctrl-C into this silent exit
             raise RunInterrupted("Interrupted. Run the command again to resume.") from None
         raise

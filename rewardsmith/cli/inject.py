@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 import typer
 
 import rewardsmith
-from rewardsmith.cli.options import Files, Offline, Workers
+from rewardsmith.cli.options import Files, Offline, Workers, run
 from rewardsmith.errors import InputError
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ def _listed(
 
 def inject(
     context: typer.Context,
-    files: Files,
+    answers: Files,
     out: Annotated[str, typer.Option(metavar="DIR", help="The release to write.")],
     lengths: Annotated[
         str | None,
@@ -62,25 +62,16 @@ def inject(
     workers: Workers = None,
 ) -> None:
     """Plant needles in long answers, with no recipe and no model server."""
-    from rewardsmith.cli import printing, progress
+    from rewardsmith.cli import printing
 
     shares = _listed("--positions", positions, float, "8, or as 0.1,0.5,0.9")
-    with printing.funnel_if_refused(), progress.showing() as shown:
-        result = rewardsmith.inject(
-            files,
-            out,
+    with printing.funnel_if_refused():
+        result = run(
+            rewardsmith.inject,
+            context,
             lengths=_listed("--lengths", lengths, int, "1000,2000"),
             positions=int(positions) if positions.isdecimal() else shares,
-            tolerance=tolerance,
             kinds=_listed("--kinds", kinds, str, "fact,date"),
-            most=most,
-            tokenizer=tokenizer,
             against=against or (),
-            seed=seed,
-            work=work,
-            offline=offline,
-            workers=workers,
-            beam_options=context.obj.beam_options,
-            progress=shown,
         )
     printing.build(result)

@@ -1,10 +1,13 @@
 """The arguments and options that several commands share."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from rewardsmith.errors import InputError
+
+Result = TypeVar("Result")
 
 Files = Annotated[
     list[str],
@@ -69,13 +72,27 @@ DryRun = Annotated[
 ]
 
 
+def run(
+    function: Callable[..., Result], context: typer.Context, *left_out: str, **converted: Any
+) -> Result:
+    """Calls a public function with the command's arguments, Beam's options and a progress display.
+
+    An argument goes by its own name, unless it is `left_out` or has a `converted` value.
+    """
+    from rewardsmith.cli import progress
+
+    given = {name: value for name, value in context.params.items() if name not in left_out}
+    with progress.showing() as shown:
+        return function(**given | converted, beam_options=context.obj.beam_options, progress=shown)
+
+
 def assignments(option: str, given: list[str] | None) -> dict[str, Any]:
-    """Each value is read as it would be in a recipe, but for those that are always text."""
+    """Reads KEY=VALUE options. Values are YAML, as in a recipe, unless the key takes only text."""
     import yaml
 
     values = {}
-    for one in given or ():
-        key, equals, text = one.partition("=")
+    for assignment in given or ():
+        key, equals, text = assignment.partition("=")
         try:
             values[key] = text if key in ("system", "revision") else yaml.safe_load(text)
         except (yaml.YAMLError, ValueError):  # the second is for a date that does not exist

@@ -1,4 +1,4 @@
-"""Putting users' text on a terminal as text."""
+"""Prints users' text on a terminal as text."""
 
 import re
 import sys
@@ -8,6 +8,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def safe(text: str) -> str:
+    """Spells out the characters that a terminal would obey."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -25,7 +26,7 @@ def say(message: str) -> None:
 
 
 def table(rows: list[list[str]], right: range) -> None:
-    """Aligned columns. Those in `right` hold numbers."""
+    """Prints aligned columns. Those in `right` hold numbers."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = ((c.rjust if i in right else c.ljust)(widths[i]) for i, c in enumerate(row))

@@ -21,6 +21,8 @@ _TIMEOUT = 60  # seconds without a byte
 
 
 class Entry(Source):
+    """One eval of a preset."""
+
     preset: str
     """The name as it was given, with any evals that it leaves out."""
     members: str | None = None
@@ -39,20 +41,22 @@ def is_name(text: str) -> bool:
 
 
 def named(name: str) -> list[Entry]:
-    """The evals of `PRESET`, or of `PRESET-EVAL-EVAL` without those."""
+    """Returns the evals of `PRESET`, or of `PRESET-EVAL-EVAL` without those."""
     preset, *left_out = name.split("-")
     entries = {keys["name"]: Entry(preset=name, **keys) for keys in _known()[preset]}
-    for one in left_out:
-        if one not in entries:
-            raise InputError(f"{preset} has no eval '{one}' to leave out. {choices(one, entries)}")
-    return [entry for one, entry in entries.items() if one not in left_out]
+    for label in left_out:
+        if label not in entries:
+            raise InputError(
+                f"{preset} has no eval '{label}' to leave out. {choices(label, entries)}"
+            )
+    return [entry for label, entry in entries.items() if label not in left_out]
 
 
 def ways_on(failed: Sequence[Source]) -> Iterator[str]:
-    """How to go on without the entries of a preset that cannot be read."""
-    entries = [one for one in failed if isinstance(one, Entry)]
-    for preset in dict.fromkeys(one.preset for one in entries):
-        names = [one.label for one in entries if one.preset == preset]
+    """Says how to go on without the entries of a preset that cannot be read."""
+    entries = [entry for entry in failed if isinstance(entry, Entry)]
+    for preset in dict.fromkeys(entry.preset for entry in entries):
+        names = [entry.label for entry in entries if entry.preset == preset]
         if len(names) < len(named(preset)):
             yield (
                 f"To go on with the rest of {preset}, write {'-'.join([preset, *names])} in its "
@@ -61,7 +65,7 @@ def ways_on(failed: Sequence[Source]) -> Iterator[str]:
 
 
 def unpacked(source: Source) -> Source:
-    """An archive's questions, as a file in the user's cache. Any other source as it is."""
+    """Writes an archive's questions to the user's cache. Any other source is returned as it is."""
     if not (isinstance(source, Entry) and source.members):
         return source
     name = digest(source.path, source.members, source.first)[:16]

@@ -26,6 +26,8 @@ GivenRecipe = str | os.PathLike[str] | Mapping[str, Any] | Recipe
 
 @dataclass(frozen=True)
 class RecipeFile:
+    """A valid recipe, with its text, its card, and the folder from which its paths start."""
+
     recipe: Recipe
     text: str
     """What a release keeps: as written, but with variables for absolute paths and addresses."""

@@ -17,6 +17,8 @@ _METHODS = ("judge", "exact", "ngram", "minhash", "embedding")
 
 
 class Policy(Settings):
+    """The scores from which a match is contaminated, and from which it is suspect."""
+
     threshold: float = Field(default=0.8, ge=NEAR_MISS, le=1)
     suspect: float = Field(
         default_factory=lambda given: min(0.5, given.get("threshold", 1)), ge=NEAR_MISS, le=1
@@ -34,7 +36,7 @@ class Policy(Settings):
         return "suspect" if score >= self.suspect else "clean"
 
     def apply(self, evidence: Iterable[Match]) -> list[Match]:
-        """One row's strongest evidence for each reference, with verdicts, strongest first."""
+        """Returns a row's strongest match for each reference, with its verdict, strongest first."""
         ranked = sorted(
             evidence, key=lambda m: (-m.score, _METHODS.index(m.method), m.reference, m.turn)
         )

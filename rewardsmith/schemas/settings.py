@@ -30,7 +30,7 @@ S = TypeVar("S", bound=Settings)
 
 
 def describe(error: ValidationError) -> str:
-    """Validation problems by key, a line each."""
+    """Lists validation problems by key, a line each."""
     lines = []
     for problem in [p for p in error.errors() if p["type"] != "default_factory_not_called"][:5]:
         key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])
@@ -45,7 +45,7 @@ def describe(error: ValidationError) -> str:
 
 
 def validated(settings: type[S], **given: object) -> S:
-    """Settings from a function's arguments, where None stands for the default."""
+    """Makes settings from a function's arguments, where None stands for the default."""
     try:
         return settings.model_validate(
             {key: value for key, value in given.items() if value is not None}

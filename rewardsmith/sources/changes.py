@@ -1,4 +1,4 @@
-"""Noticing that an input changed during a run, whose results would then describe no one file."""
+"""Notices that an input changed during a run, whose results would then describe no one file."""
 
 import os
 from dataclasses import dataclass

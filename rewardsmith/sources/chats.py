@@ -57,22 +57,24 @@ class Chat:
             self.messages.append(Message("tool", ""))
 
     def said(self, role: Role) -> list[str]:
-        return [one.content for one in self.messages if one.role == role and one.content.strip()]
+        return [
+            turn.content for turn in self.messages if turn.role == role and turn.content.strip()
+        ]
 
     def opener(self) -> Role | None:
         """Says who speaks first, the user or the assistant."""
-        spoken = (one for one in self.messages if one.content.strip())
-        return next((one.role for one in spoken if one.role in ("user", "assistant")), None)
+        spoken = (turn for turn in self.messages if turn.content.strip())
+        return next((turn.role for turn in spoken if turn.role in ("user", "assistant")), None)
 
     def exchanges(self) -> list[list[str]]:
         """Gives the replies to each user turn. What precedes the use of a tool is no reply."""
         found: list[list[str]] = []
-        for one in self.messages:
-            if one.role == "user" and (found or one.content.strip()):
+        for turn in self.messages:
+            if turn.role == "user" and (found or turn.content.strip()):
                 found.append([])
-            elif found and one.role == "assistant" and one.content.strip():
-                found[-1].append(one.content)
-            elif found and one.role == "tool":
+            elif found and turn.role == "assistant" and turn.content.strip():
+                found[-1].append(turn.content)
+            elif found and turn.role == "tool":
                 found[-1].clear()
         return found or [[]]
 

@@ -36,7 +36,7 @@ def _open(location: Location, layout: Layout) -> Iterator[tuple[Iterable[Any], C
             }
             writer = partial(
                 pq.ParquetWriter,
-                compression=codecs if len(one := set(codecs.values())) != 1 else one.pop(),
+                compression=codecs if len(used := set(codecs.values())) != 1 else used.pop(),
                 use_deprecated_int96_timestamps=any(c.physical_type == "INT96" for c in parts),
             )
             yield parquet.iter_batches(_BATCH_ROWS, use_threads=False), writer
@@ -45,7 +45,9 @@ def _open(location: Location, layout: Layout) -> Iterator[tuple[Iterable[Any], C
         file.seek(start)
         messages = pa.ipc.MessageReader.open_stream(file)
         # Arrow does not say how it is compressed, but each buffer begins with its codec's mark.
-        body = next((one.body[8:12].to_pybytes() for one in messages if one.type != "schema"), b"")
+        body = next(
+            (part.body[8:12].to_pybytes() for part in messages if part.type != "schema"), b""
+        )
         options = pa.ipc.IpcWriteOptions(compression=_ARROW_CODECS.get(body))
         file.seek(0)
         if start:

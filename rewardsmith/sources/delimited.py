@@ -45,8 +45,8 @@ def sniff(head: str, extension: str, location: Location, plain: Layout) -> Layou
 
     given = source.delimiter or (declared and declared[1])
     grids = {delimiter: grid(delimiter) for delimiter in given or ",;\t|"}
-    tops = {d: own[at] for d, own in grids.items() if (at := header_at(own, source)) is not None}
-    even = [d for d, own in grids.items() if _share_of_one_width(own) >= 0.9]
+    tops = {d: rows[at] for d, rows in grids.items() if (at := header_at(rows, source)) is not None}
+    even = [d for d, rows in grids.items() if _share_of_one_width(rows) >= 0.9]
     headed = [d for d, top in tops.items() if len(top) > 1]
     if extension == "txt":  # a table only beyond doubt, as when Excel saved it
         headed = [d for d in headed if d in even and are_names(tops[d]) and not _is_padded(tops[d])]
@@ -93,7 +93,8 @@ def _records(text: IO[str], location: Location, layout: Layout) -> Iterator[RawR
             # A cell such as `"Hamlet" in one line` comes from a writer that quotes nothing.
             cells = taken[0].rstrip("\r\n").split(layout.delimiter or _ONE_COLUMN)
             is_closed = len(taken) == 1 and "unexpected end" not in str(error)
-        if not is_closed or (location.source.quotes is None and _are_rows(taken, len(cells))):
+        is_unsure = layout.delimiter == "\t" and location.source.quotes is None
+        if not is_closed or (is_unsure and _are_rows(taken, len(cells))):
             raise InputError(
                 f"{name}, line {first}: a quote opens, and may run over the rows after it. Add "
                 "#quotes=no if quotes are plain text, or #quotes=yes if they enclose cells. Else "

@@ -110,7 +110,8 @@ def get(row: Any, path: str) -> Any:
     if step == "*" and isinstance(row, dict | list):
         children = row.values() if isinstance(row, dict) else row
         found = (get(decoded(child), rest) if rest else child for child in children)
-        return [one for own in found for one in (own if isinstance(own, list) else [own])] or None
+        lists = (part if isinstance(part, list) else [part] for part in found)
+        return [leaf for part in lists for leaf in part] or None
     if isinstance(row, list) and re.fullmatch(r"-?\d+", step):
         child = row[int(step)] if -len(row) <= int(step) < len(row) else None
     elif isinstance(row, dict) and step != path:

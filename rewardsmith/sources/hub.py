@@ -1,4 +1,4 @@
-"""Anything that `datasets.load_dataset` loads, streamed so that no stale copy is served."""
+"""Streams anything that `datasets.load_dataset` loads, so that no stale copy is served."""
 
 import os
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def _name(source: Source) -> str:
 
 
 def parts(source: Source) -> list[Source]:
-    """One source for each config and split that is asked for, pinned to a commit."""
+    """Returns a source for each config and split that is asked for, pinned to a commit."""
     with _loading(source) as datasets:
         name, revision = _name(source), source.revision
         if not os.path.isdir(name):

@@ -110,15 +110,17 @@ def _is_prompts(key: str, values: Any) -> bool:
 def _columns(held: dict[str, Any], location: Location) -> list[RawRow]:
     """Reads an object of columns, as `dataset[:]` and `DataFrame.to_json` give."""
     is_row = row_test(location.source)
-    columns = {key: one for key, one in held.items() if isinstance(one, list | dict) and one}
-    keys = {tuple(one) if isinstance(one, dict) else range(len(one)) for one in columns.values()}
-    is_one_row = is_row({key: one for key, one in held.items() if key not in columns})
+    columns = {key: part for key, part in held.items() if isinstance(part, list | dict) and part}
+    keys = {
+        tuple(part) if isinstance(part, dict) else range(len(part)) for part in columns.values()
+    }
+    is_one_row = is_row({key: cells for key, cells in held.items() if key not in columns})
     if len(keys) != 1 or is_one_row or any(map(chats.is_turn_list, held.values())):
         return []
     holders, places = list(columns.values()), keys.pop()
-    first = {key: one[places[0]] for key, one in columns.items()}
+    first = {key: cells[places[0]] for key, cells in columns.items()}
     if not is_row(first):  # as in {"questions": [...], "answers": [...]}
-        texts = [key for key, one in columns.items() if _is_prompts(key, one)]
+        texts = [key for key, cells in columns.items() if _is_prompts(key, cells)]
         if len(texts) != 1 or any(map(is_row, first.values())):
             return []
         columns["prompt"] = columns.pop(texts[0])
@@ -129,22 +131,22 @@ def _lists(held: dict[str, Any], location: Location) -> list[RawRow]:
     """Reads the lists of rows in an object. Refuses it if text could be passed over."""
     is_row, found, unsure = row_test(location.source), list[str](), list[str]()
     is_one_row = is_row(held)
-    for key, one in held.items():
-        if not (isinstance(one, list | dict) and one):
+    for key, part in held.items():
+        if not (isinstance(part, list | dict) and part):
             continue
-        if isinstance(one, dict):
+        if isinstance(part, dict):
             if is_one_row:
                 continue
-            if all(isinstance(row, dict) and is_row(row) for row in one.values()):
+            if all(isinstance(row, dict) and is_row(row) for row in part.values()):
                 found.append(key)
-            elif any(isinstance(inner, list) and any(map(is_row, inner)) for inner in one.values()):
+            elif any(isinstance(rows, list) and any(map(is_row, rows)) for rows in part.values()):
                 unsure.append(key)
-        elif key == "turns" or (chats.is_turn_list(one) and is_row({key: one})):
+        elif key == "turns" or (chats.is_turn_list(part) and is_row({key: part})):
             continue
-        elif is_row(one[0]) or _is_prompts(key, one) or (_ROWS.fullmatch(key) and not is_one_row):
+        elif is_row(part[0]) or _is_prompts(key, part) or (_ROWS.fullmatch(key) and not is_one_row):
             found.append(key)
-        elif not (location.source.field or chats.is_turn_list(one)):
-            unsure += [key] if any(_PROSE.search(text) for _, text in fields.strings(one)) else []
+        elif not (location.source.field or chats.is_turn_list(part)):
+            unsure += [key] if any(_PROSE.search(text) for _, text in fields.strings(part)) else []
     if unsure := (found + unsure if is_one_row else unsure if found else []):
         raise InputError(
             f"{location.name} could hold its rows under '{unsure[0]}', or elsewhere. Name their "

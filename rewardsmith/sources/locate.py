@@ -1,4 +1,4 @@
-"""Turning a path, folder, glob, URL or Hub name into the files to read."""
+"""Turns a path, folder, glob, URL, Hub name or object into the files to read."""
 
 import glob
 import math
@@ -30,6 +30,8 @@ _COMPANION = re.compile(r"(dataset_infos?|dataset_dict|state)\.json$")
 
 @dataclass(frozen=True)
 class Location:
+    """One file of a source, or one split of a data set."""
+
     source: Source
     url: str
     name: str
@@ -41,7 +43,7 @@ class Location:
 
     @property
     def identity(self) -> tuple[str | None, ...]:
-        """Equal where two sources name the same prompts."""
+        """Returns a key that is equal where two sources name the same prompts."""
         source = self.source
         part = (source.config, source.split, source.revision) if source.on_hub else ()
         return self.url, source.field, *part
@@ -183,7 +185,7 @@ def _raise(error: OSError) -> None:
 
 
 def _remote_files(system: Any, folder: str, depth: float) -> Iterator[str]:
-    """fsspec's `find`, `glob` and `isfile` take a failed request for an absent file."""
+    """Lists a remote folder. fsspec's `find` and `glob` take a failed request for no file."""
     for entry in system.ls(folder, detail=True):
         name = entry["name"].rstrip("/")
         if not name.startswith(folder.rstrip("/") + "/"):

@@ -1,4 +1,4 @@
-"""Cutting inputs into pieces that any worker can read on its own."""
+"""Cuts inputs into pieces that any worker can read on its own."""
 
 import hashlib
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from rewardsmith.storage import files, sealed
 from rewardsmith.text.hashing import digest
 
 # Goes up when the same file would be read differently, so that stored results are not reused.
-READER_VERSION = 7
+READER_VERSION = 8
 _BLOCK_BYTES = BATCH_BYTES // 4
 _STAGED = "rows.json"
 _BLANK = b" \t\r\n\x1a"
@@ -87,6 +87,8 @@ def is_row(line: bytes) -> bool:
 
 @dataclass(frozen=True)
 class Plan:
+    """An input with the pieces that it was cut into."""
+
     input: Input
     digest: str
     """The file's SHA-256, or a data set's commit."""
@@ -111,7 +113,7 @@ def _fingerprint(given: Input, content: str, limit: int | None) -> str:
 
 
 def plan(given: Input, staging: str, *, in_place: bool, limit: int | None = None) -> Plan:
-    """Cut an input into pieces.
+    """Cuts an input into pieces.
 
     A file that cannot be entered in the middle, or that the workers cannot reach (`in_place` is
     false), is streamed once here, and its listed fields are staged under `staging`.
@@ -154,6 +156,7 @@ def _staged(given: Input, version: Version, folder: str, limit: int | None) -> l
 
 
 def content_digest(location: Location) -> str:
+    """Returns the SHA-256 of an input, or a Hub data set's commit."""
     if location.snapshot:
         return location.snapshot.digest
     if not location.source.on_hub:
@@ -192,7 +195,7 @@ def _plan_lines(given: Input, version: Version) -> Plan:
 
 
 def _plan_row_groups(given: Input, version: Version) -> list[Piece] | None:
-    """None for a file with a row group too large to be one piece."""
+    """Joins row groups into pieces. Returns None if one is too large to be a piece."""
     url = given.location.url
     with streams.open_bytes(given.location) as file:
         metadata = pq.ParquetFile(file).metadata

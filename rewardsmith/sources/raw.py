@@ -1,6 +1,9 @@
-"""What every container gives the reader: a layout, and rows that are not yet interpreted."""
+"""What every file format gives the reader: a layout, and rows that are not yet interpreted."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
@@ -17,6 +20,8 @@ Container = Literal["jsonl", "json", "csv", "xlsx", "parquet", "arrow", "text", 
 
 @dataclass(frozen=True)
 class Layout:
+    """How a file is stored, as far as its first bytes and rows show."""
+
     container: Container
     compression: str | None = None
     encoding: str = "utf-8"
@@ -24,6 +29,7 @@ class Layout:
     delimiter: str | None = None
     is_padded: bool = False
     """Whether spaces follow the delimiter."""
+    sheets: tuple[str, ...] = ()
     unread_sheets: tuple[str, ...] = ()
 
     @property
@@ -60,11 +66,27 @@ class RawRow(NamedTuple):
 
 def arrow_rows(batch: Any) -> list[Any]:
     """Returns the rows of a batch. Timestamps become UTC text, as Python cannot hold them all."""
+    with_json = [field for field in batch.schema if "arrow.json" in str(field.type)]
     for at, field in enumerate(batch.schema):
         if pa.types.is_timestamp(field.type):
             in_utc = batch.column(at).cast(pa.timestamp(field.type.unit))
             batch = batch.set_column(at, field.name, in_utc.cast(pa.string()))
-    return list(batch.to_pylist())
+    rows: list[Any] = batch.to_pylist()
+    for field, row in product(with_json, rows):
+        row[field.name] = _with_json_parsed(row[field.name], field.type)
+    return rows
+
+
+def _with_json_parsed(value: Any, kind: pa.DataType) -> Any:
+    """Parses the JSON text in which `datasets` stores values of mixed types, such as messages."""
+    if isinstance(kind, pa.JsonType) and value is not None:
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    if isinstance(value, dict):
+        return {key: _with_json_parsed(part, kind.field(key).type) for key, part in value.items()}
+    if isinstance(value, list) and hasattr(kind, "value_type"):
+        return [_with_json_parsed(part, kind.value_type) for part in value]
+    return value
 
 
 def cut_off(name: str, detail: str) -> InputError:
@@ -79,6 +101,7 @@ def too_large(place: str) -> InputError:
 
 
 def too_deep(value: Any) -> bool:
+    """Says whether a value is nested too deeply for the code that walks it by recursion."""
     level = [value]
     for _ in range(MAX_NESTING + 1):
         if not (level := [node for node in level if isinstance(node, dict | list)]):

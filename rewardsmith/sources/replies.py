@@ -22,7 +22,7 @@ _BLANK = ("", "none", "null", "nan", "na", "n/a")
 def completions(
     row: Any, chat: Chat, source: Source, column: str | None, model: str, decimal: numbers.Mark
 ) -> tuple[Completion, ...]:
-    """Raises NotAChat for a bad label or score."""
+    """Reads a row's recorded replies. Raises NotAChat for a bad label or score."""
     texts, are_last = _answers(row, chat, column, bool(source.response_field))
     # A row's label grades the end of its conversation.
     marks = _marks(row, source, len(texts), decimal) if are_last else [{}] * len(texts)
@@ -31,8 +31,8 @@ def completions(
     for text, mark in zip(texts, marks, strict=True):
         if isinstance(text, str):
             thoughts, reply = map(repaired, split_reasoning(text, may_quote))
-            own = {"reasoning": thoughts or None, "finish": finish, **mark}
-            found.append(Completion(text=reply, model=model, origin="recorded", **own))
+            about = {"reasoning": thoughts or None, "finish": finish, **mark}
+            found.append(Completion(text=reply, model=model, origin="recorded", **about))
     return tuple(found)
 
 
@@ -40,12 +40,12 @@ def _answers(row: Any, chat: Chat, column: str | None, is_named: bool) -> tuple[
     """Gives the replies to the first user turn, and whether the row's label speaks of them."""
     cell, (within, *later) = fields.get(row, column) if column else None, chat.exchanges()
     if turns := chats.turns_in(cell):
-        own = chats.from_turns(turns)
-        if own.opener() != "user":
-            own.messages[:0] = [one for one in chat.messages if one.role == "user"]
-        is_last = not later and len(own.exchanges()) == 1
-        is_same = is_last or own.said("user")[:1] == chat.said("user")[:1]
-        beside: list[Any] = own.exchanges()[0] if is_same else []
+        in_cell = chats.from_turns(turns)
+        if in_cell.opener() != "user":
+            in_cell.messages[:0] = [turn for turn in chat.messages if turn.role == "user"]
+        is_last = not later and len(in_cell.exchanges()) == 1
+        is_same = is_last or in_cell.said("user")[:1] == chat.said("user")[:1]
+        beside: list[Any] = in_cell.exchanges()[0] if is_same else []
     else:
         is_several = fields.plain(column) in fields.OTHER_RESPONSES
         listed = fields.decoded(cell) if is_several else cell
@@ -87,7 +87,7 @@ def _mark(values: list[Any], source: Source, decimal: numbers.Mark) -> dict[str,
         return {"label": label_of(texts, source), "labelled_by": "recorded labels"}
     if None in (scores := [numbers.read(value, decimal) for value in values]):
         raise NotAChat(f"the score '{texts[scores.index(None)][:40]}' is not a number such as 7.5")
-    score, label = round(fmean(one or 0 for one in scores), 6), None
+    score, label = round(fmean(part or 0 for part in scores), 6), None
     if (low := source.wrong_up_to) is not None and (high := source.right_from) is not None:
         label = "right" if score >= high else "wrong" if score <= low else "unknown"
     return {"label": label, "score": score, "labelled_by": "recorded scores"}

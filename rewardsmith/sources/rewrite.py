@@ -1,4 +1,4 @@
-"""Copying an input without some of its rows, in its own format and with all its columns."""
+"""Copies an input without some of its rows, in its own format and with all its columns."""
 
 import io
 import shutil

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from rewardsmith.errors import InputError
+from rewardsmith.schemas.in_memory import InMemory
 from rewardsmith.schemas.records import Message
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources import chats, exports, fields
@@ -48,9 +49,9 @@ def _joined(row: Any, field: str) -> Chat:
 
 def _alpaca(row: Any, field: str) -> Chat:
     """Joins an instruction with its input. Self-Instruct's further instances stand beside it."""
-    own, asked = [fields.get(row, "input"), fields.get(row, "context")], []
+    beside, asked = [fields.get(row, "input"), fields.get(row, "context")], []
     for instance in fields.get(row, "instances.*.input") or [None]:
-        cells = (fields.text_of(c) if type(c) in (int, float) else c for c in (*own, instance))
+        cells = (fields.text_of(c) if type(c) in (int, float) else c for c in (*beside, instance))
         extra = (text for text in cells if isinstance(text, str) and text.strip())
         text = "\n\n".join([*_column(row, field).said("user"), *dict.fromkeys(extra)])
         asked.append(Message("user", text))
@@ -100,9 +101,12 @@ def _find_prompt(row: Any) -> str | None:
 
 
 class Adapter(NamedTuple):
+    """How rows of one shape are recognised and read."""
+
     description: str
+    """What `inspect` calls the shape. `{}` stands for the field."""
     read: Callable[..., Chat]
-    """Raises NotAChat for a row that does not have this shape."""
+    """Takes a row and the field. Raises NotAChat for a row that does not have this shape."""
     find: Callable[[Any], str | None] = lambda row: None
     """Gives the field to read, if a row with named columns has this shape."""
 
@@ -132,6 +136,8 @@ ADAPTERS = {
 
 @dataclass(frozen=True)
 class Shape:
+    """An adapter, by its key, with the fields that it reads."""
+
     kind: str
     field: str = ""
     further_fields: tuple[str, ...] = ()
@@ -157,7 +163,8 @@ def in_context(row: Any, chat: Chat) -> Chat:
     if isinstance(last := fields.first(row, _ASKED), str) and chat.said("assistant"):
         asked = last.strip()
         is_there = any(
-            asked == one.strip() or (len(asked) > 20 and asked in one) for one in chat.said("user")
+            asked == turn.strip() or (len(asked) > 20 and asked in turn)
+            for turn in chat.said("user")
         )
         chat.messages += [] if is_there or chats.turns_in(last) else [Message("user", last)]
     return chat
@@ -213,11 +220,14 @@ def detect(sample: Sequence[Any], source: Source, name: str) -> Shape:
     problem = f"has no column '{field}'" if field else "has no column known to hold prompts"
     if key := fields.first_key(columns, [fields.plain(field)] if field else fields.PROMPT):
         problem = f"has no text in column '{key}'"
-    raise InputError(
-        f"{name} {problem}. Its columns: {', '.join(c[:40] for c in columns[:30]) or 'none'}. Name "
-        f"the right one with --field NAME, as '{name}#field=NAME', or with `field:` in a recipe. "
-        "If that row of a table is data, add #header=no."
+    remedy = (
+        'Name the right one, as in {"path": rows, "field": "NAME"}.'
+        if isinstance(source.path, InMemory)
+        else f"Name the right one with --field NAME, as '{name}#field=NAME', or with `field:` in a "
+        "recipe. If that row of a table is data, add #header=no."
     )
+    listed = ", ".join(column[:40] for column in columns[:30]) or "none"
+    raise InputError(f"{name} {problem}. Its columns: {listed}. {remedy}")
 
 
 def _role_column(sample: Sequence[Any], columns: list[str], field: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Telling a file's format from its content. The extension only breaks ties."""
+"""Tells a file's format from its content. The extension only breaks ties."""
 
 import codecs
 import io
@@ -43,8 +43,7 @@ def sniff(location: Location) -> Layout:
     for magic, container in _BINARY.items():
         if start.startswith(magic):
             layout = Layout(container, compression)
-            unread = workbook.unread_sheets(location, layout) if container == "xlsx" else ()
-            return replace(layout, unread_sheets=unread)
+            return workbook.sniff(location, layout) if container == "xlsx" else layout
     for pattern, message in _REFUSED.items():
         if re.match(pattern, start) and not location.source.format:
             raise InputError(f"{location.name} {message}")

@@ -1,4 +1,4 @@
-"""Opening a file through its compression and its text encoding."""
+"""Opens a file through its compression and its text encoding."""
 
 import bz2
 import gzip

@@ -29,7 +29,7 @@ def are_wordless(rows: Sequence[dict[str, Any]], keys: Iterable[str]) -> bool:
         values: list[Any] = [row.get(key) for row in rows]
         if not (kinds := set(map(type, values))) <= {str, int, float, bool, type(None)}:
             return False
-        texts = values if kinds == {str} else [one for one in values if type(one) is str]
+        texts = values if kinds == {str} else [value for value in values if type(value) is str]
         if _HAS_MORE_THAN_IDS.search("".join(texts)) and any(map(_could_match, set(texts))):
             return False
     return True
@@ -42,11 +42,11 @@ def of_row(row: Any, chat: Chat, source: Source, field: str) -> list[dict[str, s
         paths.setdefault(text, path)
     turns = [*chat.messages, *chat.others]
     for key, value in row.items() if isinstance(row, dict) else ():
-        own, is_answer = [], fields.plain(key) in _ANSWERS
+        inside, is_answer = [], fields.plain(key) in _ANSWERS
         with suppress(NotAChat):  # its strings are checked all the same
-            own = chats.from_turns((key != field and chats.turns_in(value)) or ()).messages
-        turns += (m for m in own if not source.field or (is_answer and m.role == "assistant"))
-        if is_answer and not own and key != field:
+            inside = chats.from_turns((key != field and chats.turns_in(value)) or ()).messages
+        turns += (m for m in inside if not source.field or (is_answer and m.role == "assistant"))
+        if is_answer and not inside and key != field:
             turns += (Message("assistant", text) for _, text in fields.strings(value))
     if source.response_field:
         named = fields.strings(fields.get(row, source.response_field))

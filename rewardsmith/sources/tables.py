@@ -1,4 +1,4 @@
-"""Finding the header of a table, and giving its rows as dictionaries."""
+"""Finds the header of a table, and gives its rows as dictionaries."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -115,7 +115,7 @@ def _names(header: list[str], location: Location) -> list[str]:
     given = [value for key, value in location.source if key.endswith("field") and value]
     prompt = None if location.source.field else fields.first_key(names, fields.PROMPT)
     for name in filter(None, [prompt, *given]):
-        twins = [i for i, own in enumerate(names) if fields.plain(own) == fields.plain(name)]
+        twins = [i for i, other in enumerate(names) if fields.plain(other) == fields.plain(name)]
         if len(twins) > 1:
             raise InputError(
                 f"{location.name} has two columns named '{name}'. Rename one, or give a position, "

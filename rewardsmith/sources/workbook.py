@@ -5,6 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Set
+from dataclasses import replace
 from itertools import islice
 from typing import IO, Any
 
@@ -15,28 +16,32 @@ from rewardsmith.sources.raw import Layout, RawRow
 from rewardsmith.text.numbers import Stored
 
 
-def _sheets(location: Location, layout: Layout) -> tuple[list[Any], list[Any]]:
-    """Gives the sheets that have a prompt column, or else the first with cells, and the others."""
+def _open(location: Location, layout: Layout) -> Any:
     import openpyxl
 
     with streams.open_bytes(location, layout.compression) as file:
         try:
-            book = openpyxl.load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True)
+            return openpyxl.load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True)
         except KeyError:
             raise InputError(f"{location.name} is a zip archive. Unpack it first.") from None
-    heads = {s: [r.value for r in islice(_records(s), tables.HEAD_ROWS)] for s in book.worksheets}
-    filled = [sheet for sheet, head in heads.items() if any(map(tables.filled, head))]
-    read = [s for s in filled if tables.header_at(heads[s], location.source) is not None]
-    return read or filled[:1], [sheet for sheet in filled if sheet not in (read or filled[:1])]
 
 
-def unread_sheets(location: Location, layout: Layout) -> tuple[str, ...]:
-    return tuple(sheet.title for sheet in _sheets(location, layout)[1])
+def sniff(location: Location, layout: Layout) -> Layout:
+    """Chooses the sheets to read: those with a prompt column, or else the first that has cells."""
+    grids = {
+        sheet.title: [row.value for row in islice(_records(sheet), tables.HEAD_ROWS)]
+        for sheet in _open(location, layout).worksheets
+    }
+    filled = [title for title, grid in grids.items() if any(map(tables.filled, grid))]
+    headed = [t for t in filled if tables.header_at(grids[t], location.source) is not None]
+    read = tuple(headed or filled[:1])
+    return replace(layout, sheets=read, unread_sheets=tuple(t for t in filled if t not in read))
 
 
 def rows(location: Location, layout: Layout) -> Iterator[RawRow]:
-    for sheet in _sheets(location, layout)[0]:
-        yield from tables.named_rows(_records(sheet), location)
+    book = _open(location, layout)
+    for title in layout.sheets:
+        yield from tables.named_rows(_records(book[title]), location)
 
 
 def copy_without(location: Location, layout: Layout, gone: Set[int], out: IO[bytes]) -> None:
@@ -45,18 +50,18 @@ def copy_without(location: Location, layout: Layout, gone: Set[int], out: IO[byt
     from openpyxl.cell import WriteOnlyCell
 
     places = {row.extent for number, row in enumerate(rows(location, layout)) if number in gone}
-    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
-    for sheet in _sheets(location, layout)[0]:
-        copy = book.create_sheet(sheet.title)
-        for line, cells in _cells(sheet):
-            if (sheet.title, line) not in places:
+    original, book = _open(location, layout), openpyxl.Workbook(write_only=True)
+    for title in layout.sheets:
+        copy = book.create_sheet(title)
+        for line, cells in _cells(original[title]):
+            if (title, line) not in places:
                 # openpyxl would round a float to 16 digits
                 values = (repr(c.value) if type(c.value) is float else c.value for c in cells)
                 written = [WriteOnlyCell(copy, value) for value in values]
                 for new, old in zip(written, cells, strict=True):
                     new.data_type, new.number_format = old.data_type, old.number_format or "General"
                 copy.append(written)
-    book.save(content)
+    book.save(content := io.BytesIO())
     out.write(content.getvalue())
 
 

@@ -8,7 +8,8 @@ import pytest
 
 import rewardsmith
 from rewardsmith import InputError
-from tests.support.containers import as_csv
+from rewardsmith.sources import chats, fields, shapes
+from tests.support.containers import WRITERS, as_csv
 from tests.support.files import FERRY, FRESH, texts_in, write_jsonl
 
 SAID = [("system", "Be brief."), ("user", FRESH), ("assistant", "Starch.")]
@@ -129,3 +130,21 @@ def test_a_document_keeps_its_values_whether_loaded_or_streamed(
     audit(tmp_path / "a.json")
 
     assert json.loads((tmp_path / "out/clean/a.json").read_bytes()) == [kept, kept]
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "json", "csv", "xlsx", "parquet"])
+def test_a_new_row_shape_is_one_entry_of_the_table(audit, tmp_path, monkeypatch, extension):
+    def read(row, field):
+        return chats.from_turns([("user", fields.get(row, field)), ("bot", fields.get(row, "fix"))])
+
+    ticket = shapes.Adapter("tickets", read, lambda row: "fault" if "fault" in row else None)
+    monkeypatch.setitem(shapes.ADAPTERS, "ticket", ticket)
+    rows = [{"fault": FRESH, "fix": "Wrap it."}, {"fault": FERRY, "fix": "Count."}]
+    (path := tmp_path / f"tickets.{extension}").write_bytes(WRITERS[extension](rows))
+
+    (found,) = rewardsmith.inspect(path)
+
+    assert found.format.endswith("; tickets")
+    assert [[m.content for m in p.messages] for p in found] == [[*row.values()] for row in rows]
+    assert audit(path)[0].contaminated == 1
+    assert texts_in(tmp_path / "out/clean") == [FRESH]

@@ -111,6 +111,16 @@ def test_conversations_and_texts_need_no_columns():
         assert [text for _, text, _ in read(given)] == ["One?"]
 
 
+def test_the_json_in_which_datasets_stores_mixed_types_is_parsed(tmp_path):
+    parts = {"role": "assistant", "content": [{"type": "text", "text": "So."}]}
+    rows = [{"messages": [*turns("Why?"), parts], "n": 1}, {"messages": turns("How?"), "n": "x"}]
+    mixed = datasets.Dataset.from_list(rows, on_mixed_types="use_json")
+    mixed.to_parquet(tmp_path / "mixed.parquet")
+
+    assert values(mixed) == rows
+    assert read(mixed) == read(tmp_path / "mixed.parquet") == read(rows)
+
+
 def test_odd_cells_become_plain_values():
     frame = pd.DataFrame(
         {
@@ -139,7 +149,7 @@ def test_odd_cells_become_plain_values():
         (pd.DataFrame({"prompt": []}), "<DataFrame> has no rows"),
         ([{"path": "evals.jsonl", "prompt": "question"}], "pass rows as"),
         (pd.Series([__file__]), "holds the names of files"),
-        (pd.DataFrame({"colour": ["red"]}), "<DataFrame> has no column known"),
+        (pd.DataFrame({"colour": ["red"]}), '<DataFrame> has no column known.*"field": '),
         ({"path": pd.DataFrame(ROWS), "feild": "id"}, "Did you mean 'field'"),
     ],
 )

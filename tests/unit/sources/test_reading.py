@@ -8,7 +8,7 @@ import datasets
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import rewardsmith
@@ -45,13 +45,15 @@ def test_the_ingest_cases(cli, name):
 
 @pytest.mark.parametrize("extension", WRITERS)
 @given(st.lists(texts, min_size=1, max_size=6))
+@example(["\t\na\t"])
 def test_any_text_survives_any_container(tmp_path_factory, extension, prompts):
     path = tmp_path_factory.getbasetemp() / f"property.{extension}"
     path.write_bytes(
         WRITERS[extension]([{"id": f"r{i}", "prompt": p} for i, p in enumerate(prompts)])
     )
 
-    assert texts_in(path) == prompts
+    # Where the lines of one quoted cell could each be a row, the reader asks what quotes mean.
+    assert texts_in(f"{path}#quotes=yes" if extension == "tsv" else path) == prompts
 
 
 @pytest.mark.parametrize("extension", WRITERS)

@@ -1,8 +1,10 @@
 """Which replies a row yields, and what of a source may reach a release."""
 
 from dataclasses import replace
+from importlib.resources import files
 
 import pytest
+import yaml
 
 import rewardsmith
 from rewardsmith.schemas import arrow
@@ -215,7 +217,7 @@ def test_a_release_as_an_eval_is_matched_without_its_constraints(audit, tmp_path
     assert (summary.contaminated, summary.evals[0].items) == (1, 1)
 
 
-def test_masking_comes_before_ids_and_deduplication(tmp_path):
+def test_masking_comes_before_ids_and_deduplication(tmp_path, encoders):
     recipe = sample_recipe(tmp_path, curation={"private": "mask"}, needles=None)
     write_jsonl(tmp_path / "prompts.jsonl", [f"Write to {name}@example.org now" for name in "ab"])
 
@@ -226,7 +228,7 @@ def test_masking_comes_before_ids_and_deduplication(tmp_path):
     assert [fate.dropped_at for fate in fates].count(None) == 1
 
 
-def test_haystacks_hold_no_private_data_and_no_used_prompt(tmp_path):
+def test_haystacks_hold_no_private_data_and_no_used_prompt(tmp_path, encoders):
     recipe = sample_recipe(tmp_path, subsets=None, curation={"not_in": ["used.jsonl"]})
     rows = read_jsonl(tmp_path / "long_answers.jsonl")
     rows[0]["response"] += "\n\nRing (202) 555-0143."
@@ -238,11 +240,11 @@ def test_haystacks_hold_no_private_data_and_no_used_prompt(tmp_path):
     assert dropped(result, "screen_long") == {"private_data": 1, "used_before": 1}
 
 
-def test_no_prompt_is_in_dev_and_among_the_needles(tmp_path, model):
+def test_no_prompt_is_in_dev_and_among_the_needles(tmp_path, model, encoders):
     recipe = sample_recipe(tmp_path, curation=None, dev_share=1)
     write_jsonl(tmp_path / "prompts.jsonl", read_jsonl(tmp_path / "long_answers.jsonl")[:1])
     plan = {"prompts": 1, "constraints": ["punctuation:no_comma"]}
-    domains = ["factual", "advice", "writing", "editing", "coding", "math", "chat"]
+    domains = [*yaml.safe_load(files("rewardsmith.curation").joinpath("domains.yaml").read_text())]
     edit_recipe(recipe, subsets={"Precise IF": plan | {"domains": domains}})
 
     result = rewardsmith.build(recipe, tmp_path / "out")
