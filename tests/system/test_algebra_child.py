@@ -24,7 +24,7 @@ def root(n):
 
 def children(parent=None):
     found = psutil.Process(parent).children()
-    return [one for one in found if any("algebra_child" in word for word in one.cmdline())]
+    return [child for child in found if any("algebra_child" in word for word in child.cmdline())]
 
 
 def test_threads_share_one_child_that_outlives_them():

@@ -3,7 +3,8 @@
 import pytest
 
 from rewardsmith import Detector
-from tests.support.files import SAMPLE, read_jsonl, sentence
+from tests.support.files import SAMPLE, read_jsonl
+from tests.unit.decontam.test_templates import TEMPLATES
 
 PROBLEMS = [row["question"] for row in read_jsonl(SAMPLE / "word_problems.jsonl")]
 LIBRARY = PROBLEMS[4]
@@ -97,21 +98,6 @@ def test_a_short_question_is_found_without_the_header_that_three_items_share():
     references = [f"{header} {question}" for question in questions]
 
     assert outcome(references, questions[2], "full")[0] == "contaminated"
-
-
-def shots(seed):
-    return "".join(f"Question: {sentence(14, seed + n)}?\nAnswer: {n}\n\n" for n in range(4))
-
-
-TEMPLATES = {
-    "few-shot examples": lambda n, q: f"{shots(0)}Question: {q}\nAnswer:",
-    "examples by subject": lambda n, q: (
-        f"Subject {n % 2}.\n{shots(n % 2 * 9)}Question: {q}\nAnswer:"
-    ),
-    "a suffix": lambda n, q: f"{q}\n\n{sentence(60)}. Is that clear?",
-    "both sides, with no stops": lambda n, q: f"{sentence(60)} {q} {sentence(60, 1)}",
-    "examples after an id": lambda n, q: f"[{n}]\n{shots(0)}{q}",
-}
 
 
 def leaks(references, texts, mode):

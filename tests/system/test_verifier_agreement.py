@@ -14,9 +14,9 @@ from tests.support.files import read_jsonl
 def gsm8k(data):
     with (data / "completions/gsm8k_example_model_solutions.jsonl").open() as lines:
         for row in map(json.loads, lines):
-            for one in row.values():
-                if isinstance(one, dict):
-                    yield row["ground_truth"], one["solution"], one["is_correct"]
+            for solver in row.values():
+                if isinstance(solver, dict):
+                    yield row["ground_truth"], solver["solution"], solver["is_correct"]
 
 
 def test_agreement_on_gsm8k(data):

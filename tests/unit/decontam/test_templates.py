@@ -131,6 +131,6 @@ PIECES = [
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), min_size=1, max_size=6), min_size=1, max_size=40))
 def test_whatever_items_share_each_is_found_whole(pieces):
-    items = ["".join(own) for own in pieces]
+    items = ["".join(parts) for parts in pieces]
 
     assert all(n in found for n, found in enumerate(leaks(items, items)))

@@ -256,7 +256,7 @@ def test_a_gold_that_could_be_two_numbers_makes_neither_right_nor_wrong(gold):
     digits = gold.split()[0]
     whole, decimal = digits.replace(",", "").replace(".", ""), digits.replace(",", ".").rstrip("0")
 
-    assert [check_answer(gold, f"#### {one}") for one in (whole, decimal)] == [None, None]
+    assert [check_answer(gold, f"#### {n}") for n in (whole, decimal)] == [None, None]
     assert (check_answer(gold, f"#### {digits}"), check_answer(gold, "#### 7")) == (True, False)
 
 
