@@ -120,7 +120,7 @@ class Passage:
             yield classifier.wording_features(self.bag, reference, rivals, self.is_whole)
 
 
-class Batch:
+class TextBatch:
     """Texts, tokenised once for all the ways in which passages are drawn from them.
 
     A text that holds a program has a second view, which is only the program's description.

@@ -12,7 +12,7 @@ from rewardsmith.decontam.classifier import Features, Fitted, meaning_features
 from rewardsmith.decontam.corpus import Corpus
 from rewardsmith.decontam.encoders import Encoders, ReferenceVectors
 from rewardsmith.decontam.evidence import Evidence
-from rewardsmith.decontam.passages import Batch, Passage
+from rewardsmith.decontam.passages import Passage, TextBatch
 from rewardsmith.decontam.terms import NEIGHBOURS, TermIndex
 from rewardsmith.schemas.policy import NEAR_MISS
 from rewardsmith.text.language import UNKNOWN, language_of
@@ -29,7 +29,7 @@ _LEAST_COSINE = 0.45
 
 
 @dataclass(frozen=True)
-class Candidate:
+class TextPair:
     passage: Passage
     entry: int
     rewrite: Rewrite
@@ -72,8 +72,8 @@ class SemanticCheck:
         bags = [self._index.bag(entry) for entry in passage.neighbours[:2]]
         return next(passage.wording(bags))
 
-    def batch(self, texts: Sequence[str]) -> Batch:
-        return Batch(texts, self._index)
+    def batch(self, texts: Sequence[str]) -> TextBatch:
+        return TextBatch(texts, self._index)
 
     def find(
         self, texts: Sequence[str], lexical: Sequence[Evidence], exhaustive: bool
@@ -113,7 +113,7 @@ class SemanticCheck:
         tagged = ((passage, language_of(passage.content)) for passage in passages)
         return [(passage, language) for passage, language in tagged if self._is_foreign(language)]
 
-    def paraphrase_pairs(self, passages: Sequence[Passage], search: bool) -> Iterator[Candidate]:
+    def paraphrase_pairs(self, passages: Sequence[Passage], search: bool) -> Iterator[TextPair]:
         """Pairs each passage with the nearest in wording and, with `search`, in meaning."""
         in_english = self._languages == "en"
         for vectors, members in ((self._english, in_english), (self._multilingual, ~in_english)):
@@ -129,7 +129,7 @@ class SemanticCheck:
             ]
             yield from self._pairs(chosen, embedded, candidates, vectors, "paraphrase")
 
-    def translation_pairs(self, tagged: Sequence[tuple[Passage, str]]) -> Iterator[Candidate]:
+    def translation_pairs(self, tagged: Sequence[tuple[Passage, str]]) -> Iterator[TextPair]:
         vectors = self._multilingual
         embedded = vectors.of_passages([passage.content for passage, _ in tagged])
         for language in sorted({language for _, language in tagged}):
@@ -151,7 +151,7 @@ class SemanticCheck:
         candidates: Sequence[list[int]],
         vectors: ReferenceVectors,
         rewrite: Rewrite,
-    ) -> Iterator[Candidate]:
+    ) -> Iterator[TextPair]:
         vectors.prepare(entry for entries in candidates for entry in entries)
         for passage, vector, entries in zip(passages, embedded, candidates, strict=True):
             cosines = (vectors.of_references(entries) @ vector).tolist()
@@ -162,10 +162,10 @@ class SemanticCheck:
                 if cosines[i] >= _LEAST_COSINE:
                     rivals = [cosine for k, cosine in enumerate(cosines) if not twins[k]]
                     features = wordings[i] | meaning_features(cosines[i], rivals)
-                    yield Candidate(passage, entries[i], rewrite, features)
+                    yield TextPair(passage, entries[i], rewrite, features)
 
     def _scored(
-        self, pairs: list[Candidate], lexical: Sequence[Evidence], texts: Sequence[str]
+        self, pairs: list[TextPair], lexical: Sequence[Evidence], texts: Sequence[str]
     ) -> list[Evidence]:
         copies = {(found.text, found.entry): found for found in lexical if found.score >= 0.5}
         best: dict[tuple[int, int], Evidence] = {}

@@ -61,7 +61,9 @@ _ALTERNATIVE = re.compile(
 )
 
 
-class Marker(NamedTuple):
+class AnswerMark(NamedTuple):
+    """A box or a label: where it stands in the reply, and the answer that it gives."""
+
     start: int
     end: int
     reading: Reading
@@ -112,7 +114,7 @@ def _with_name(text: str, start: int, answer: str) -> str:
     return f"{name[1]} = {answer}" if name and "=" not in answer else answer
 
 
-def _is_altered(text: str, box: Marker) -> bool:
+def _is_altered(text: str, box: AnswerMark) -> bool:
     """Whether what stands around a box changes or denies its value."""
     before = text[: box.start].rpartition("\n")[2][-80:]
     after = text[box.end :].partition("\n")[0][:80]
@@ -122,17 +124,17 @@ def _is_altered(text: str, box: Marker) -> bool:
     return is_qualified(before.lstrip("> "), after)
 
 
-def find_boxes(text: str) -> list[Marker]:
+def find_boxes(text: str) -> list[AnswerMark]:
     """Finds the boxes. Those stacked or joined by "and" make one list; a broken one is empty."""
-    boxed: list[Marker] = []
+    boxed: list[AnswerMark] = []
     for match in list(_BOX.finditer(text))[-50:]:
         if boxed and match.start() < boxed[-1].end and boxed[-1].reading.answer:
             continue
         if not (found := _box_content(text, match.end())):
-            boxed.append(Marker(match.start(), len(text), Reading(), True))
+            boxed.append(AnswerMark(match.start(), len(text), Reading(), True))
             continue
         content, end = found
-        mark = Marker(match.start(), end, _read_box(content, text[end : end + 60]), True)
+        mark = AnswerMark(match.start(), end, _read_box(content, text[end : end + 60]), True)
         gap = text[boxed[-1].end : mark.start][:60] if boxed else ""
         joint = _JOINT.fullmatch(gap)
         is_joined = joint or _STACKED.fullmatch(gap)
@@ -144,12 +146,12 @@ def find_boxes(text: str) -> list[Marker]:
                 left = _with_name(text, boxed[-1].start, first.answer)
                 right = _with_name(text, mark.start, second)
                 both = Reading(f"{left}, {right}", (first.answer, *first.rivals, second))
-                mark = Marker(boxed.pop().start, mark.end, Reading() if hedged else both, True)
+                mark = AnswerMark(boxed.pop().start, mark.end, Reading() if hedged else both, True)
         boxed.append(mark)
     return boxed
 
 
-def _read_label(text: str, label: re.Match[str]) -> Marker | None:
+def _read_label(text: str, label: re.Match[str]) -> AnswerMark | None:
     """Reads the answer after a label. Returns None where the label only opens the working."""
     rest = text[label.end() : label.end() + 2000].partition("</answer>")[0]
     rest = re.sub(r"^(?:\*\*|__)(?=\s|:|$):?", "", rest)
@@ -161,17 +163,19 @@ def _read_label(text: str, label: re.Match[str]) -> Marker | None:
     if _LIST.match(rest):
         # A list holds an answer in several parts, or else the working.
         is_working = _BOX.search(rest) or (_FIRST_ITEM.match(rest) and not is_final)
-        return None if is_working else Marker(label.start(), label.end(), Reading())
+        return None if is_working else AnswerMark(label.start(), label.end(), Reading())
     item = _FIRST_ITEM.match(rest)
     if item and ("\n" in item[0] or not label[0].endswith(("is", "be"))):
         # "1. The total is 15" is a list of one item, or the answer 1 and then its reason.
         if _BOX.search(line):
             return None
         if values := values_in(sentences(rest[item.end() :])[:20]):
-            return Marker(label.start(), label.end() + item.end(), Reading(None, ("1", *values)))
+            return AnswerMark(
+                label.start(), label.end() + item.end(), Reading(None, ("1", *values))
+            )
     parts = sentences(rest)
     if not parts:
-        return Marker(label.start(), len(text), Reading())
+        return AnswerMark(label.start(), len(text), Reading())
     if _BOX.search(parts[0]):
         return None
     is_option = re.match(r"\**[A-J]\. \S", line)
@@ -179,7 +183,7 @@ def _read_label(text: str, label: re.Match[str]) -> Marker | None:
     end = label.end() + max(0, rest.find(first[-12:])) + len(first[-12:])
     if answer := _bare_answer(first.rstrip("!")):
         rivals = read_sentence(first).rivals if first.endswith("!") else ()
-        return Marker(label.start(), end, Reading(answer, rivals))
+        return AnswerMark(label.start(), end, Reading(answer, rivals))
     reading = read_sentence(first)
     head = re.split(
         r",? (?:because|since|which|as|so|not|i\.e\.)[ ,]| \(| — | - |[,;:] (?=[a-z]{2})", first
@@ -187,7 +191,7 @@ def _read_label(text: str, label: re.Match[str]) -> Marker | None:
     wavers = re.search(r"\b(?:or|but|maybe)\b", first[len(head) :])
     is_read = reading.rivals or not mentions(first) or first.startswith(f"{head}, not ")
     if (answer := _bare_answer(head)) and not wavers and is_read:
-        return Marker(label.start(), end, Reading(answer, reading.rivals))
+        return AnswerMark(label.start(), end, Reading(answer, reading.rivals))
     # A label may only open the working, as in "Answer: She has 16 eggs. She eats 3. ...".
     later = values_in(parts[1:21])
     is_whole = (label["line"] and is_last) or label[0].lower() == "<answer>"
@@ -195,12 +199,12 @@ def _read_label(text: str, label: re.Match[str]) -> Marker | None:
     if says_nothing or (later and not (is_final or label[0].startswith("<")) and reading.rivals):
         return None
     if _DESCRIPTION.match(normalize(first)) and not _states_a_value(first):
-        return Marker(label.start(), end, Reading())
+        return AnswerMark(label.start(), end, Reading())
     rivals = reading.rivals + later if reading.rivals else ()
-    return Marker(label.start(), end, Reading(reading.answer, rivals))
+    return AnswerMark(label.start(), end, Reading(reading.answer, rivals))
 
 
-def find_marks(text: str) -> list[Marker]:
+def find_marks(text: str) -> list[AnswerMark]:
     labels = (_read_label(text, label) for label in list(_LABEL.finditer(text))[-20:])
     return sorted([*find_boxes(text), *filter(None, labels)], key=lambda mark: mark.start)
 
