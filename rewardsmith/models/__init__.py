@@ -1,1 +1,1 @@
-"""Model ports, their back ends, and the caches that every call goes through."""
+"""Model protocols, their back ends, and the caches that every call goes through."""

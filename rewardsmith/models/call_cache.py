@@ -132,7 +132,7 @@ class CallCache:
 
     def __init__(self, cache_root: str, seed: int = 0) -> None:
         self._folder, self._seed = files.join(cache_root, f"calls-v{FORMAT_VERSION}"), seed
-        self._commits: dict[tuple[str, str | None], str] = {}
+        self._backends: dict[str, ChatBackend] = {}
 
     @property
     def is_empty(self) -> bool:
@@ -169,20 +169,18 @@ class CallCache:
         """Returns the commit at which this cache first saw a branch, on any machine and any day."""
         if model.revision and re.fullmatch("[0-9a-f]{40}", model.revision):
             return model.revision
-        key = (model.model, model.revision)
-        if key not in self._commits:
-            url = self._commit_url(model)
-            if not (stored := sealed.read(url)):
-                stored = {"model": model.name, "commit": backends.for_chat(model).head()}
-                sealed.write(url, stored)
-            self._commits[key] = str(stored["commit"])
-        return self._commits[key]
+        if stored := sealed.read(self._commit_url(model)):
+            return str(stored["commit"])
+        self.pin(model, commit := backends.for_chat(model).head())
+        return commit
 
     def _pinned(self, model: ChatModel) -> ChatBackend:
         """Returns the model's back end, at this cache's commit if it has branches."""
-        if not (backend := backends.for_chat(model)).has_branches:
-            return backend
-        return backends.for_chat(model.model_copy(update={"revision": self._commit(model)}))
+        if (key := model.model_dump_json()) not in self._backends:
+            if backends.for_chat(model).has_branches:
+                model = model.model_copy(update={"revision": self._commit(model)})
+            self._backends[key] = backends.for_chat(model)
+        return self._backends[key]
 
     def fingerprint(self, model: ChatModel) -> list[object]:
         """Returns all that decides what a stage gets from a model."""

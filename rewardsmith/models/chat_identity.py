@@ -1,4 +1,4 @@
-"""Giving each served chat model the revision under which its server's replies are stored."""
+"""Gives each served chat model the revision under which its server's replies are stored."""
 
 import re
 from collections import defaultdict
@@ -24,7 +24,7 @@ _VERDICT = re.compile(r"\[\[[^\[\]]*\]\]")
 
 
 def with_revisions(settings: T, revision_of: Callable[[ChatModel], str | None]) -> T:
-    """A copy of a recipe, a model or several, with another revision on each served model."""
+    """Copies a recipe, a model or several, with another revision on each served model."""
 
     def walk(value: Any) -> Any:
         if isinstance(value, ChatModel) and value.url:
@@ -43,7 +43,7 @@ def with_revisions(settings: T, revision_of: Callable[[ChatModel], str | None]) 
 def identified(
     settings: T, client: Client, note: Callable[[str], None], *, dry_run: bool = False
 ) -> T:
-    """`with_revisions`, as the work folder knows each server. A new address costs a probe."""
+    """Gives each served model the work folder's revision for it. A new address costs a probe."""
     root, found = client.cache_root, defaultdict[object, dict[str, str | None]](dict)
     # Replies that were stored with no record of their server stay with every server of their name.
     is_unrecorded = not (CallCache(root).is_empty or server_identity.has_met_servers(root))
@@ -75,7 +75,7 @@ async def _probe(model: ChatModel, client: Client, asked: dict[str, Any]) -> Sam
 
 
 def _compare(old: str, new: str, renamed: Renamed) -> bool | None:
-    """A reply that differs proves nothing, as few servers repeat themselves exactly."""
+    """Judges whether two replies have one writer. Few servers repeat themselves exactly."""
     is_repeated = old == new and len(old) > _OPENING
     if renamed == "yes":
         return None if is_repeated else False

@@ -32,14 +32,14 @@ def loaded(name: str) -> tuple[Any, Any]:
 
 
 def labels(name: str) -> list[str]:
-    """The classifier's labels in the order of its logits, read without loading it."""
+    """Reads the classifier's labels in the order of its logits, without loading it."""
     config = files.read_json(hub.model_file(name, "config.json"))
     named = config.get("id2label") or {i: f"LABEL_{i}" for i in range(config.get("num_labels", 2))}
     return [named[key] for key in sorted(named, key=int)]
 
 
 class Classifier:
-    """It reads as much of a text as its window holds."""
+    """Gives each text's logits, from as much of the text as the model's window holds."""
 
     def __init__(self, name: str) -> None:
         self._name = name

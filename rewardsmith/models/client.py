@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 from rewardsmith.errors import CheckFailed
 from rewardsmith.models import asking, backends, blocking
 from rewardsmith.models.call_cache import Call, CallCache
-from rewardsmith.models.ceilings import Answered, Ceilings
-from rewardsmith.models.gateway import CallGroup
 from rewardsmith.models.protocols import PROBING, ChatBackend, Reply
-from rewardsmith.models.remote_chat import RemoteChat
+from rewardsmith.models.remote.ceilings import Answered, Ceilings
+from rewardsmith.models.remote.chat import RemoteChat
+from rewardsmith.models.remote.gateway import CallGroup
 from rewardsmith.models.spending import Meter
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
 from rewardsmith.schemas.statistics import Calls
@@ -25,23 +25,11 @@ from rewardsmith.text.reasoning import (
 )
 
 T = TypeVar("T")
-UNSETTLED = "failed/unsettled"
-"""The tally of a shard that a later run should make again."""
 # A process holds one model's weights, and its threads take turns with them.
 _IN_PROCESS = threading.Lock()
 # Turns of the event loop with no new question, after which every coroutine is taken to be waiting.
 # A reply takes three turns to pass each level of `gather`.
 _QUIET_TURNS = 64
-
-
-def tally(calls: Calls) -> dict[str, int]:
-    paid = {f"calls/{purpose}": number for purpose, number in calls.paid.items()}
-    return paid | {UNSETTLED: calls.unsettled} | {f"used/{key}": 1 for key in sorted(calls.used)}
-
-
-def later_attempts(keys: Iterable[str]) -> frozenset[str]:
-    """Returns the keys of replies that replaced another. A first reply's key holds two names."""
-    return frozenset(key for key in keys if " " not in key)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What a run would ask of a chat model, and whether that can be reached. Nothing is paid for."""
+"""Estimates what a run would ask of a chat model, and checks for free that it can be reached."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ SHORT_REPLY = 0.25  # of `max_tokens`, for the low end
 
 @dataclass(frozen=True)
 class Usage:
-    """Each figure is a range: the fewest calls with short replies, and the opposite."""
+    """One model's use, as ranges: from the fewest calls with short replies, to the opposite."""
 
     model: str
     calls: tuple[int, int]
@@ -37,7 +37,7 @@ class DryRun:
 def usage_of(
     model: ChatModel, calls: tuple[int, int], prompt_tokens: float, role: str = ""
 ) -> Usage:
-    """`prompt_tokens` is the mean of one call."""
+    """Estimates a range of calls, whose prompts have `prompt_tokens` on average."""
     low, high = (
         (number * prompt_tokens, number * model.max_tokens * share)
         for number, share in zip(calls, (SHORT_REPLY, 1), strict=True)
@@ -48,7 +48,7 @@ def usage_of(
 
 
 def unpaid(model: ChatModel, asks: Iterable[Ask], client: Client) -> Usage:
-    """Of the calls that are not stored yet."""
+    """Estimates the calls that are not stored yet."""
     cache = CallCache(client.cache_root, client.seed)
     calls = (cache.call(ask) for ask in asks)
     sizes = {call.url: likely_tokens(call.request.sent) for call in calls if not call.load()}
@@ -72,9 +72,9 @@ def dry_run(usage: list[Usage], models: Iterable[ChatModel], client: Client) -> 
     )
     spent = spending.spent(client.cache_root)
     highest = {
-        "calls": sum(one.calls[1] for one in usage),
-        "tokens": sum(one.tokens[1] for one in usage),
-        "cost": sum(one.cost[1] for one in usage if one.cost),
+        "calls": sum(part.calls[1] for part in usage),
+        "tokens": sum(part.tokens[1] for part in usage),
+        "cost": sum(part.cost[1] for part in usage if part.cost),
     }
     checks += [
         f"The budget of {unit} leaves less than the high estimate, and may stop the run"

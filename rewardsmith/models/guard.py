@@ -1,4 +1,4 @@
-"""Keeping judged text from passing for a verdict, or for a part of the judge's prompt.
+"""Keeps judged text from passing for a verdict, or for a part of the judge's prompt.
 
 A stored call is found by its prompt's bytes. So each function leaves other text exactly as it is,
 and a change to what one of them returns makes users pay for those calls again.
@@ -30,17 +30,17 @@ _DELIMITER = re.compile(
 
 
 def stated_in(marker: str) -> str:
-    """Strip the inside of a marker to its value: `**Reply B**` gives `B`, and `7/10` gives `7`."""
+    """Strips the inside of a marker to its value: `**Reply B**` gives `B`, and `7/10` gives `7`."""
     return _DECORATION.sub("", _HIDDEN.sub("", marker))
 
 
 def disarmed_in(question: str) -> list[str]:
-    """List the values of the markers that were disarmed in a judge's prompt."""
+    """Lists the values of the markers that were disarmed in a judge's prompt."""
     return [stated_in(tagged or spaced) for tagged, spaced in _DISARMED.findall(question)]
 
 
 def _without_delimiters(text: str) -> str:
-    """Change the opening bracket of each. A mark of thoughts that has none is broken by one."""
+    """Changes each delimiter's opening bracket, or puts one into a mark that has none."""
     return MARK.sub(
         lambda mark: re.sub("^[<◁]|(?<=assistant)|(?<=analysis)", "‹", mark[0], count=1),
         _DELIMITER.sub("‹", text),
@@ -48,19 +48,19 @@ def _without_delimiters(text: str) -> str:
 
 
 def disarmed(text: str) -> str:
-    """Guard text that stands between tags. A list such as `[[1, 2]]` is no verdict there."""
+    """Guards text that stands between tags. A list such as `[[1, 2]]` is no verdict there."""
     return _without_delimiters(MARKER.sub(lambda m: m[0] if "," in m[1] else f"⟦{m[1]}⟧", text))
 
 
 def quoted(text: str) -> str:
-    """Guard text as one JSON string, for a judge that answers with a bare word or number."""
+    """Guards text as one JSON string, for a judge that answers with a bare word or number."""
     # Many logs leave "</s>" at the end of a reply, where it has nothing to pass off as a turn.
     body = text.removesuffix("</s>")
     return json.dumps(_without_delimiters(body) + text[len(body) :], ensure_ascii=False)
 
 
 def shown(text: str) -> str:
-    """Guard text as one JSON string, for a judge that answers with a marker."""
+    """Guards text as one JSON string, for a judge that answers with a marker."""
 
     def spaced(marker: re.Match[str]) -> str:
         is_value = _VALUE.fullmatch(marker[1]) or _VALUE.fullmatch(stated_in(marker[1]))

@@ -1,4 +1,4 @@
-"""Finding a model's files, on the Hugging Face Hub or in a folder, and loading it quietly."""
+"""Finds a model's files, on the Hugging Face Hub or in a folder, and loads it quietly."""
 
 import os
 import re
@@ -33,7 +33,7 @@ _copies: Mapping[str, Callable[[], str]] = {}
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
-    """Turn the many ways in which a download or a load fails into one short error."""
+    """Turns the many ways in which a download or a load fails into one short error."""
     from huggingface_hub.utils import disable_progress_bars
     from huggingface_hub.utils import logging as hub_logging
 
@@ -58,7 +58,7 @@ def quiet_transformers() -> None:
 
 
 def model_file(name: str, filename: str, revision: str | None = None) -> str:
-    """The local path of one of a model's files. A copy on disk spares downloading it."""
+    """Returns the local path of one of a model's files. A copy on disk spares downloading it."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     with loading(name):
@@ -72,7 +72,7 @@ def model_file(name: str, filename: str, revision: str | None = None) -> str:
 
 
 def remembered(most: int | None = None) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """Cache a function of a model's name, for as long as that stands for the same files."""
+    """Caches a function of a model's name, for as long as that stands for the same files."""
 
     def decorate(function: Callable[..., T]) -> Callable[..., T]:
         cached = lru_cache(most)(lambda _, *arguments: function(*arguments))
@@ -90,18 +90,19 @@ def remembered(most: int | None = None) -> Callable[[Callable[..., T]], Callable
 def _stamp(name: str) -> tuple[object, ...]:
     if not os.path.isdir(name):
         return ()
-    own = (file for file in files.visible_files(name) if not file.endswith(_NOT_WEIGHTS))
-    found = ((file, os.stat(os.path.join(name, file))) for file in own)
+    names = (file for file in files.visible_files(name) if not file.endswith(_NOT_WEIGHTS))
+    found = ((file, os.stat(os.path.join(name, file))) for file in names)
     return tuple((file, about.st_size, about.st_ctime_ns) for file, about in found)
 
 
 def look_again() -> None:
+    """Forgets what folders and branches stood for, so that a retrained model is noticed."""
     _stamp.cache_clear()
     _commit.cache_clear()
 
 
 def resolve_revision(name: str, revision: str | None = None) -> str:
-    """The commit of a Hub model, or a digest of the files in a model folder."""
+    """Returns the commit of a Hub model, or a digest of the files in a model folder."""
     if os.path.isdir(name):
         return _folder_digest(name, _stamp(name))
     revision = revision or _commits.get(name) or FITTED.get(name)
@@ -116,7 +117,7 @@ def _folder_digest(folder: str, _: object) -> str:
 
 
 def keep_commits(root: str, *, has_results: bool) -> None:
-    """Until this command ends, hold each Hub branch to the commit that `root` has results of.
+    """Holds each Hub branch to the commit that `root` has results of, until this command ends.
 
     Results that were stored with no record of their commits came from the models on disk.
     """
@@ -152,7 +153,7 @@ def _commit(name: str, branch: str | None, url: str | None) -> str:
 
 
 def _head(name: str, branch: str | None) -> str:
-    """Where a branch is now. The client falls back on its cache if it cannot ask the Hub."""
+    """Returns a branch's commit. The client falls back on its cache if it cannot ask the Hub."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 
@@ -175,13 +176,13 @@ def _commit_on_disk(name: str, branch: str | None) -> str | None:
 
 
 def resolved(name: str) -> str | None:
-    """The commit at which this run has used a Hub model, or would offline. The Hub is not asked."""
+    """Returns the commit at which this run has used a model, or would offline, without asking."""
     stored = (url := _commit_url(name, None)) and sealed.read(url)
     return FITTED.get(name) or (stored["commit"] if stored else _commit_on_disk(name, None))
 
 
 def load(name: str, loader: Callable[..., T], revision: str | None = None) -> T:
-    """Call a `from_pretrained`-style loader, on the files that `resolve_revision` described."""
+    """Calls a `from_pretrained`-style loader, on the files that `resolve_revision` described."""
     with loading(name):
         quiet_transformers()
         # Named by commit, a file that is on disk is not asked for again.
@@ -200,7 +201,7 @@ def load(name: str, loader: Callable[..., T], revision: str | None = None) -> T:
 
 
 def location(model: str) -> str:
-    """The Hub name or folder in `hf:NAME_OR_FOLDER`."""
+    """Returns the Hub name or folder in `hf:NAME_OR_FOLDER`."""
     place = model.removeprefix("hf:")
     return _copies[place]() if place in _copies else os.path.expanduser(place)
 
@@ -208,15 +209,15 @@ def location(model: str) -> str:
 def follow_driver(
     is_offline: bool, commits: dict[str, str], copies: Mapping[str, Callable[[], str]]
 ) -> None:
-    """Have this worker take models at the driver's commits, and its folders from their copies."""
+    """Makes this worker take models at the driver's commits, and its folders from their copies."""
     from huggingface_hub import constants
 
     global _commits, _copies
     for cached in (_stamp, _commit, *_CACHES):
         cached.cache_clear()
     _commits, _copies = commits, copies
-    own = os.environ.get("HF_HUB_OFFLINE", "").upper() in constants.ENV_VARS_TRUE_VALUES
-    constants.HF_HUB_OFFLINE = is_offline or own
+    is_set_here = os.environ.get("HF_HUB_OFFLINE", "").upper() in constants.ENV_VARS_TRUE_VALUES
+    constants.HF_HUB_OFFLINE = is_offline or is_set_here
 
 
 def device() -> str:
@@ -227,7 +228,7 @@ def device() -> str:
 
 @contextmanager
 def offline(enabled: bool) -> Iterator[None]:
-    """Keep the Hub client off the network, here and in any worker process started meanwhile.
+    """Keeps the Hub client off the network, here and in any worker process started meanwhile.
 
     Every command starts with this, so it is also where a retrained model is noticed.
     """

@@ -1,4 +1,4 @@
-"""Asking judges. A verdict counts only when all of them give it."""
+"""Asks judges. A verdict counts only when all of them give it."""
 
 from collections.abc import Collection, Sequence
 
@@ -13,20 +13,20 @@ METHOD = "model judges"
 async def agreed(
     judges: Sequence[ChatModel], question: str, allowed: Collection[str]
 ) -> str | Drop:
-    """Get the `[[MARKER]]` that every judge gives. No judge is paid once they cannot agree.
+    """Returns the `[[MARKER]]` that every judge gives. No judge is paid once they cannot agree.
 
     A marker that the judged text holds may have been dictated by it, and makes no label.
     """
     shared, planted = None, {value.lower() for value in guard.disarmed_in(question)}
     for judge in judges:
-        own = verdict.choice((await ask(Ask(judge, question, "judging"))), question, allowed)
-        if own is None:
+        given = verdict.choice((await ask(Ask(judge, question, "judging"))), question, allowed)
+        if given is None:
             return Drop("judge_gave_no_verdict", judge.name)
-        if own.lower() in planted:
-            return Drop("judge_gave_no_verdict", f"the judged text holds [[{own}]] itself")
-        if shared not in (None, own):
-            return Drop("judges_disagree", f"{shared}, and {own} from {judge.name}")
-        shared = own
+        if given.lower() in planted:
+            return Drop("judge_gave_no_verdict", f"the judged text holds [[{given}]] itself")
+        if shared not in (None, given):
+            return Drop("judges_disagree", f"{shared}, and {given} from {judge.name}")
+        shared = given
     return shared or Drop("label_unknown", "it has no recorded label, and there is no judge")
 
 

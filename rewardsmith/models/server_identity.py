@@ -1,4 +1,4 @@
-"""Telling a server that moved from another one that serves other weights under the same name.
+"""Tells a server that moved from another one that serves other weights under the same name.
 
 Stored results are filed by a model's name and revision. A work folder also keeps one request with
 its answer, and repeats it at an address that is new or that lists other weights. Another server
@@ -14,8 +14,8 @@ from typing import Any, Literal, NamedTuple
 
 from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
 from rewardsmith.models import blocking
-from rewardsmith.models.backends import http
-from rewardsmith.models.failures import RequestFailed
+from rewardsmith.models.remote import http
+from rewardsmith.models.remote.failures import RequestFailed
 from rewardsmith.schemas.models import Endpoint
 from rewardsmith.storage import files, sealed
 from rewardsmith.text.hashing import digest
@@ -99,24 +99,24 @@ class Witness:
 
 
 def listing(endpoint: Endpoint, path: str, name: str) -> Listing:
-    """What a server's list of models, which costs nothing, says of the weights behind a name."""
+    """Returns what a server's list of models says of the weights behind a name."""
     with suppress(RequestFailed, InputError, LookupError, TypeError, AttributeError, ValueError):
         quick = endpoint.model_copy(update={"timeout": min(endpoint.timeout, _LISTING_SECONDS)})
         listed = blocking.run(http.listed_models(quick, path))
         # llama.cpp answers to any name, and lists the file that it loaded.
-        (own,) = [one for one in listed if one["id"] in (name, f"{name}:latest")] or listed
-        weights = str(own.get("root") or own["id"]).removesuffix(":latest").rstrip("/")
-        found = {"weights": weights, "meta": own.get("meta")}
+        (entry,) = [model for model in listed if model["id"] in (name, f"{name}:latest")] or listed
+        weights = str(entry.get("root") or entry["id"]).removesuffix(":latest").rstrip("/")
+        found = {"weights": weights, "meta": entry.get("meta")}
         # Ollama gives the time at which a model was made, and other servers the time of day.
-        is_dated = abs(time.time() - own.get("created", 0)) > _CLOCK_SLACK
-        if is_dated and not (own.get("root") or own.get("meta")):
-            found["created"] = own.get("created")
+        is_dated = abs(time.time() - entry.get("created", 0)) > _CLOCK_SLACK
+        if is_dated and not (entry.get("root") or entry.get("meta")):
+            found["created"] = entry.get("created")
         return {key: value for key, value in found.items() if value}
     return {}
 
 
 class Servers:
-    """Those that a work folder has met under one name and revision."""
+    """The servers that a work folder has met under one name and revision."""
 
     def __init__(
         self, cache_root: str, name: str, revision: str | None, output: object = None
@@ -126,13 +126,13 @@ class Servers:
         self._visits: list[dict[str, Any]] = (sealed.read(self._url) or {}).get("visits", [])
 
     def _latest(self, *urls: str) -> dict[str, Any] | None:
-        return next((one for one in self._visits[::-1] if _bare(one["url"]) in urls), None)
+        return next((visit for visit in self._visits[::-1] if _bare(visit["url"]) in urls), None)
 
     def _sample_url(self, revision: str | None) -> str:
         return _url(self._root, "sample", self._name, revision, self._output)
 
     def presumed_revision(self, url: str) -> str | None:
-        """Without asking the server, as for an estimate."""
+        """Returns the likely revision without asking the server, as for an estimate."""
         known = self._latest(*_vouched()) or self._latest(_bare(url))
         return known["revision"] if known else self._revision
 
@@ -144,7 +144,7 @@ class Servers:
         compare: Comparison,
         taken: Set[str | None] = frozenset(),
     ) -> str | None:
-        """Under which this server's results are stored. Others in this run have those `taken`."""
+        """Returns the revision of this server's results. Others in this run have those `taken`."""
         doubt, here = _url(self._root, "doubt", self._name, url), self._latest(_bare(url))
         before = here["listing"] if here else {}
         is_unchanged = all(before[key] == listed[key] for key in before.keys() & listed.keys())
@@ -159,7 +159,7 @@ class Servers:
             revision = self._probed(url, listed, probe, compare, taken)
         listed = before | listed if is_unchanged else listed
         if (visit := {"url": url, "revision": revision, "listing": listed}) != here:
-            self._visits = [*(one for one in self._visits if one != visit), visit]
+            self._visits = [*(other for other in self._visits if other != visit), visit]
             sealed.write(self._url, {"visits": self._visits})
         files.remove(doubt)
         return revision
@@ -168,7 +168,7 @@ class Servers:
         self, url: str, listed: Listing, probe: Probe, compare: Comparison, taken: Set[str | None]
     ) -> str | None:
         first: dict[str, Any] = {"url": url, "revision": self._revision, "listing": {}}
-        known: dict[str | None, Any] = {one["revision"]: one for one in self._visits or [first]}
+        known = {visit["revision"]: visit for visit in self._visits or [first]}
         answers, unclear = dict[str, Sample](), None
         for revision, visit in known.items():
             if not (kept := _sample(self._sample_url(revision))):
@@ -192,8 +192,8 @@ class Servers:
             )
         if not answers and self._revision not in taken:
             return self._revision
-        own = f"server-{digest(url, list(answers.values()))[:8]}"
-        revision = f"{self._revision}+{own}" if self._revision else own
+        label = f"server-{digest(url, list(answers.values()))[:8]}"
+        revision = f"{self._revision}+{label}" if self._revision else label
         for new in list(answers.values())[:1]:  # so that one probe tells all of them apart
             sealed.write(self._sample_url(revision), new._asdict())
         return revision

@@ -1,4 +1,4 @@
-"""What a work folder has spent on chat models, and keeping that within a budget.
+"""Counts what a work folder has spent on chat models, and keeps that within a budget.
 
 Each meter keeps a file of its own, so that no two processes write the same one.
 """

@@ -1,4 +1,4 @@
-"""Counting tokens as a named model does, without loading torch."""
+"""Counts tokens as a named model does, without loading torch."""
 
 from typing import Any
 
@@ -19,11 +19,11 @@ def loaded(name: str) -> Any:
 
 
 def token_starts(model: str, text: str) -> list[int]:
-    """The character at which each token starts."""
+    """Returns the character at which each token starts."""
     encoding = loaded(hub.location(model)).encode(text, add_special_tokens=False)
     return [start for start, _ in encoding.offsets]
 
 
 def revision(model: str) -> str:
-    """A digest of the tokenizer's one file."""
+    """Returns a digest of the tokenizer's one file."""
     return files.sha256(hub.model_file(hub.location(model), "tokenizer.json"))[:40]

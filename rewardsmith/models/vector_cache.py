@@ -27,14 +27,14 @@ def _root(cache: str) -> str:
 
 
 def stored_count(cache: str) -> int:
-    """How many vectors a cache holds, from the names of its segments alone."""
+    """Counts the vectors that a cache holds, from the names of its segments alone."""
     folders = (files.join(_root(cache), name) for name in files.names_in(_root(cache)))
     names = (name for folder in folders for name in files.names_in(folder))
     return sum(int(found[1]) for name in names if (found := _SEGMENT.fullmatch(name)))
 
 
 def copy(source: str, target: str) -> None:
-    """Give one cache the segments of another that it lacks."""
+    """Gives one cache the segments of another that it lacks."""
     for model in files.names_in(_root(source)):
         theirs, ours = (files.join(_root(cache), model) for cache in (source, target))
         for name in sorted(set(files.names_in(theirs)) - set(files.names_in(ours))):
@@ -105,7 +105,7 @@ class CachedEncoder:
 
     @cached_property
     def _stores(self) -> list[_Segments]:
-        """Vectors of different revisions of a model never share a folder."""
+        """The model's folder in each cache. Two revisions never share one."""
         name = f"{files.basename(self._model)}-{self.revision[:12]}"
         return [_Segments(files.join(_root(cache), name)) for cache in self._caches]
 

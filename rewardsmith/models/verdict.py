@@ -1,4 +1,4 @@
-"""Reading a judge's verdict. One that could be read two ways is None, which means unknown.
+"""Reads a judge's verdict. One that could be read two ways is None, which means unknown.
 
 A judge mentions values as it argues ("a [[10]] needs more depth"), and states one as its verdict
 ("Rating: [[6]]"). Where it mentions several, the last counts only if it is the one stated.
@@ -110,46 +110,53 @@ class _Mention(Generic[T]):
 
 
 def _text(reply: Reply) -> str:
-    """A reply that was cut off may not have reached its verdict."""
+    """Returns the text to read. A reply that was cut off may not have reached its verdict."""
     return _SCALE.sub("", without_reasoning(reply.text)) if reply.finish == "stop" else ""
 
 
 def _mentions(text: str, pattern: str, parse: Callable[[str], T | None]) -> list[_Mention[T]]:
-    """Find the offered values that stand outside markers."""
+    """Finds the offered values that stand outside markers."""
     markers = {at for found in guard.MARKER.finditer(text) for at in range(*found.span())}
     found = re.finditer(rf"(?<![^\W_])(?<![.'])(?:{pattern})(?![^\W_]|[.,]\d|%)", text)
-    mentions = (_Mention(parse(one[0]), text, *one.span()) for one in found)
-    return [one for one in mentions if one.value is not None and one.start not in markers]
+    mentions = (_Mention(parse(match[0]), text, *match.span()) for match in found)
+    return [
+        mention
+        for mention in mentions
+        if mention.value is not None and mention.start not in markers
+    ]
 
 
 def _settled(mentions: Sequence[_Mention[T]]) -> T | None:
     if not mentions or _RETRACTS.search(mentions[-1].text[mentions[-1].end :]):
         return None
     last = mentions[-1]
-    if others := [one for one in mentions if one.value != last.value]:
+    if others := [mention for mention in mentions if mention.value != last.value]:
         is_aside = last.follows(_ASIDE)
-        stated = [one for one in others if one.is_stated or (is_aside and not one.is_denied)]
-        overrules = last.follows(_FINAL) and not any(one.follows(_FINAL) for one in stated)
+        stated = [
+            other for other in others if other.is_stated or (is_aside and not other.is_denied)
+        ]
+        overrules = last.follows(_FINAL) and not any(mention.follows(_FINAL) for mention in stated)
         return last.value if last.is_stated and (overrules or not stated) else None
-    is_clear = any(one.is_stated for one in mentions) or not any(one.is_denied for one in mentions)
+    is_doubted = any(mention.is_denied for mention in mentions)
+    is_clear = any(mention.is_stated for mention in mentions) or not is_doubted
     return last.value if is_clear else None
 
 
 def _is_contested(marker: _Mention[T], rivals: Sequence[_Mention[T]], cue: str) -> bool:
     """Whether a value with no brackets, or the rest of the reply, may be the verdict instead."""
     if marker.is_stated or marker.precedes(" [-–—] "):
-        return any(one.start > marker.start and one.is_named(cue) for one in rivals)
+        return any(rival.start > marker.start and rival.is_named(cue) for rival in rivals)
     sentence = max(marker.text.rfind(stop, 0, marker.start) for stop in (". ", "\n", "。"))
     # A number that counts something, as in "2 slips", is no rival.
     near = (
-        one
-        for one in rivals
-        if (one.start > sentence or one.follows(rf"\boverall{_IS}"))
-        and (cue == _PICKS or one.precedes(r"[.,;)\n]|\Z"))
+        rival
+        for rival in rivals
+        if (rival.start > sentence or rival.follows(rf"\boverall{_IS}"))
+        and (cue == _PICKS or rival.precedes(r"[.,;)\n]|\Z"))
     )
     return (
-        any(one.is_named(cue) for one in rivals)
-        or any(not one.is_denied for one in near)
+        any(rival.is_named(cue) for rival in rivals)
+        or any(not rival.is_denied for rival in near)
         or (not marker.precedes(_ENDS) and marker.precedes(_TURNS_AWAY))
     )
 
@@ -157,22 +164,22 @@ def _is_contested(marker: _Mention[T], rivals: Sequence[_Mention[T]], cue: str) 
 def _marked(
     text: str, question: str, parse: Callable[[str], T | None], bare: str, cue: str
 ) -> T | None:
-    """Read a verdict in a marker. A value with no brackets, matched by `bare`, can contest it."""
+    """Reads a verdict in a marker. A value with no brackets, matched by `bare`, can contest it."""
     found = [*guard.MARKER.finditer(text)]
     markers = []
-    for one in found:
-        mention = _Mention(parse(guard.stated_in(one[1])), text, *one.span())
+    for match in found:
+        mention = _Mention(parse(guard.stated_in(match[1])), text, *match.span())
         # Code holds the likes of `x[[i]]` and `[[1, 2]]`, which are not about the verdict.
-        is_last = one is found[-1] and "," not in one[1]
+        is_last = match is found[-1] and "," not in match[1]
         if mention.value is not None or mention.is_stated or is_last:
             markers.append(mention)
     if (value := _settled(markers)) is None:
         return None
-    rivals = [one for one in _mentions(text, bare, parse) if one.value != value]
+    rivals = [mention for mention in _mentions(text, bare, parse) if mention.value != value]
     if _is_contested(markers[-1], rivals, cue):
         return None
     # A judge may put the brackets back as it quotes a marker from the judged text.
-    is_own = any(one.is_stated and not one.follows(_REPORTS) for one in markers)
+    is_own = any(mention.is_stated and not mention.follows(_REPORTS) for mention in markers)
     return value if is_own or value not in map(parse, guard.disarmed_in(question)) else None
 
 
@@ -189,13 +196,13 @@ def _from(lowest: int) -> Callable[[str], float | None]:
 
 
 def options(labels: Collection[str]) -> str:
-    """List the markers as a prompt offers them. A judge that repeats the list has named none."""
+    """Lists the markers as a prompt offers them. A judge that repeats the list has named none."""
     *others, last = (f"[[{label}]]" for label in labels)
     return f"{', '.join(others)} or {last}"
 
 
 def choice(reply: Reply, question: str, allowed: Collection[str]) -> str | None:
-    """Read which of `allowed` the judge put in a marker, as in `[[B]]`."""
+    """Reads which of `allowed` the judge put in a marker, as in `[[B]]`."""
     text = _text(reply).replace(options(allowed), " ")
     # "A" and "I" are words too, unless a verb or the end of the clause follows.
     words = r"(?![AI] (?!is |was |has |wins|serves )[a-z])"
@@ -204,7 +211,7 @@ def choice(reply: Reply, question: str, allowed: Collection[str]) -> str | None:
 
 
 def marks(reply: Reply, question: str, count: int) -> tuple[float, ...] | None:
-    """Read `count` marks from 0 to 10 in one marker, as in `[[7, 10, 4]]`."""
+    """Reads `count` marks from 0 to 10 in one marker, as in `[[7, 10, 4]]`."""
 
     def parse(said: str) -> tuple[float, ...] | None:
         given = [*map(_from(0), said.replace(",", " ").split())]
@@ -216,20 +223,20 @@ def marks(reply: Reply, question: str, count: int) -> tuple[float, ...] | None:
 
 
 def _labelled(text: str, question: str, label: str, lowest: int) -> tuple[float | None, int]:
-    """Read a number that follows `label`, and say where it ends. It may not be a quotation."""
+    """Reads a number that follows `label`, and says where it ends. It may not be a quotation."""
     pattern = re.compile(rf"{label}({_NUMBER})", re.I)
-    found = [_Mention(_from(lowest)(one[1]), text, *one.span(1)) for one in pattern.finditer(text)]
+    found = [_Mention(_from(lowest)(hit[1]), text, *hit.span(1)) for hit in pattern.finditer(text)]
     if not found or found[-1].is_denied:
         return None, 0
     *_, last = found
-    overrules = last.follows(_FINAL) and not any(one.follows(_FINAL) for one in found[:-1])
-    is_clear = overrules or all(one.value == last.value for one in found)
+    overrules = last.follows(_FINAL) and not any(mention.follows(_FINAL) for mention in found[:-1])
+    is_clear = overrules or all(mention.value == last.value for mention in found)
     is_planted = any(float(said) == last.value for said in pattern.findall(question))
     return (last.value if is_clear and not is_planted else None), last.end
 
 
 def rating(reply: Reply, question: str) -> float | None:
-    """Read a rating from 1 to 10 in a marker. With no marker, a closing `Rating: 7` counts."""
+    """Reads a rating from 1 to 10 in a marker. With no marker, a closing `Rating: 7` counts."""
     text = _text(reply)
     if any("," not in inside for inside in guard.MARKER.findall(text)):
         return _marked(text, question, _from(1), _NUMBER, _RATES)
@@ -238,31 +245,37 @@ def rating(reply: Reply, question: str) -> float | None:
 
 
 def confidence(said: str, judged: str) -> float | None:
-    """Read a confidence from 0 to 10, as in `Confidence: 8`."""
+    """Reads a confidence from 0 to 10, as in `Confidence: 8`."""
     label = r"confidence(?:\W|level|score|rating|is|of){0,12}"
     return _labelled(_SCALE.sub("", without_reasoning(said)), judged, label, 0)[0]
 
 
 def _bare(text: str, pattern: str, parse: Callable[[str], T | None]) -> T | None:
-    """Read a verdict that was asked for with no marker. Only one that is stated counts."""
+    """Reads a verdict that was asked for with no marker. Only one that is stated counts."""
     text = guard.MARKER.sub(r"\1", text).strip()
     mentions = _mentions(text, pattern, parse)
-    stated = [one for one in mentions if one.is_stated and not one.follows(_REPORTS)]
+    stated = [
+        mention for mention in mentions if mention.is_stated and not mention.follows(_REPORTS)
+    ]
     # "7 - clear and specific" opens with its verdict, and "Different, yet the same" has two.
-    for one in mentions[:1]:
-        if one.follows(r"\A\W*\Z") and one.precedes(r"\s?(?:[,;:(–—]|- )") and not one.is_denied:
-            end = one.end + len(re.split(r"[.!\n]", text[one.end :])[0])
+    for mention in mentions[:1]:
+        if (
+            mention.follows(r"\A\W*\Z")
+            and mention.precedes(r"\s?(?:[,;:(–—]|- )")
+            and not mention.is_denied
+        ):
+            end = mention.end + len(re.split(r"[.!\n]", text[mention.end :])[0])
             stated += [other for other in mentions if other.start < end and not other.is_denied]
-    if len({one.value for one in stated}) != 1 or _RETRACTS.search(text[stated[0].end :]):
+    if len({mention.value for mention in stated}) != 1 or _RETRACTS.search(text[stated[0].end :]):
         return None
     return stated[0].value
 
 
 def word(reply: Reply, allowed: Collection[str]) -> str | None:
-    """Read which of `allowed` the judge answered with, when it was asked for one word."""
+    """Reads which of `allowed` the judge answered with, when it was asked for one word."""
     return _bare(_text(reply), f"(?i:{'|'.join(map(re.escape, allowed))})", _one_of(allowed))
 
 
 def number(reply: Reply) -> float | None:
-    """Read a rating from 1 to 10, when the judge was asked for nothing but the number."""
+    """Reads a rating from 1 to 10, when the judge was asked for nothing but the number."""
     return _bare(_text(reply), _NUMBER, _from(1))

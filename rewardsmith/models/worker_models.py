@@ -28,7 +28,7 @@ class WorkerModels:
 
 
 def pack(models: Iterable[str], store: str) -> WorkerModels:
-    """A `store` on a local disk is one that the workers share, so nothing is copied there."""
+    """Describes the driver's models, and copies their folders to `store` unless it is local."""
     from huggingface_hub import constants
 
     hub.look_again()
@@ -44,14 +44,14 @@ def pack(models: Iterable[str], store: str) -> WorkerModels:
     return WorkerModels(constants.HF_HUB_OFFLINE, tuple(commits), tuple(folders))
 
 
-def unpack(kit: WorkerModels) -> None:
-    """Whatever this process loaded before may have other weights now."""
-    copies = {place: partial(_fetched, url) for place, _, url in kit.folders if url}
-    hub.follow_driver(kit.offline, dict(kit.commits), copies)
+def unpack(models: WorkerModels) -> None:
+    """Makes this worker use the driver's models, and forget any that it has loaded."""
+    copies = {place: partial(_fetched, url) for place, _, url in models.folders if url}
+    hub.follow_driver(models.offline, dict(models.commits), copies)
 
 
 def _stored(folder: str, store: str) -> str:
-    """The copy keeps the folder's name, which is part of its vectors' address."""
+    """Copies a folder to the store, under its own name, which is part of its vectors' address."""
     url = files.join(store, files.basename(files.absolute(folder)))
     if not sealed.read(files.join(url, _CONTENTS)):
         names = files.visible_files(folder)

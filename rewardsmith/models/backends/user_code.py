@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
 from importlib import import_module, invalidate_caches
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from rewardsmith.errors import InputError, first_line
-from rewardsmith.models.failures import RequestFailed
+from rewardsmith.models.remote.failures import RequestFailed
 
 _sources: dict[str, tuple[str, bytes | None]] = {}
 """Each module that was imported from the current folder: its relative path, and its content."""
@@ -26,12 +27,13 @@ def imported(model: str) -> Any:
     if any(_content(path) != content for path, content in _sources.values()):
         while _sources:
             sys.modules.pop(_sources.popitem()[0], None)
-    if "" not in sys.path:
-        sys.path.append("")
     invalidate_caches()
     # Python takes bytecode for current if an edit keeps the file's size and second.
     before, usual, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
     try:
+        # Only if needed, or any library's optional import could run a file from that folder.
+        if not (module in sys.modules or "" in sys.path or find_spec(module.partition(".")[0])):
+            sys.path.append("")
         return reduce(getattr, name.split("."), import_module(module))
     except (Exception, SystemExit) as error:
         raise InputError(

@@ -6,9 +6,10 @@ from rewardsmith import InputError
 from rewardsmith.models.asking import Ask
 from rewardsmith.models.asking import ask as ask_one
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.models.client import Client, later_attempts
+from rewardsmith.models.client import Client
 from rewardsmith.models.protocols import Reply
 from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.statistics import later_attempts
 from tests.support import evaluations
 from tests.support.judged import classifier, evaluated, judge
 from tests.support.server import Raw, completion, error

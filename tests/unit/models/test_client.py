@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -151,6 +152,21 @@ def test_a_fault_does_not_wait_for_a_rate_limit(tmp_path, server):
     slow = Endpoint(url=server.url, tokens_per_minute=1)
     with pytest.raises(ZeroDivisionError):
         Client(str(tmp_path), endpoints=(slow,)).run([work(served), said("second", served)])
+    assert len(server.seen) == 1
+
+
+def test_a_coroutine_that_holds_up_the_loop_makes_no_request_time_out(tmp_path, server):
+    served = ChatModel(model=f"openai:m@{server.url}")
+    server.script, server.latency = lambda _: "ok", 0.05
+
+    async def verify():
+        while not server.seen:
+            await asyncio.sleep(0)
+        time.sleep(1.2)
+
+    client = Client(str(tmp_path), endpoints=(Endpoint(url=server.url, timeout=1),))
+
+    assert client.run([said("p", served), verify()])[0][0] == "ok"
     assert len(server.seen) == 1
 
 

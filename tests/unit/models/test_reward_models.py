@@ -11,6 +11,7 @@ from rewardsmith.errors import InputError, RunInterrupted
 from rewardsmith.models import rewards
 from rewardsmith.models.backends.reward.hf import network
 from rewardsmith.schemas.evaluation import Reward
+from rewardsmith.schemas.records import Message
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
 from rewardsmith.schemas.settings import validated
 from tests.support import tiny_rewards as tiny
@@ -226,6 +227,16 @@ def test_an_implicit_reward_sums_log_ratios_over_the_reply(
     head.register_forward_hook(lambda _, __, out: sizes.append(out.numel()))
     assert values(model, pairs) == pytest.approx(expected, abs=1e-3)
     assert max(sizes) == 7 * 264
+
+
+def test_a_history_is_read_before_the_prompt_and_has_scores_of_its_own(llama, values):
+    history = Message("user", "hi"), Message("assistant", "yes")
+    ids = [*chat_ids("hi", "yes"), *chat_ids("so", "no")[1:]]
+
+    scores = values(pinned(llama.folder), [("so", "no", history), ("so", "no")])
+
+    expected = [float(logits(llama.model, row)[0]) for row in (ids, chat_ids("so", "no"))]
+    assert scores == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_reference_has_to_match_its_policy(llama, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from rewardsmith.errors import InputError, RunInterrupted
 from rewardsmith.models import rewards
 from rewardsmith.schemas.evaluation import Reward
+from rewardsmith.schemas.records import Message
 from rewardsmith.schemas.rewards import RewardSpec
 from tests.support.server import Raw, error
 
@@ -51,6 +52,16 @@ def test_raw_logits_come_back_in_order_and_are_asked_for_once(server, score):
         "add_special_tokens": False,
         "use_activation": False,
     }
+
+
+def test_a_history_is_sent_before_the_prompt_and_has_scores_of_its_own(server, score):
+    pairs = [("hi", "x", (Message("system", "Be brief."),)), ("hi", "x")]
+
+    assert [score(pairs)[1], score(pairs)[1]] == [2, 0]
+    assert [[turn["role"] for turn in seen.body["messages"]] for seen in server.seen] == [
+        ["system", "user", "assistant"],
+        ["user", "assistant"],
+    ]
 
 
 def test_a_server_is_known_by_name_and_revision_and_not_by_address(served):

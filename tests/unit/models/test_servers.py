@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from rewardsmith import InputError, RewardsmithError, RunInterrupted
-from rewardsmith.models.backends import http
+from rewardsmith.models.remote import http
 from tests.support.asking import KEY, asked
 from tests.support.files import sentence
 from tests.support.server import Raw, ScriptedServer, completion, error

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.models.backends import http
-from rewardsmith.models.failures import RequestFailed
 from rewardsmith.models.protocols import ChatBackend, Reply, Request
+from rewardsmith.models.remote import http
+from rewardsmith.models.remote.failures import RequestFailed
 from rewardsmith.schemas.models import CapField, ChatModel, Endpoint
 from rewardsmith.text.repair import repaired
 from rewardsmith.text.size import likely_tokens

@@ -11,8 +11,9 @@ from pydantic import Field
 
 from rewardsmith.errors import InputError
 from rewardsmith.models.backends import user_code
-from rewardsmith.models.failures import opening
 from rewardsmith.models.protocols import ChatBackend, Reply, Request
+from rewardsmith.models.remote.failures import opening
+from rewardsmith.models.remote.gateway import within
 from rewardsmith.schemas.models import Endpoint
 from rewardsmith.schemas.settings import Settings, validated
 from rewardsmith.text.repair import repaired
@@ -63,7 +64,7 @@ class PythonChat(ChatBackend):
         with user_code.running(name, f"on '{opening(request.prompt)}'"):
             complete = _instance(user_class, json.dumps(self.model.extra_body)).complete
             if inspect.iscoroutinefunction(complete):
-                result = await asyncio.wait_for(complete(request), self.endpoint.timeout)
+                result = await within(self.endpoint.timeout, complete(request))
             else:
                 result = await asyncio.to_thread(complete, request)
         fields = {"text": result} if isinstance(result, str) else result

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from rewardsmith.errors import RewardsmithError
 from rewardsmith.models import blocking
-from rewardsmith.models.failures import RequestFailed, opening
-from rewardsmith.models.gateway import CallGroup, Gateway
 from rewardsmith.models.protocols import Exchange
+from rewardsmith.models.remote.failures import RequestFailed, opening
+from rewardsmith.models.remote.gateway import CallGroup, Gateway
 from rewardsmith.models.score_cache import ScoreCache
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.models import Endpoint, public_name

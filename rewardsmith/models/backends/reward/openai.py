@@ -7,11 +7,11 @@ from typing import Any
 
 from rewardsmith.errors import InputError, RewardsmithError
 from rewardsmith.models import server_identity
-from rewardsmith.models.backends import http
 from rewardsmith.models.backends.reward.base import RewardBackend
-from rewardsmith.models.failures import RequestFailed, opening
-from rewardsmith.models.gateway import CallGroup, Gateway
 from rewardsmith.models.protocols import Exchange
+from rewardsmith.models.remote import http
+from rewardsmith.models.remote.failures import RequestFailed, opening
+from rewardsmith.models.remote.gateway import CallGroup, Gateway
 from rewardsmith.models.score_cache import ScoreCache
 from rewardsmith.models.server_identity import Renamed, Sample, Servers, Witness
 from rewardsmith.schemas.evaluation import Reward

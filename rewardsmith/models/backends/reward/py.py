@@ -17,12 +17,12 @@ from typing import Any
 
 import numpy as np
 
-from rewardsmith.errors import InputError
+from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
 from rewardsmith.models import blocking
 from rewardsmith.models.backends import user_code
 from rewardsmith.models.backends.reward.base import RewardBackend
-from rewardsmith.models.failures import RequestFailed, opening
 from rewardsmith.models.protocols import Exchange, as_dicts
+from rewardsmith.models.remote.failures import RequestFailed, opening
 from rewardsmith.models.score_cache import ScoreCache
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.rewards import UNNAMED, PinnedReward, RewardSpec
@@ -72,6 +72,12 @@ class FunctionReward(RewardBackend):
         with self._running(exchange):
             value = await self._call(exchange)
         return self._reward(value, exchange)
+
+    def error(self, failure: RequestFailed, exchange: Exchange) -> RewardsmithError:
+        return RunInterrupted(
+            f"The reward function {self.pinned.name} failed on '{opening(exchange.prompt)}': "
+            f"{failure}. Check what it connects to, and run the command again."
+        )
 
     def _running(self, exchange: Exchange) -> Any:
         name, prompt = self.pinned.name, opening(exchange.prompt)

@@ -24,7 +24,7 @@ _networks: dict[str, "Network"] = {}
 
 
 def batches(inputs: Iterable[Tokens], most_rows: int) -> list[list[Tokens]]:
-    """The longest go first, so that a lack of memory shows at once."""
+    """Groups inputs of like length, longest first, so that a lack of memory shows at once."""
     made: list[list[Tokens]] = []
     most_tokens = _BATCH_TOKENS[hub.device()]
     for tokens in sorted(inputs, key=lambda tokens: (-len(tokens.ids), tokens)):
@@ -37,7 +37,7 @@ def batches(inputs: Iterable[Tokens], most_rows: int) -> list[list[Tokens]]:
 
 
 class Network:
-    """Not for several threads at once."""
+    """Scores batches of tokens, for one thread at a time."""
 
     def __init__(self, pinned: PinnedReward, model: Any, reference: Any = None) -> None:
         self._name, self._label = pinned.name, int(pinned.spec.label or 0)
@@ -95,22 +95,23 @@ class Network:
 
 @contextmanager
 def _pad_id(config: Any, batch: Sequence[Tokens]) -> Iterator[int]:
-    """A decoder's head reads the last token that is not the config's pad, whatever the mask says.
+    """Yields the id to pad with, and gives the config one meanwhile if it has none.
 
+    A decoder's head reads the last token that is not the config's pad, whatever the mask says.
     A model without one reads its very last token, and still does with an id that no row holds.
     """
-    own = getattr(config, "pad_token_id", None)
-    if own is None or not 0 <= own < getattr(config, "vocab_size", math.inf):
+    usual = getattr(config, "pad_token_id", None)
+    if usual is None or not 0 <= usual < getattr(config, "vocab_size", math.inf):
         used = {token for row in batch for token in row.ids}
         config.pad_token_id = next(token for token in count() if token not in used)
     try:
         yield config.pad_token_id
     finally:
-        config.pad_token_id = own
+        config.pad_token_id = usual
 
 
 def _padded(model: Any, rows: list[tuple[int, ...]], pad: int) -> Any:
-    """On the right, so that every token keeps the position that it has alone."""
+    """Pads on the right, so that every token keeps the position that it has alone."""
     import torch
 
     width = max(map(len, rows))
@@ -118,7 +119,7 @@ def _padded(model: Any, rows: list[tuple[int, ...]], pad: int) -> Any:
 
 
 def _log_probabilities(model: Any, batch: Sequence[Tokens]) -> list[float]:
-    """Of each row's reply, with the logits of only a few tokens in memory at a time."""
+    """Returns each reply's log-probability, with few tokens' logits in memory at a time."""
     import torch
 
     head = model.get_output_embeddings()
@@ -147,7 +148,7 @@ def _log_probabilities(model: Any, batch: Sequence[Tokens]) -> list[float]:
 
 @contextmanager
 def _head_reading(head: Any, states: Any = None) -> Iterator[list[Any]]:
-    """Hold back what a model sends to its head, which reads `states` or else one position."""
+    """Holds back what a model sends to its head, which reads `states` or else one position."""
     held = []
 
     def swap(_: Any, sent: tuple[Any, ...]) -> Any:
@@ -200,7 +201,7 @@ def _weights(pinned: PinnedReward, name: str, revision: str | None) -> Any:
 
 
 def _widen_head(model: Any) -> None:
-    """Run all that follows the base model in float32. At 20, bfloat16 counts in steps of 0.125."""
+    """Runs all after the base model in float32. At 20, bfloat16 counts in steps of 0.125."""
     base = model.base_model
     if base is model:
         return
@@ -209,8 +210,8 @@ def _widen_head(model: Any) -> None:
             # A copy, since a language model's head may share its weights with the embeddings.
             setattr(model, name, wide := copy.deepcopy(part).float())
             wide.register_forward_pre_hook(lambda _, given: tuple(map(_widened, given)))
-    for own in (*model.parameters(recurse=False), *model.buffers(recurse=False)):
-        own.data = _widened(own.data)
+    for tensor in (*model.parameters(recurse=False), *model.buffers(recurse=False)):
+        tensor.data = _widened(tensor.data)
 
     def widen_output(_: Any, __: Any, output: Any) -> None:
         for key in list(output) if isinstance(output, dict) else ():

@@ -1,4 +1,4 @@
-"""Settling what a reward model's spec leaves open, from its config and tokenizer alone."""
+"""Settles what a reward model's spec leaves open, from its config and tokenizer alone."""
 
 import os
 from functools import partial
@@ -101,7 +101,7 @@ def no_head(spec: RewardSpec, model: str, evidence: str) -> InputError:
 
 
 def _shell(spec: RewardSpec, model: str, revision: str | None) -> Any:
-    """The model without weights, which tells its attention and its window."""
+    """Returns the model without weights, which tells its attention and its window."""
     import torch
     import transformers
 
@@ -131,7 +131,7 @@ def _shell(spec: RewardSpec, model: str, revision: str | None) -> Any:
 
 
 def _check_vocabularies(spec: RewardSpec, ours: Any, theirs: Any) -> None:
-    """Added tokens may differ, as tuning often adds a pad token or renames reserved ones."""
+    """Refuses two vocabularies that differ in more than the added tokens, which tuning changes."""
     added = ours.added_tokens_decoder.keys() | theirs.added_tokens_decoder.keys()
     policy, reference = (
         {token: at for token, at in tokenizer.get_vocab().items() if at not in added}
@@ -194,19 +194,19 @@ def _token_limit(spec: RewardSpec, tokenizer: Any, shells: list[Any]) -> int | N
 
 
 def _dtype(config: Any) -> str:
-    """Half precision is slow on most CPUs."""
+    """Returns the type to compute in. Half precision is slow on most CPUs."""
     saved_as = str(config.dtype).removeprefix("torch.")
     return saved_as if hub.device() != "cpu" and saved_as.endswith("16") else "float32"
 
 
 def _attention(config: Any) -> str:
-    """PyTorch's fused attention leaves out the cap that Gemma 2 was trained with."""
+    """Chooses the attention. PyTorch's fused one leaves out the cap that Gemma 2 learnt with."""
     is_capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
     return "sdpa" if config._attn_implementation == "sdpa" and not is_capped else "eager"
 
 
 def _probe(spec: RewardSpec, tokenizer: Any, shells: list[Any]) -> tuple[int, ...]:
-    """The tokens of a short exchange, which every model has to be able to read."""
+    """Returns the tokens of a short exchange, which every model has to be able to read."""
     name, formatter = public_name(spec.model), Formatter(tokenizer, spec)
     try:
         ids, other = (formatter.unlimited("hi", reply).ids for reply in ("hello", "no, not today"))

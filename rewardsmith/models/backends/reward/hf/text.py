@@ -1,4 +1,4 @@
-"""From a prompt and a reply to the tokens that a reward model reads."""
+"""Turns a conversation and a reply into the tokens that a reward model reads."""
 
 import re
 from bisect import bisect_left
@@ -33,7 +33,7 @@ class Formatter:
     def fitted(
         self, prompt: str, reply: str, history: tuple[Message, ...] = ()
     ) -> tuple[Tokens | None, int | None]:
-        """The tokens, and how many characters of the reply they hold if that is not all.
+        """Returns the tokens, and how many characters of the reply they hold if that is not all.
 
         The text is cut, and not the tokens, so whatever closes a turn still follows it.
         """
@@ -64,7 +64,7 @@ class Formatter:
         return Tokens(ids, reply_start=max(shared, 1))
 
     def _chat(self, messages: list[dict[str, str]], *, opens_reply: bool) -> tuple[int, ...]:
-        """It adds no special tokens to those that the template has put in."""
+        """Applies the chat template, and adds no special tokens to those that it puts in."""
         ids = self._tokenizer.apply_chat_template(
             messages,
             chat_template=self._template,
@@ -82,7 +82,7 @@ class Formatter:
         return self._tokenizer(text, add_special_tokens=False, truncation=False, **options)
 
     def _cuts(self, reply: str, room: int) -> list[int]:
-        """Lengths at which the reply has at most `room` tokens, the longest first.
+        """Lists the lengths at which the reply has at most `room` tokens, the longest first.
 
         The first may not fit, as a reply's edges can take other tokens inside a template.
         """

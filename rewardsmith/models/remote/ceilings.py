@@ -1,4 +1,4 @@
-"""Noticing that a server cut prompts to its window, from the token counts that it reports.
+"""Notices that a server cut prompts to its window, from the token counts that it reports.
 
 Ollama answers a cut prompt as if nothing had happened. Its count then sits at the window, or at
 half of it plus two (https://github.com/ollama/ollama/issues/17427). A true count can sit there by
@@ -28,7 +28,7 @@ def is_same(count: int, other: int) -> bool:
 
 
 def _is_usual_window(count: int) -> bool:
-    """A power of two, one less, or half of one plus the few tokens that Ollama keeps."""
+    """Whether it is a power of two, one less, or one plus the few tokens that Ollama keeps."""
     return count > 2000 and (count + 1) % 2 ** ((count + 1).bit_length() - 1) <= 4
 
 
@@ -51,7 +51,7 @@ class Ceilings:
         self._is_cut: dict[tuple[str, int], bool] = {}
 
     def admit(self, call: Call, reply: Reply) -> list[Answered]:
-        """The replies that this one shows to be whole, itself perhaps among them."""
+        """Returns the replies that this one shows to be whole, itself perhaps among them."""
         model, count, sent = call.model.model, reply.prompt_tokens, call.request.sent
         is_reported = count != likely_tokens(sent) or _is_usual_window(count)
         is_possible = SMALLEST_WINDOW <= count <= most_tokens(sent)
@@ -62,17 +62,17 @@ class Ceilings:
         passed = []
         for key, held in list(self._held.items()):
             is_lower = key[1] < self._highest[key[0]] - _JITTER and not self._is_cut.get(key)
-            if is_lower and not any(_stands_out(one, key[1]) for one, _ in held):
+            if is_lower and not any(_stands_out(other, key[1]) for other, _ in held):
                 passed += self._held.pop(key)
         return passed
 
     def next_held(self) -> list[Answered]:
-        """Replies of one model with one count, or none."""
+        """Takes out the held replies of one model with one count, if there are any."""
         return self._held.pop(min(self._held), []) if self._held else []
 
     async def are_cut(self, held: list[Answered]) -> bool:
-        call, reply = max(held, key=lambda one: (len(one[0].request.sent), one[0].url))
-        count, sizes = reply.prompt_tokens, {likely_tokens(one.request.sent) for one, _ in held}
+        call, reply = max(held, key=lambda pair: (len(pair[0].request.sent), pair[0].url))
+        count, sizes = reply.prompt_tokens, {likely_tokens(other.request.sent) for other, _ in held}
         if (key := (call.model.model, count)) in self._is_cut:
             return self._is_cut[key]
         is_shared = max(sizes) - min(sizes) > _SAME_SIZE

@@ -4,7 +4,6 @@ The `openai` client is not used, because it adds whatever key, organisation and 
 in the environment to requests for any server.
 """
 
-import asyncio
 import json
 import math
 import os
@@ -21,7 +20,8 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from rewardsmith.errors import InputError, first_line
-from rewardsmith.models.failures import RequestFailed
+from rewardsmith.models.remote.failures import RequestFailed
+from rewardsmith.models.remote.gateway import within
 from rewardsmith.schemas.models import Endpoint
 from rewardsmith.text.repair import repaired
 
@@ -72,18 +72,20 @@ class Connection:
             extensions={"timeout": {"connect": _CONNECT_SECONDS}},
         )
         transport = self._idle.pop() if self._idle else httpx.AsyncHTTPTransport(**self._route)
-        try:
-            # For the whole answer, since some servers send blank lines while they work.
-            async with asyncio.timeout(self._endpoint.timeout):
-                async with aclosing(await transport.handle_async_request(request)) as response:
-                    await response.aread()
+
+        async def exchange() -> httpx.Response:
+            async with aclosing(await transport.handle_async_request(request)) as response:
+                await response.aread()
+            return response
+
+        try:  # the limit is for the whole answer, since some servers send blank lines as they work
+            return await within(self._endpoint.timeout, exchange())
         except TimeoutError:
             raise RequestFailed(0, "timed out", timed_out=True) from None
         except (httpx.HTTPError, OSError) as error:
             raise RequestFailed(0, self._hidden(first_line(error))) from None
         finally:
             self._idle.append(transport)
-        return response
 
     @cached_property
     def _route(self) -> dict[str, Any]:

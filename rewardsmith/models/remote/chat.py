@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
-from rewardsmith.models import ceilings
 from rewardsmith.models.call_cache import Call
-from rewardsmith.models.failures import RESUME, RequestFailed, opening
-from rewardsmith.models.gateway import CallGroup, Gateway
 from rewardsmith.models.protocols import CONTROL_PROMPT, PROBING, UNANSWERED, ChatBackend, Reply
+from rewardsmith.models.remote import ceilings
+from rewardsmith.models.remote.failures import RESUME, RequestFailed, opening
+from rewardsmith.models.remote.gateway import CallGroup, Gateway
 from rewardsmith.models.server_identity import Sample, Witness
 from rewardsmith.models.spending import Meter
 from rewardsmith.schemas.models import ChatModel, Endpoint

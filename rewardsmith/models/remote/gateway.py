@@ -1,9 +1,10 @@
 """Concurrency, rate limits and retries, for every model that is called a request at a time."""
 
 import asyncio
+import math
 import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ import tenacity
 from aiolimiter import AsyncLimiter
 
 from rewardsmith.errors import RunInterrupted
-from rewardsmith.models.failures import RESUME, RequestFailed
+from rewardsmith.models.remote.failures import RESUME, RequestFailed
 from rewardsmith.schemas.models import Endpoint
 from rewardsmith.storage import files
 from rewardsmith.storage.leases import LeaseCheck
@@ -24,6 +25,23 @@ _backoff = tenacity.wait_exponential(_FIRST_WAIT, _LONGEST_WAIT) + tenacity.wait
 )
 # Seconds of rate limiting, with no reply to anyone, after which a person should look.
 _PATIENCE = 600.0
+
+
+async def within(seconds: float, request: Coroutine[Any, Any, T]) -> T:
+    """Returns the request's result, or raises `TimeoutError`.
+
+    It counts short waits and not the clock. While a verifier or a loading model holds up the event
+    loop, a reply cannot be read, and giving it up would mean paying for it twice.
+    """
+    task, waits = asyncio.create_task(request), max(math.ceil(min(seconds, 3600)), 20)
+    try:
+        for _ in range(waits):
+            if (await asyncio.wait([task], timeout=seconds / waits))[0]:
+                return task.result()
+        raise TimeoutError("timed out")
+    finally:
+        if task.cancel():
+            await asyncio.wait([task])
 
 
 class CallGroup:

@@ -1,0 +1,1 @@
+"""Calls models a request at a time: HTTP, limits, retries, and telling servers apart."""
