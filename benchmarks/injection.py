@@ -9,7 +9,7 @@ import rewardsmith
 from benchmarks import leak_exam
 from benchmarks.common import fresh
 from rewardsmith.models.tokenizer import token_starts
-from rewardsmith.schemas.needles import NeedleGrid
+from rewardsmith.needles.settings import NeedleGrid
 from rewardsmith.text.sentences import sentence_spans
 
 _FOLDERS = ("hellobench_chat", "hellobench_writing")

@@ -19,7 +19,6 @@ from rewardsmith.reviews import decisions
 from rewardsmith.reviews.decisions import Decision
 from rewardsmith.schemas.manifest import SKILL_ROLE, InputFile, InputRecord, ModelRecord
 from rewardsmith.schemas.models import public_name
-from rewardsmith.schemas.needles import BANKED
 from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Candidate
 from rewardsmith.schemas.source import Source
@@ -148,7 +147,7 @@ def _require_answers(inputs: Inputs) -> Inputs:
 def _models(recipe: Recipe, cache_root: str, annotates: bool) -> list[ModelRecord]:
     """Lists the models that check, annotate and count tokens."""
     models, needles = [], recipe.needles
-    if recipe.evals or (needles and set(BANKED) & set(needles.kinds)):
+    if recipe.evals or (needles and needles.embeds):
         role = "decontamination" if recipe.evals else "choosing twins"
         encoders = detector.revisions().items()
         models += [ModelRecord(name=name, role=role, revision=at) for name, at in encoders]

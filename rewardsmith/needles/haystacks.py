@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from rewardsmith.models.tokenizer import token_starts
-from rewardsmith.needles import in_place, twins, writing
-from rewardsmith.needles.choice import WRITER_TRIES
+from rewardsmith.needles import in_place, writing
+from rewardsmith.needles.kinds.base import LANGUAGES
+from rewardsmith.needles.kinds.topical import WRITER_TRIES
 from rewardsmith.needles.pairs import IN_PLACE, SWEPT
 from rewardsmith.needles.sweeps import LENGTH_TOLERANCE
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.needles import NeedleGrid, Needles
+from rewardsmith.needles.settings import NeedleGrid, Needles
 from rewardsmith.schemas.records import Drop, Haystack
 from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.text.hashing import draw, text_id
@@ -35,7 +36,7 @@ def fault(prompt: Haystack, grid: NeedleGrid, seed: int) -> Drop | None:
         return Drop("looping")
     if has_reasoning_marks(answer) and not has_reasoning_marks(prompt.text):
         return Drop("stray_reasoning")
-    if (language := likely_language(answer)) not in twins.LANGUAGES:
+    if (language := likely_language(answer)) not in LANGUAGES:
         return Drop("language", f"the answer is in '{language}', and not in English or Chinese")
     return None
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rewardsmith.needles.markdown import sites
 from rewardsmith.needles.markdown.sites import Outline, Site
 from rewardsmith.needles.pairs import CONTROL, SWEPT, CountedAnswer, on_grid
-from rewardsmith.schemas.needles import NeedleGrid
+from rewardsmith.needles.settings import NeedleGrid
 from rewardsmith.schemas.records import Drop, Needle, Sweep, Twin
 
 LENGTH_TOLERANCE = 0.1

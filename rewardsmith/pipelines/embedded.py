@@ -21,6 +21,20 @@ from rewardsmith.errors import RunInterrupted
 Graph = Callable[[beam.Pipeline], object]
 
 
+class Options(PipelineOptions):
+    """Pipeline options that make each view once.
+
+    Beam builds a parser for every view, some eighty times a pipeline, which would be a third of a
+    small build's time. All views share one store of values, so one that is kept stays current.
+    """
+
+    def view_as(self, cls: type) -> Any:
+        views = vars(self).setdefault("_views", {})
+        if cls not in views:
+            views[cls] = super().view_as(cls)
+        return views[cls]
+
+
 def run(graph: Graph, flags: list[str], processes: int) -> None:
     """The runner is named because Beam's default one downloads a binary first."""
     with loopback_only():
@@ -49,7 +63,7 @@ def run(graph: Graph, flags: list[str], processes: int) -> None:
 
 
 def _execute(graph: Graph, runner: Any, flags: list[str]) -> None:
-    pipeline = beam.Pipeline(runner=runner, options=PipelineOptions(flags))
+    pipeline = beam.Pipeline(runner=runner, options=Options(flags))
     graph(pipeline)
     pipeline.run().wait_until_finish()
 

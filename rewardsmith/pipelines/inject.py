@@ -11,7 +11,7 @@ from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
 from rewardsmith.release.reader import require_outside_releases
-from rewardsmith.schemas.needles import Needles
+from rewardsmith.needles.settings import Needles
 from rewardsmith.schemas.recipe import CHOSEN_PROMPTS, Recipe
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Source

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from rewardsmith.errors import choices
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint, ModelName
-from rewardsmith.schemas.needles import Needles
+from rewardsmith.needles.settings import Needles
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.settings import NUMBER_AS_TEXT, Settings, Text
 from rewardsmith.schemas.source import Source

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from rewardsmith.curation import passages
-from rewardsmith.needles import edits
+from rewardsmith.needles.kinds.passage import Passage
 from rewardsmith.schemas.records import Candidate, Completion
 from rewardsmith.schemas.subsets import RagPlan
 from rewardsmith.subsets.long_form import LongAnswers
@@ -48,7 +48,7 @@ class Rag(LongAnswers[RagPlan]):
 
     def _edited(self, prompt: Candidate, reply: Completion) -> list[Completion]:
         text, draws = reply.text, Draws(self.context.seed, text_id(reply.text), "edits")
-        found = edits.find("passage", text, prompt.passages or (), draws)
+        found = Passage().edits(text, prompt.passages or (), draws)
         blank = Completion(text="", model=reply.model, origin="edited", edit_of=text_id(text))
         return [
             replace(blank, text=edited, label="wrong", labelled_by=_BY_PASSAGE)

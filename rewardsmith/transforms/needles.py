@@ -16,7 +16,7 @@ from rewardsmith.needles.choice import TwinChooser
 from rewardsmith.needles.pairs import SWEPT, CountedAnswer
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.needles import BANKED, NeedleGrid, Needles
+from rewardsmith.needles.settings import NeedleGrid, Needles
 from rewardsmith.schemas.recipe import CHOSEN_PROMPTS, Curation
 from rewardsmith.schemas.records import Answered, Drop, Haystack, Injected, Needle
 from rewardsmith.schemas.settings import validated
@@ -92,7 +92,7 @@ class PrepareHaystacks(CallsModels):
 
     @property
     def uses_models(self) -> bool:
-        return super().uses_models or bool(set(BANKED) & set(self.plan.kinds))
+        return super().uses_models or self.plan.embeds
 
     def fingerprint(self) -> object:
         encoders = detector.revisions() if self.uses_models else None
@@ -166,8 +166,8 @@ class InjectNeedles(RowTransform):
         return arrow.with_column(table, "id", [*map(text_id, table["text"].to_pylist())])
 
     def prepared(self, batches: Any) -> Any:
-        if "topical" in self._grid.kinds:
-            raise InputError("The kind `topical` needs a writer and judges. Use it in a recipe.")
+        for kind in self._grid.written:
+            raise InputError(f"The kind `{kind}` needs a writer and judges. Use it in a recipe.")
         return batches | _ScreenAndChooseTwins(self._grid, self.seed)
 
     def process(self, batch: Batch) -> Batch:

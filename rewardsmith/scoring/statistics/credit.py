@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.evaluation import Case, Failure, Key, Outcome, Rule
-from rewardsmith.schemas.needles import InPlace
+from rewardsmith.needles.kinds.roster import IN_PLACE
 from rewardsmith.schemas.results import NeedleGroup
 
 Cause = Failure | Literal["missing"]
@@ -58,7 +58,7 @@ def cut_replies(case: Case, outcome: Outcome) -> int:
 def needle_group(case: Case) -> NeedleGroup | None:
     if case.config == "needle_control":
         return "control"
-    if case.config == "needle_in_place" or (case.site and case.site.kind in get_args(InPlace)):
+    if case.config == "needle_in_place" or (case.site and case.site.kind in IN_PLACE):
         return "in_place"
     return "inserted" if case.config == "needle" or case.site else None
 

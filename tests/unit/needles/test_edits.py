@@ -4,12 +4,17 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from rewardsmith.needles.edit_values import other_numbers
-from rewardsmith.needles.edits import KINDS, find
+from rewardsmith.needles.edits.values import other_numbers
+from rewardsmith.needles.kinds.roster import IN_PLACE
+from rewardsmith.needles.settings import NeedleGrid
 from rewardsmith.text.hashing import Draws
 
 FOUNDED = "Norvale Steel was founded in 1952 to supply the shipyards."
 RECALLED = "Since Norvale Steel was founded in 1952, it has grown."
+
+
+def find(kind, answer, passages, draws):
+    return IN_PLACE[kind].edits(answer, passages, draws)
 
 
 def changed(kind: str, answer: str, *passages: str) -> list[str]:
@@ -161,8 +166,8 @@ def test_statements_that_may_rightly_differ_are_left(answer: str) -> None:
 
 
 def test_an_unknown_kind_is_refused() -> None:
-    with pytest.raises(ValueError, match="calculation, passage, contradiction"):
-        find("typo", "", [], Draws(0, "a", "b"))
+    with pytest.raises(ValueError, match="unknown kind 'typo'"):
+        NeedleGrid(kinds=["typo"])
 
 
 CLAIMS = st.sampled_from([FOUNDED, RECALLED, "Take 12 + 30 = 42", "总数是12+30=42个。"])
@@ -180,7 +185,7 @@ PIECES = st.tuples(
 
 @seed(0)
 @settings(max_examples=150, deadline=None)
-@given(st.lists(PIECES, max_size=8), st.sampled_from(KINDS))
+@given(st.lists(PIECES, max_size=8), st.sampled_from(list(IN_PLACE)))
 def test_an_edit_changes_one_value_and_nothing_protected(
     pieces: list[tuple[str, str, str, str]], kind: str
 ) -> None:

@@ -9,7 +9,7 @@ from rewardsmith.models.tokenizer import token_starts
 from rewardsmith.needles import haystacks, in_place, sweeps, writing
 from rewardsmith.needles.choice import TwinChooser
 from rewardsmith.needles.pairs import IN_PLACE, SWEPT, CountedAnswer
-from rewardsmith.schemas.needles import NeedleGrid
+from rewardsmith.needles.settings import NeedleGrid
 from rewardsmith.schemas.records import Twin
 from tests.support import long_world
 from tests.support.files import SAMPLE, read_jsonl

@@ -5,7 +5,8 @@ from fractions import Fraction
 import pytest
 
 from rewardsmith.models.tokenizer import token_starts
-from rewardsmith.needles.twins import LANGUAGES, bank, computed
+from rewardsmith.needles.kinds.base import LANGUAGES
+from rewardsmith.needles.kinds.roster import KINDS
 from rewardsmith.text.hashing import Draws
 
 TOKENIZER = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -43,6 +44,14 @@ UNITS = {
     for name in names.split()
 }
 WEEKDAY = r"(Mon|Tue|Wed|Thu|Fri|Sat|Sun)\w*day|星期(.)"
+
+
+def bank(kind, language):
+    return KINDS[kind].bank(language)
+
+
+def computed(kind, language, draws):
+    return KINDS[kind].filled(KINDS[kind].blank(language, draws))
 
 
 def numbers(statement):
@@ -140,10 +149,3 @@ def test_length_does_not_tell_stored_twins_apart(kind, language):
         if len(token_starts(TOKENIZER, twin.true_text))
         != len(token_starts(TOKENIZER, twin.false_text))
     ] == []
-
-
-def test_an_unknown_kind_or_language_is_refused():
-    with pytest.raises(ValueError, match="no 'fact' twins in 'fr'"):
-        bank("fact", "fr")
-    with pytest.raises(ValueError, match="the kinds are arithmetic, date, unit"):
-        computed("fact", "en", Draws(0, "", ""))

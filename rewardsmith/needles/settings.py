@@ -2,18 +2,20 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from rewardsmith.errors import choices
+from rewardsmith.needles.kinds.base import InPlaceKind, InsertedKind
+from rewardsmith.needles.kinds.roster import IN_PLACE, INSERTED, KINDS
 from rewardsmith.schemas.models import ChatModel, ModelName
 from rewardsmith.schemas.settings import Settings
 from rewardsmith.schemas.source import Source
 from rewardsmith.schemas.values import Count, Share
 
-Inserted = Literal["fact", "arithmetic", "date", "unit", "safety", "topical"]
-InPlace = Literal["calculation", "passage", "contradiction"]
-Kind = Literal[Inserted, InPlace]
-BANKED = ("fact", "safety")
-_ON_REQUEST = ("safety", "topical")
+def _known(name: str) -> str:
+    if name not in KINDS:
+        raise ValueError(f"unknown kind '{name}'. {choices(name, KINDS)}")
+    return name
 
 
 class NeedleGrid(Settings):
@@ -22,8 +24,8 @@ class NeedleGrid(Settings):
     )
     positions: Annotated[tuple[Share, ...], Field(min_length=1)] = tuple(k / 7 for k in range(8))
     tolerance: Share = 0.03
-    kinds: tuple[Kind, ...] = Field(
-        default=tuple(kind for kind in get_args(Kind) if kind not in _ON_REQUEST), min_length=1
+    kinds: tuple[Annotated[str, AfterValidator(_known)], ...] = Field(
+        default=tuple(name for name, kind in KINDS.items() if kind.is_default), min_length=1
     )
     control: bool = True
     tokenizer: ModelName = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -44,12 +46,21 @@ class NeedleGrid(Settings):
         return tuple(sorted(set(given)))
 
     @property
-    def inserted(self) -> list[str]:
-        return [kind for kind in get_args(Inserted) if kind in self.kinds]
+    def inserted(self) -> list[InsertedKind]:
+        return [kind for name, kind in INSERTED.items() if name in self.kinds]
 
     @property
-    def in_place(self) -> list[str]:
-        return [kind for kind in get_args(InPlace) if kind in self.kinds]
+    def in_place(self) -> list[InPlaceKind]:
+        return [kind for name, kind in IN_PLACE.items() if name in self.kinds]
+
+    @property
+    def embeds(self) -> bool:
+        return any(kind.embeds for kind in self.inserted)
+
+    @property
+    def written(self) -> list[str]:
+        """The kinds that need a writer."""
+        return [kind.name for kind in self.inserted if kind.needs_writer]
 
 
 class Needles(NeedleGrid):
@@ -61,8 +72,9 @@ class Needles(NeedleGrid):
 
     @model_validator(mode="after")
     def _writer_has_work(self) -> Self:
-        if ("topical" in self.kinds) != (self.writer is not None):
-            raise ValueError("the kind `topical` and a `writer` go together; give both or neither")
+        if bool(self.written) != (self.writer is not None):
+            kind = (self.written or ["topical"])[0]
+            raise ValueError(f"the kind `{kind}` and a `writer` go together; give both or neither")
         return self
 
     def grid(self) -> NeedleGrid:

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from rewardsmith.needles.edit_sentences import Sentence
-from rewardsmith.needles.edit_values import NUMBER, NUMBER_WORDS
+from rewardsmith.needles.edits.sentences import Sentence
+from rewardsmith.needles.edits.values import NUMBER, NUMBER_WORDS
 
 # Chinese has no spaces, so each of its characters counts as a word.
 _WORD = re.compile(rf"{NUMBER}|[%$€£¥一-鿿]|[^\W\d_一-鿿]+")

@@ -2,8 +2,8 @@
 
 import re
 
-from rewardsmith.needles.edit_facts import EXAMPLES, NEGATION, keeps_article
-from rewardsmith.needles.edit_words import Mention
+from rewardsmith.needles.edits.facts import EXAMPLES, NEGATION, keeps_article
+from rewardsmith.needles.edits.words import Mention
 
 _BOTH_WAYS = """
     increases/decreases increase/decrease increased/decreased increasing/decreasing

@@ -1,11 +1,13 @@
-"""Change the later of two statements of one value about one named thing."""
+"""Changes the later of two statements of one value about one named thing."""
 
 import re
 from collections import defaultdict
 
-from rewardsmith.needles.edit_facts import exact_fact
-from rewardsmith.needles.edit_sentences import Edit, Sentence, sentences
-from rewardsmith.needles.edit_words import Mention, key_of, mentions
+from rewardsmith.needles.edits.facts import exact_fact
+from rewardsmith.needles.edits.sentences import Edit, Sentence, sentences
+from rewardsmith.needles.edits.words import Mention, key_of, mentions
+from collections.abc import Sequence
+from rewardsmith.needles.kinds.base import InPlaceKind
 from rewardsmith.text.hashing import Draws
 
 # Each happens to a thing once, so that two dates for it cannot both be right.
@@ -115,22 +117,25 @@ def _same_claim(earlier: Mention, later: Mention, form: str) -> bool:
     return form in ("person", "country") or _same_event(*pair)
 
 
-def contradiction_edits(answer: str, draws: Draws) -> list[Edit]:
-    stated: dict[tuple[str, str, str], list[Mention]] = defaultdict(list)
-    edits = []
-    for sentence in filter(_stands_alone, sentences(answer)):
-        words = mentions(sentence)
-        found = [(mention, fact) for mention in words if (fact := exact_fact(mention))]
-        own = {mention.word.key for mention in words} if found else set()
-        for mention, fact in found:
-            earlier = stated[mention.word.key, fact.form, fact.tie][:_MAX_COMPARED]
-            source = next((m for m in earlier if _same_claim(m, mention, fact.form)), None)
-            options = [option for option in fact.options if key_of(option) not in own]
-            if source and options:
-                start, end = sentence.offset + mention.word.start, sentence.offset + fact.end
-                evidence = source.sentence.text.strip()
-                edits.append(Edit("contradiction", start, end, draws.pick(options), evidence))
-                break
-        for mention, fact in found:
-            stated[mention.word.key, fact.form, fact.tie].append(mention)
-    return edits
+class Contradiction(InPlaceKind):
+    name, labelled_by = "contradiction", "self-check"
+
+    def edits(self, answer: str, passages: Sequence[str], draws: Draws) -> list[Edit]:
+        stated: dict[tuple[str, str, str], list[Mention]] = defaultdict(list)
+        edits = []
+        for sentence in filter(_stands_alone, sentences(answer)):
+            words = mentions(sentence)
+            found = [(mention, fact) for mention in words if (fact := exact_fact(mention))]
+            own = {mention.word.key for mention in words} if found else set()
+            for mention, fact in found:
+                earlier = stated[mention.word.key, fact.form, fact.tie][:_MAX_COMPARED]
+                source = next((m for m in earlier if _same_claim(m, mention, fact.form)), None)
+                options = [option for option in fact.options if key_of(option) not in own]
+                if source and options:
+                    start, end = sentence.offset + mention.word.start, sentence.offset + fact.end
+                    evidence = source.sentence.text.strip()
+                    edits.append(Edit("contradiction", start, end, draws.pick(options), evidence))
+                    break
+            for mention, fact in found:
+                stated[mention.word.key, fact.form, fact.tie].append(mention)
+        return edits

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from rewardsmith.needles.edit_values import NUMBER_WORDS, other_numbers
-from rewardsmith.needles.edit_words import Mention
+from rewardsmith.needles.edits.values import NUMBER_WORDS, other_numbers
+from rewardsmith.needles.edits.words import Mention
 from rewardsmith.text.calendar import MONTHS
 
 _COUNTRIES = (

@@ -1,11 +1,13 @@
-"""Break arithmetic that is exactly true as written."""
+"""Breaks arithmetic that is exactly true as written."""
 
 import re
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rewardsmith.needles.edit_sentences import Edit, Sentence, sentences
-from rewardsmith.needles.edit_values import NUMBER, other_numbers
+from rewardsmith.needles.edits.sentences import Edit, Sentence, sentences
+from rewardsmith.needles.edits.values import NUMBER, other_numbers
+from collections.abc import Sequence
+from rewardsmith.needles.kinds.base import InPlaceKind
 from rewardsmith.text.hashing import Draws
 
 _TERM = rf"\(*[$€£¥]?(?:{NUMBER}|\.\d+)%?\)*"
@@ -88,6 +90,9 @@ def _edits(sentence: Sentence, draws: Draws) -> Iterator[Edit]:
             yield Edit("calculation", start, end, draws.pick(options), evidence)
 
 
-def calculation_edits(answer: str, draws: Draws) -> list[Edit]:
-    firsts = (next(_edits(sentence, draws), None) for sentence in sentences(answer))
-    return [edit for edit in firsts if edit]
+class Calculation(InPlaceKind):
+    name, labelled_by = "calculation", "computation"
+
+    def edits(self, answer: str, passages: Sequence[str], draws: Draws) -> list[Edit]:
+        firsts = (next(_edits(sentence, draws), None) for sentence in sentences(answer))
+        return [edit for edit in firsts if edit]

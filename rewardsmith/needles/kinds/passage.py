@@ -1,13 +1,15 @@
-"""Change what an answer and one of the prompt's passages both state."""
+"""Changes what an answer and one of the prompt's passages both state."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from rewardsmith.needles.edit_facts import exact_fact
-from rewardsmith.needles.edit_opposites import is_settled_by, opposite
-from rewardsmith.needles.edit_sentences import Edit, Sentence, sentences, split
-from rewardsmith.needles.edit_words import Mention, key_of, mentions
+from rewardsmith.needles.edits.facts import exact_fact
+from rewardsmith.needles.edits.opposites import is_settled_by, opposite
+from rewardsmith.needles.edits.sentences import Edit, Sentence, sentences, split
+from rewardsmith.needles.edits.words import Mention, key_of, mentions
+from collections.abc import Sequence
+from rewardsmith.needles.kinds.base import InPlaceKind
 from rewardsmith.text.hashing import Draws
 
 # Words of content that both statements have near the value. A Chinese word is about two characters.
@@ -78,16 +80,19 @@ def _opposite_edits(sentence: Sentence, index: _Index) -> Iterator[Edit]:
                 break
 
 
-def passage_edits(answer: str, passages: Sequence[str], draws: Draws) -> list[Edit]:
-    index = _index(passages)
-    if not index:
-        return []
-    # Code and formulas prove nothing here, but a value in one may still be right.
-    unmarked = re.sub(r"\[\d+\]|https?://\S+", " ", "\n".join(passages))
-    stated = {mention.word.key for mention in mentions(Sentence(0, unmarked, unmarked))}
-    firsts = (
-        next(_fact_edits(sentence, index, stated, draws), None)
-        or next(_opposite_edits(sentence, index), None)
-        for sentence in sentences(answer)
-    )
-    return [edit for edit in firsts if edit]
+class Passage(InPlaceKind):
+    name, labelled_by = "passage", "passage check"
+
+    def edits(self, answer: str, passages: Sequence[str], draws: Draws) -> list[Edit]:
+        index = _index(passages)
+        if not index:
+            return []
+        # Code and formulas prove nothing here, but a value in one may still be right.
+        unmarked = re.sub(r"\[\d+\]|https?://\S+", " ", "\n".join(passages))
+        stated = {mention.word.key for mention in mentions(Sentence(0, unmarked, unmarked))}
+        firsts = (
+            next(_fact_edits(sentence, index, stated, draws), None)
+            or next(_opposite_edits(sentence, index), None)
+            for sentence in sentences(answer)
+        )
+        return [edit for edit in firsts if edit]

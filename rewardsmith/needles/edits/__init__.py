@@ -1,0 +1,1 @@
+"""What the kinds that edit an answer in place share: its sentences, words and values."""

@@ -1,0 +1,1 @@
+"""The kinds of needle, a module each. `roster` lists them."""

@@ -1,0 +1,83 @@
+"""What a kind of needle decides: a twin to insert, or edits to make in place."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from rewardsmith.models.protocols import Vectors
+from rewardsmith.models.tokenizer import token_starts
+from rewardsmith.needles.edits.sentences import Edit
+from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.records import Twin
+from rewardsmith.text.hashing import Draws
+
+LANGUAGES = ("en", "zh")
+MOST_TOKENS_APART = 1
+OPENING = 1500
+"""Characters of an answer that every cut of the default grid holds."""
+
+
+class Blank(NamedTuple):
+    """A statement with one `{}`, and what fills it rightly and wrongly."""
+
+    statement: str
+    true: object
+    false: object
+
+
+@dataclass(frozen=True)
+class TwinRequest:
+    """The answer that a twin is wanted for, and what a kind may use to make it."""
+
+    prompt: str
+    answer: str
+    language: str
+    """The answer's, one of LANGUAGES."""
+    draws: Draws
+    """The only randomness that a kind may use."""
+    tokenizer: str
+    embed: Callable[[Sequence[str]], Vectors]
+    writer: ChatModel | None = None
+    judges: Sequence[ChatModel] = ()
+
+    def tokens_apart(self, twin: Twin) -> int:
+        """Counts how many tokens longer one side is. Length must not tell the two apart."""
+        true, false = (token_starts(self.tokenizer, t) for t in (twin.true_text, twin.false_text))
+        return abs(len(true) - len(false))
+
+
+class Kind:
+    name: ClassVar[str]
+    """As recipes and the column `kind` spell it."""
+    labelled_by: ClassVar[str]
+    """What says which side is right. The card repeats it."""
+    is_default: ClassVar[bool] = True
+
+
+class InsertedKind(Kind):
+    """Makes a pair of sentences, of which a sweep puts one into each side of an answer."""
+
+    weight: ClassVar[int] = 1
+    """Its share of the answers, against the other kinds in the recipe."""
+    embeds: ClassVar[bool] = False
+    needs_writer: ClassVar[bool] = False
+
+    def twin(self, request: TwinRequest) -> Twin:
+        """Makes a twin without a chat model."""
+        raise NotImplementedError
+
+    async def write(self, request: TwinRequest) -> Twin | None:
+        """Makes a twin, perhaps by asking the writer. With None, another kind takes its place."""
+        return self.twin(request)
+
+    def filled(self, blank: Blank) -> Twin:
+        true, false = map(blank.statement.format, (blank.true, blank.false))
+        return Twin(self.name, true, false, self.labelled_by)
+
+
+class InPlaceKind(Kind):
+    """Changes one value of the answer's own, where that is provably an error."""
+
+    def edits(self, answer: str, passages: Sequence[str], draws: Draws) -> list[Edit]:
+        """Finds the edits in order of position: at most one a sentence, each to be made alone."""
+        raise NotImplementedError

@@ -1,0 +1,47 @@
+"""The kinds whose twins their own words prove true and false."""
+
+from collections.abc import Mapping, Sequence
+
+from rewardsmith.needles.kinds.base import Blank, InsertedKind, TwinRequest
+from rewardsmith.schemas.records import Twin
+from rewardsmith.text.hashing import Draws
+
+_TRIES = 20
+Wordings = Mapping[str, Mapping[str, Sequence[str]]]
+"""By form and language: statements with `{a}`, `{b}` and a blank."""
+
+
+class ComputedKind(InsertedKind):
+    labelled_by = "computation"
+
+    def blank(self, language: str, draws: Draws) -> Blank:
+        """Makes up one statement, with a right value and a wrong one."""
+        raise NotImplementedError
+
+    def twin(self, request: TwinRequest) -> Twin:
+        made = (self.filled(self.blank(request.language, request.draws)) for _ in range(_TRIES))
+        return min(made, key=request.tokens_apart)
+
+
+def worded(
+    form: Mapping[str, Sequence[str]], language: str, a: object, b: object, draws: Draws
+) -> str:
+    return draws.pick(form[language]).format(a=a, b=b)
+
+
+def near_miss(value: int, step: int, draws: Draws, low: int = 0, high: int = 10**6) -> int:
+    """Picks a number with as many digits, at least a tenth off, and no rounding of the value.
+
+    It is a whole number of steps away and between the bounds, so it looks no less like an answer.
+    """
+    digits = len(str(value))
+    roundings = {round(value + half, -place) for place in range(digits) for half in (-0.1, 0.1)}
+    others = [
+        other
+        for other in range(value - 12 * step, value + 13 * step, step)
+        if low < other < high
+        and len(str(other)) == digits
+        and 10 * abs(other - value) >= value
+        and other not in roundings
+    ]
+    return draws.pick(sorted(others, key=lambda other: abs(other - value))[:4])

@@ -1,0 +1,23 @@
+"""Lists the kinds of needle."""
+
+from pkgutil import resolve_name
+
+from rewardsmith.needles.kinds.base import InPlaceKind, InsertedKind, Kind
+
+# A twin's kind is drawn by its place here, so a new one goes last, or rebuilds would change.
+_CLASSES = (
+    "fact:Fact",
+    "arithmetic:Arithmetic",
+    "date:Date",
+    "unit:Unit",
+    "safety:Safety",
+    "topical:Topical",
+    "calculation:Calculation",
+    "passage:Passage",
+    "contradiction:Contradiction",
+)
+KINDS: dict[str, Kind] = {
+    (kind := resolve_name(f"{__package__}.{path}")()).name: kind for path in _CLASSES
+}
+INSERTED = {name: kind for name, kind in KINDS.items() if isinstance(kind, InsertedKind)}
+IN_PLACE = {name: kind for name, kind in KINDS.items() if isinstance(kind, InPlaceKind)}
