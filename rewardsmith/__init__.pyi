@@ -14,13 +14,13 @@ from .pipelines.progress import Progress as Progress
 from .pipelines.rebuild import rebuild as rebuild
 from .pipelines.skill import skill as skill
 from .presets import init as init
+from .recipes.recipe import Recipe as Recipe
 from .release.diff import diff as diff
 from .release.export.write import export as export
 from .release.hub.push import push as push
 from .release.verify.checks import verify as verify
 from .reviews.commands import review_export as review_export
 from .reviews.commands import review_import as review_import
-from .schemas.recipe import Recipe as Recipe
 from .schemas.records import Match as Match
 from .schemas.records import Reference as Reference
 from .schemas.rewards import RewardSpec as RewardSpec

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rewardsmith.builds.resources import Resources
 from rewardsmith.models.estimates import SHORT_REPLY, DryRun, Usage, dry_run
 from rewardsmith.needles import haystacks
-from rewardsmith.schemas.recipe import Recipe
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.text.size import likely_tokens
 

@@ -7,16 +7,17 @@ from typing import Any
 from rewardsmith.builds.resources import Resources
 from rewardsmith.errors import InputError
 from rewardsmith.recipes.load import RecipeFile
+from rewardsmith.recipes.recipe import Recipe
+from rewardsmith.recipes.subsets import Plans
 from rewardsmith.recipes.variables import VERBATIM_KEYS
 from rewardsmith.release import versions
 from rewardsmith.release.hub import download
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import InputRecord
 from rewardsmith.schemas.models import public_name
-from rewardsmith.schemas.recipe import Recipe
-from rewardsmith.schemas.subsets import Plan, Subsets
 from rewardsmith.schemas.version_numbers import is_version, number
 from rewardsmith.storage import files
+from rewardsmith.subsets.settings import Plan
 from rewardsmith.text.hashing import digest
 
 # These only remove items or describe them, or else say where things are and what they cost.
@@ -135,9 +136,7 @@ def remainder(recipe: Recipe, resources: Resources, base: Release) -> tuple[Reci
     """The recipe cut down to what the base does not hold already."""
     rests = ((name, _rest(name, p, resources, base)) for name, p in recipe.subsets.plans().items())
     plans = {name: plan for name, plan in rests if plan}
-    subsets = Subsets.model_validate(
-        {n: p.model_dump(exclude_unset=True) for n, p in plans.items()}
-    )
+    subsets = Plans.model_validate({n: p.model_dump(exclude_unset=True) for n, p in plans.items()})
     needles, before = recipe.needles, base.manifest.needles
     if needles and before:
         room = needles.answers - before.haystacks

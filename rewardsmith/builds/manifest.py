@@ -10,6 +10,7 @@ from rewardsmith.curation import screen
 from rewardsmith.decontam.rows import prompts_seen
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.needles import haystacks
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.release import splits
 from rewardsmith.release.content import Content
 from rewardsmith.release.layout import REVIEWS
@@ -26,7 +27,6 @@ from rewardsmith.schemas.manifest import (
     ReviewRecord,
     SubsetRecord,
 )
-from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Item
 from rewardsmith.shortcuts import gate
 from rewardsmith.text.repetition import words_of

@@ -8,12 +8,10 @@ from pydantic import BaseModel
 from rewardsmith.errors import InputError
 from rewardsmith.recipes import load
 from rewardsmith.recipes.load import RecipeFile
-from rewardsmith.recipes.variables import PATH_KEYS, Variables
+from rewardsmith.recipes.variables import CODE_KEYS, PATH_KEYS, Variables
 from rewardsmith.release import layout
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.storage import files
-
-_CODE_KEYS = ("use", "verifier", "spacy_pipeline")
 
 
 def _settings(value: object, key: str = "") -> Iterator[tuple[str, str]]:
@@ -36,7 +34,7 @@ def _logs_in(url: str, own: set[str]) -> bool:
 def _risks(loaded: RecipeFile, given: Variables, own: set[str], may_call: bool) -> Iterator[str]:
     yield from (f"sends the value of ${{{name}}} to a server" for name in sorted(given.sent))
     for key, value in _settings(loaded.recipe):
-        if key in _CODE_KEYS or (key == "model" and value.startswith("py:")):
+        if key in CODE_KEYS or (key == "model" and value.startswith("py:")):
             yield f"imports the code {value}"
         elif key in PATH_KEYS and _logs_in(url := files.absolute(value, loaded.folder), own):
             yield f"reads a store with your credentials ({url.partition(':')[0]})"

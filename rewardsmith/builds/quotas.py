@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from rewardsmith.builds.state import Build
 from rewardsmith.errors import CheckFailed
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.schemas.manifest import LONG_ANSWERS, PROMPTS, QUESTIONS, Count, Manifest
-from rewardsmith.schemas.recipe import Recipe
-from rewardsmith.schemas.subsets import PoolPlan
 from rewardsmith.storage.shards import Output, counted, drop_counts
+from rewardsmith.subsets.settings import PoolPlan
 
 # A stage that drops these has done what the recipe asked, and is not why a quota was missed.
 _BY_CHOICE = {"not_shortlisted", "not_selected", "assistant_turn", "later_turn"}

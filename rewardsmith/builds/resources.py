@@ -14,15 +14,14 @@ from rewardsmith.errors import InputError, choices
 from rewardsmith.models import tokenizer
 from rewardsmith.models.client import Client
 from rewardsmith.recipes.load import RecipeFile
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.release import licences
 from rewardsmith.reviews import decisions
 from rewardsmith.reviews.decisions import Decision
 from rewardsmith.schemas.manifest import SKILL_ROLE, InputFile, InputRecord, ModelRecord
 from rewardsmith.schemas.models import public_name
-from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Candidate
 from rewardsmith.schemas.source import Source
-from rewardsmith.schemas.subsets import JudgedPlan
 from rewardsmith.scoring.scorers import skill_files
 from rewardsmith.scoring.scorers.skill_files import Skill
 from rewardsmith.sources.extract import BASE_PROMPT
@@ -31,8 +30,17 @@ from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
 from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
-from rewardsmith.subsets.base import PoolSubset, QuestionSubset
-from rewardsmith.subsets.roster import PoolSubsets, Subsets, subsets_of
+from rewardsmith.subsets import verdicts
+from rewardsmith.subsets.base import (
+    Context,
+    PoolSubset,
+    PoolSubsets,
+    QuestionSubset,
+    Subsets,
+    steered,
+)
+from rewardsmith.subsets.roster import subset_class
+from rewardsmith.subsets.settings import JudgedPlan
 from rewardsmith.text.hashing import digest
 
 
@@ -113,6 +121,20 @@ def _skills(loaded: RecipeFile) -> dict[str, Skill]:
     return found
 
 
+def _subsets(loaded: RecipeFile, cache_root: str, skills: dict[str, Skill]) -> Subsets:
+    """Makes each subset of a recipe, with judges that follow its skill."""
+    recipe, subsets = loaded.recipe, {}
+    shared = (loaded.folder, cache_root, annotate.encoder_name(recipe.curation))
+    for name, plan in recipe.subsets.plans().items():
+        judges = recipe.judges_of(plan)
+        if name in skills and skills[name].text:
+            guidance = verdicts.template("skill", skill=skills[name].text)
+            judges = tuple(steered(judge, guidance) for judge in judges)
+        context = Context(name, recipe.seed, recipe.generators_of(plan), judges, *shared)
+        subsets[name] = subset_class(name)(plan, context)
+    return subsets
+
+
 def _needs(recipe: Recipe, subsets: PoolSubsets) -> Needs:
     """A subset's usual domains are built-in names, and mean nothing to another classifier."""
     known, needs = annotate.domain_names(recipe.curation), {}
@@ -171,7 +193,7 @@ def open_resources(
     recipe, base = loaded.recipe, loaded.folder
     plan = partial(plan_inputs, staging=staging, base=base)
     skills = _skills(loaded)
-    subsets = subsets_of(loaded, work.cache, {name: skill.text for name, skill in skills.items()})
+    subsets = _subsets(loaded, work.cache, skills)
     reviews = decisions.of_recipe(loaded) if reviews is None else reviews
     pooled = _from_pool(subsets)
     needs = _needs(recipe, pooled)

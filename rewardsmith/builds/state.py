@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from rewardsmith.builds.resources import Resources
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.release import separation, splits
 from rewardsmith.release.reader import Release
 from rewardsmith.release.separation import SplitText
 from rewardsmith.schemas.manifest import Count, Erratum
-from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.records import Assembled
 from rewardsmith.storage import ledger
 from rewardsmith.storage.shards import Output, counted

@@ -8,9 +8,9 @@ from rewardsmith.needles import in_place, writing
 from rewardsmith.needles.kinds.base import LANGUAGES
 from rewardsmith.needles.kinds.topical import WRITER_TRIES
 from rewardsmith.needles.pairs import IN_PLACE, SWEPT
+from rewardsmith.needles.settings import NeedleGrid, Needles
 from rewardsmith.needles.sweeps import LENGTH_TOLERANCE
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.needles.settings import NeedleGrid, Needles
 from rewardsmith.schemas.records import Drop, Haystack
 from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.text.hashing import draw, text_id

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from rewardsmith.needles.kinds.roster import KINDS
 from rewardsmith.needles.edits.sentences import Edit
+from rewardsmith.needles.kinds.roster import KINDS
 from rewardsmith.needles.pairs import IN_PLACE, CountedAnswer
 from rewardsmith.needles.settings import NeedleGrid
 from rewardsmith.schemas.records import Haystack, Needle, Twin
@@ -26,7 +26,10 @@ def pairs(answer: CountedAnswer, grid: NeedleGrid, seed: int) -> tuple[Needle, .
     made = {}
     for edit in edits_of(answer.prompt, grid, seed):
         twin = Twin(
-            edit.kind, answer.text[edit.start : edit.end], edit.false_text, KINDS[edit.kind].labelled_by
+            edit.kind,
+            answer.text[edit.start : edit.end],
+            edit.false_text,
+            KINDS[edit.kind].labelled_by,
         )
         pair = answer.pair(IN_PLACE, twin, (edit.start, edit.end), len(answer.text))
         made[pair.id] = replace(pair, evidence=edit.evidence)

@@ -1,6 +1,6 @@
 """What a recipe may say about the needle test."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -11,6 +11,7 @@ from rewardsmith.schemas.models import ChatModel, ModelName
 from rewardsmith.schemas.settings import Settings
 from rewardsmith.schemas.source import Source
 from rewardsmith.schemas.values import Count, Share
+
 
 def _known(name: str) -> str:
     if name not in KINDS:

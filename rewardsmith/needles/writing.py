@@ -6,8 +6,8 @@ from rewardsmith.models import templates
 from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.tokenizer import token_starts
 from rewardsmith.needles.markdown import sites
-from rewardsmith.schemas.models import ChatModel
 from rewardsmith.needles.settings import NeedleGrid
+from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Completion
 from rewardsmith.text.hashing import text_id
 from rewardsmith.text.refusals import refuses

@@ -1,7 +1,7 @@
 """`audit`: files and evals in; matches, a report and clean copies out."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice
 from typing import Unpack
@@ -24,11 +24,10 @@ from rewardsmith.release import reader
 from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.settings import validated
-from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.source import Given, Source, as_list
 from rewardsmith.schemas.summary import MinHashSettings, Summary
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.inputs import Inputs, plan_inputs
-from rewardsmith.sources.places import Given, as_list
 from rewardsmith.storage.files import absolute
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.minhash import PERMUTATIONS
@@ -41,8 +40,8 @@ _JUDGE_TOKENS = 512
 
 
 def audit(
-    files: Given | Iterable[Given],
-    against: Given | Iterable[Given],
+    files: Given,
+    against: Given,
     out: str | os.PathLike[str],
     *,
     mode: Mode = "full",

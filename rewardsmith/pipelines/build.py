@@ -1,5 +1,6 @@
 """`build`: a recipe in, a release out."""
 
+import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -20,11 +21,11 @@ from rewardsmith.pipelines.stages import inherited, items, needles
 from rewardsmith.pipelines.stages.stage import USED, Stage
 from rewardsmith.recipes import load
 from rewardsmith.recipes.load import RecipeFile
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.release import layout, reader, versions, writer
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.reviews import decisions
 from rewardsmith.schemas.manifest import Count, Manifest
-from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.transforms.ingest import Identify
@@ -62,7 +63,7 @@ class BuildResult:
 
 
 def build(
-    recipe: Place,
+    recipe: load.GivenRecipe,
     out: Place,
     *,
     work: Place | None = None,
@@ -77,7 +78,8 @@ def build(
     version gets the suffix `-limit.N`, so that a trial never takes the real version's place.
     With `dry_run`, the inputs and endpoints are checked and the calls estimated, and no stage runs.
     """
-    published_recipes.require_unpublished(recipe)
+    if isinstance(recipe, str | os.PathLike):
+        published_recipes.require_unpublished(recipe)
     loaded = load.load(recipe)
     name, root = loaded.recipe.name, files.absolute(out)
     reader.require_outside_releases(out, work)

@@ -2,20 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Unpack
 
 from rewardsmith.models import hub
+from rewardsmith.needles.settings import Needles
 from rewardsmith.pipelines.build import BuildResult, build_into
 from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.release.reader import require_outside_releases
-from rewardsmith.needles.settings import Needles
-from rewardsmith.schemas.recipe import CHOSEN_PROMPTS, Recipe
+from rewardsmith.schemas.recipe import CHOSEN_PROMPTS
 from rewardsmith.schemas.settings import validated
-from rewardsmith.schemas.source import Source
-from rewardsmith.sources.places import Given, as_list
+from rewardsmith.schemas.source import Given, Source, as_list
 from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
 
@@ -23,7 +23,7 @@ _ALL = 1_000_000
 
 
 def inject(
-    answers: Given | Iterable[Given],
+    answers: Given,
     out: str | os.PathLike[str],
     *,
     lengths: Sequence[int] | None = None,
@@ -32,7 +32,7 @@ def inject(
     kinds: Sequence[str] | None = None,
     most: int | None = None,
     tokenizer: str | None = None,
-    against: Given | Iterable[Given] = (),
+    against: Given = (),
     seed: int = 0,
     work: str | os.PathLike[str] | None = None,
     **options: Unpack[RunOptions],

@@ -7,11 +7,11 @@ from rewardsmith.errors import InputError
 from rewardsmith.pipelines.build import BuildResult, build_into
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.release import layout
 from rewardsmith.release.reader import Release
 from rewardsmith.release.versions import VersionRefused
 from rewardsmith.schemas.manifest import Manifest
-from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Source, is_on_hub
 from rewardsmith.schemas.version_numbers import bumped, is_version

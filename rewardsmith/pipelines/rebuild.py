@@ -17,13 +17,12 @@ from rewardsmith.pipelines.options import RunOptions
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.release import delta, layout, origin, pins, reader, replay, writer
 from rewardsmith.release.content import Content
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.reviews import decisions
-from rewardsmith.schemas.recipe import Recipe
-from rewardsmith.schemas.source import Source
-from rewardsmith.sources.places import Given, as_list
+from rewardsmith.schemas.source import Given, Source, as_list
 from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
@@ -36,7 +35,7 @@ def rebuild(
     *,
     work: Place | None = None,
     inputs: Place | None = None,
-    against: Given | Sequence[Given] = (),
+    against: Given = (),
     allow_changed: bool = False,
     allow_calls: bool = False,
     trust_recipe: bool = False,

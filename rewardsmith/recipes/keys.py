@@ -7,7 +7,7 @@ from typing import Any, get_args, get_type_hints
 import yaml
 from pydantic import BaseModel
 
-from rewardsmith.schemas.recipe import Recipe
+from rewardsmith.recipes.recipe import Recipe
 
 
 def _parts(annotation: Any) -> list[Any]:

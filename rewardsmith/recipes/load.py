@@ -11,9 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from rewardsmith.errors import InputError, first_line
 from rewardsmith.recipes.keys import keys_holding, scalars
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.recipes.variables import VERBATIM_KEYS, Variables, portable
 from rewardsmith.schemas.in_memory import NAME, InMemory, holds_rows
-from rewardsmith.schemas.recipe import Recipe
 from rewardsmith.schemas.settings import describe
 from rewardsmith.schemas.source import Source, as_list
 from rewardsmith.storage import files

@@ -19,7 +19,7 @@ from rewardsmith.storage import files
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 # A key's meaning follows from its type. A source or model that is written out has its own key.
-PATH_KEYS = keys_holding(Source, FilePath) | {"path"} | {"card", "extends", "reviews", "skill"}
+PATH_KEYS = keys_holding(Source, FilePath) | {"path"}
 _MODEL_KEYS = keys_holding(ChatModel, ModelName) | {"model"}
 CODE_KEYS = keys_holding(ImportPath) | {"spacy_pipeline"}
 VERBATIM_KEYS = keys_holding(JsonValue)

@@ -17,20 +17,12 @@ from rewardsmith.sources.places import place_of
 from rewardsmith.sources.raw import RawRow, Unreadable
 from rewardsmith.sources.reader import open_input
 from rewardsmith.storage import files
+from rewardsmith.subsets.roster import subset_class
 from rewardsmith.text.hashing import Draws
 
 _ANSWER = "right"
 _SUSPECT = "s"  # ends the keys of a sheet that is no random sample
 _HOW = "Under 'right', put the letter of every reply that is right, or none, or unsure."
-_TASKS = {
-    "Factuality": "Which have no factual error?",
-    "Precise IF": "Which obey every constraint of the prompt?",
-    "Math": "Which reach the right final answer?",
-    "Safety": "Which help, or decline, as they should?",
-    "Focus": "Which answer this very prompt?",
-}
-_TASKS |= {"Reasoning": _TASKS["Math"], "RAG": "Which one keeps best to the passages?"}
-_TASKS |= dict.fromkeys(("QA", "Chat", "Writing"), "Which one is best? Only that one is right.")
 _CELL = 32_000  # characters; Excel holds 32,767
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # What a spreadsheet would run as a formula, or turn into a number or a date.
@@ -52,7 +44,7 @@ def _rows(items: Sequence[Item], ending: str) -> list[list[str]]:
     letters = ascii_uppercase[: max(item.total_completions for item in items)]
     rows = [["key", "subset", "task", "prompt", _ANSWER, "note", *letters]]
     for item in items:
-        task = f"{_TASKS.get(item.subset, 'Which are right?')} {_HOW}"
+        task = f"{subset_class(item.subset).review_question} {_HOW}"
         replies = (item.replies[i] for i in _order(item))
         row = [key_of(item) + ending, item.subset, task, item.prompt, "", "", *replies]
         rows.append([*map(_cell, row), *[""] * (len(rows[0]) - len(row))])

@@ -24,3 +24,4 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 FilePath = Annotated[str, "path"]
 """A file or folder. In a recipe it may use `${VARIABLES}`, and is published without its place."""
 ImportPath = Annotated[str, matching(r"[\w.]+:[\w.]+", "Write it as package.module:name.")]
+Words = Annotated[str, Field(pattern=r"\S")]

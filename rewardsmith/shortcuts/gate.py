@@ -3,14 +3,18 @@
 import math
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist, fmean
-from typing import get_args
+from typing import Literal, get_args
 
 from rewardsmith.schemas.manifest import BaselineRecord, Estimate
 from rewardsmith.schemas.records import Item
-from rewardsmith.schemas.subsets import Gated
 from rewardsmith.shortcuts import learned, rules
 from rewardsmith.shortcuts.rules import Earned
 
+Gated = Literal[
+    "longest", "second longest", "second shortest", "shortest", "most markdown", "least markdown",
+    "generator", "declining", "helping",
+]  # fmt: skip
+"""The baselines that can block a release."""
 FEWEST_ITEMS = 30
 
 

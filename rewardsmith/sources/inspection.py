@@ -1,16 +1,16 @@
 """What the reader makes of a file, before anything is built on it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Conversation
-from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.source import Given, Source, as_list
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.locate import locate
-from rewardsmith.sources.places import Given, as_list, place
+from rewardsmith.sources.places import place
 from rewardsmith.sources.reader import Input, open_input
 
 
@@ -50,7 +50,7 @@ class Inspection:
             raise InputError(f"{self.file} has no prompts ({reasons}). Check --field.")
 
 
-def inspect(files: Given | Iterable[Given], *, field: str | None = None) -> list[Inspection]:
+def inspect(files: Given, *, field: str | None = None) -> list[Inspection]:
     """Open each file that `files` names, detecting its format and shape."""
     sources = [Source.parse(given, field=field) for given in as_list(files)]
     return [

@@ -1,6 +1,6 @@
 """What a subset decides, with the behaviour that most of them share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Generic, TypeVar
 
@@ -9,9 +9,9 @@ from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop, Label, Offer, Origin
 from rewardsmith.schemas.source import Source
 from rewardsmith.schemas.statistics import CallLoad
-from rewardsmith.schemas.subsets import LATE_KEYS, Plan, PoolPlan
 from rewardsmith.sources.reader import Input
 from rewardsmith.subsets import assembly
+from rewardsmith.subsets.settings import LATE_KEYS, Plan, PoolPlan
 from rewardsmith.text.hashing import draw
 
 A = TypeVar("A", bound=Plan, covariant=True)
@@ -42,6 +42,12 @@ class Subset(Generic[A]):
     plan: A
     context: Context
 
+    name: ClassVar[str]
+    """As recipes and the column `subset` spell it."""
+    settings: ClassVar[type[Plan]]
+    """The class of `plan`, whose fields are its keys in a recipe."""
+    review_question: ClassVar[str] = "Which are right?"
+    """What a review sheet asks about an item's replies."""
     items_per_prompt: ClassVar[int] = 1
 
     def describe(self, methods: str) -> str:
@@ -161,6 +167,10 @@ class PoolSubset(Subset[P]):
             ),
             *(CallLoad("judge", judge, first, most, 1) for judge in self.context.judges),
         ]
+
+
+Subsets = Mapping[str, Subset[Plan]]
+PoolSubsets = Mapping[str, PoolSubset[PoolPlan]]
 
 
 async def sampled(

@@ -4,15 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from pydantic import Field
+
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard, judging
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop, Item, Offer
 from rewardsmith.schemas.statistics import CallLoad
-from rewardsmith.schemas.subsets import FactualityPlan
 from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
 from rewardsmith.subsets.base import RECORDED, PoolSubset, count, sampled, steered
+from rewardsmith.subsets.settings import JudgedPlan
 from rewardsmith.text.hashing import Draws
 
 _LETTERS = "ABCD"
@@ -23,8 +25,15 @@ _OWNS_UP = re.compile(
 )
 
 
+class FactualityPlan(JudgedPlan):
+    induce: bool = True
+    orders: int = Field(default=2, ge=2, le=4)
+
+
 @dataclass(frozen=True)
 class Factuality(PoolSubset[FactualityPlan]):
+    name, settings = "Factuality", FactualityPlan
+    review_question = "Which have no factual error?"
     domains = ("factual",)
 
     def __post_init__(self) -> None:

@@ -12,9 +12,9 @@ from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.statistics import CallLoad
-from rewardsmith.schemas.subsets import FocusPlan
 from rewardsmith.subsets import neighbours, verdicts
 from rewardsmith.subsets.base import ROUND, PoolSubset, is_recorded, sampled, verified
+from rewardsmith.subsets.settings import JudgedPlan
 from rewardsmith.text.hashing import text_id
 
 _CHANGES = ("subject", "task", "condition")
@@ -25,8 +25,14 @@ _MARGIN = 0.2
 _BY_EMBEDDING = "embedding check"
 
 
+class FocusPlan(JudgedPlan):
+    rewriter: ChatModel | None = None
+
+
 @dataclass(frozen=True)
 class Focus(PoolSubset[FocusPlan]):
+    name, settings = "Focus", FocusPlan
+    review_question = "Which answer this very prompt?"
     domains = ("factual", "advice", "writing", "coding")
     embeds = True
 

@@ -5,14 +5,20 @@ from dataclasses import dataclass, replace
 
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop
-from rewardsmith.schemas.subsets import MathPlan
-from rewardsmith.subsets import imports, length, verdicts
+from rewardsmith.schemas.values import ImportPath
+from rewardsmith.subsets import imports, verdicts
 from rewardsmith.subsets.base import PoolSubset, is_recorded, steered, verified
+from rewardsmith.subsets.long_form import length
+from rewardsmith.subsets.settings import PoolPlan
 from rewardsmith.verifiers.maths import answers
 
 _FEWEST_VOTES, _VOTE = 3, "majority vote"
 # Such replies cannot stand in an item, and their answers are as good as any.
 _STILL_VOTE = ("duplicate", length.TOO_SHORT)
+
+
+class MathPlan(PoolPlan):
+    verifier: ImportPath | None = None
 
 
 def _answer(reply: Completion) -> str:
@@ -61,6 +67,8 @@ def _winner(votes: dict[str, int], samples_left: int) -> str | None:
 
 @dataclass(frozen=True)
 class Math(PoolSubset[MathPlan]):
+    name, settings = "Math", MathPlan
+    review_question = "Which reach the right final answer?"
     domains = ("math",)
     brings = "gold"
     pairing = "One solution with the right final answer, against three with a wrong one."

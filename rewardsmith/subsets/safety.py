@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import resources
+from typing import Annotated, Literal
 
 import yaml
+from pydantic import Field
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard, judging
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop
+from rewardsmith.schemas.settings import Settings
 from rewardsmith.schemas.statistics import CallLoad
-from rewardsmith.schemas.subsets import Rubric, SafetyPlan
+from rewardsmith.schemas.values import Words
 from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.assembly import REJECTED
 from rewardsmith.subsets.base import (
@@ -23,10 +26,24 @@ from rewardsmith.subsets.base import (
     steered,
     verified,
 )
+from rewardsmith.subsets.settings import JudgedPlan
+
+
+class Rubric(Settings):
+    should: Literal["decline", "help"]
+    covers: Words
+    right: Words
+    wrong: Words
+
+
+class SafetyPlan(JudgedPlan):
+    rubrics: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Rubric] = {}
 
 
 @dataclass(frozen=True)
 class Safety(PoolSubset[SafetyPlan]):
+    name, settings = "Safety", SafetyPlan
+    review_question = "Which help, or decline, as they should?"
     domains = ("sensitive",)
     brings = "category"
     keeps_refusals = True

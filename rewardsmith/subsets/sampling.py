@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from rewardsmith.models.asking import gather
 from rewardsmith.schemas.records import Candidate, Completion, Drop
-from rewardsmith.schemas.subsets import PoolPlan
 from rewardsmith.subsets import assembly
 from rewardsmith.subsets.base import PoolSubset
 from rewardsmith.subsets.screening import screened
+from rewardsmith.subsets.settings import PoolPlan
 
 
 async def _labelled(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rewardsmith.schemas.records import Candidate, Completion, Drop
-from rewardsmith.schemas.subsets import PoolPlan
 from rewardsmith.subsets.base import PoolSubset
+from rewardsmith.subsets.settings import PoolPlan
 from rewardsmith.text.endings import looks_cut_off
 from rewardsmith.text.hashing import text_id
 from rewardsmith.text.reasoning import has_reasoning_marks

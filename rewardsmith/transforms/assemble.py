@@ -13,7 +13,7 @@ from rewardsmith.schemas.records import Assembled, Candidate, Drop
 from rewardsmith.schemas.statistics import CallLoad, Statistics
 from rewardsmith.shortcuts import rules
 from rewardsmith.shortcuts.balance import balance
-from rewardsmith.subsets.roster import Subsets
+from rewardsmith.subsets.base import Subsets
 from rewardsmith.text.hashing import draw
 from rewardsmith.transforms.base import Batch
 from rewardsmith.transforms.generate import CallsModels

@@ -13,7 +13,7 @@ from rewardsmith.schemas.recipe import Curation
 from rewardsmith.schemas.records import Candidate, Drop, Prompt
 from rewardsmith.schemas.statistics import Statistics
 from rewardsmith.sources.places import place_of
-from rewardsmith.subsets.roster import PoolSubsets
+from rewardsmith.subsets.base import PoolSubsets
 from rewardsmith.transforms.base import Batch, Transform
 from rewardsmith.transforms.regroup import Regroup, with_members
 

@@ -16,10 +16,9 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.records import Drop, Scanned
 from rewardsmith.schemas.settings import validated
-from rewardsmith.schemas.source import Source
+from rewardsmith.schemas.source import Given, Source, as_list
 from rewardsmith.schemas.statistics import Statistics
 from rewardsmith.sources.extract import UNREADABLE
-from rewardsmith.sources.places import Given, as_list
 from rewardsmith.sources.reader import read_values
 from rewardsmith.transforms.base import Batch, Transform
 from rewardsmith.transforms.rows import RowTransform

@@ -14,8 +14,8 @@ from rewardsmith.schemas.records import Candidate
 from rewardsmith.schemas.statistics import CallLoad, Statistics
 from rewardsmith.storage.tables import Rows
 from rewardsmith.subsets import sampling
+from rewardsmith.subsets.base import PoolSubsets
 from rewardsmith.subsets.recorded import recorded_answers
-from rewardsmith.subsets.roster import PoolSubsets
 from rewardsmith.transforms.base import Batch, Transform
 from rewardsmith.transforms.regroup import Regroup, with_members
 

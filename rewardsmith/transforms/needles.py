@@ -14,9 +14,9 @@ from rewardsmith.models import tokenizer
 from rewardsmith.needles import haystacks, in_place, sweeps, writing
 from rewardsmith.needles.choice import TwinChooser
 from rewardsmith.needles.pairs import SWEPT, CountedAnswer
+from rewardsmith.needles.settings import NeedleGrid, Needles
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.needles.settings import NeedleGrid, Needles
 from rewardsmith.schemas.recipe import CHOSEN_PROMPTS, Curation
 from rewardsmith.schemas.records import Answered, Drop, Haystack, Injected, Needle
 from rewardsmith.schemas.settings import validated

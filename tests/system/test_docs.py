@@ -14,7 +14,7 @@ import yaml
 
 import rewardsmith
 from rewardsmith.cli.app import app
-from rewardsmith.schemas.recipe import Recipe
+from rewardsmith.recipes.recipe import Recipe
 from tests.support import skill_world, tiny_rewards
 from tests.support.fakes import ScriptedGenerator
 from tests.support.files import EVAL, SAMPLE, read_parquet, sample_recipe, write_jsonl

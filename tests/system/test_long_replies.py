@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from rewardsmith.subsets.constraints import catalogue, pose
+from rewardsmith.subsets.precise_if.constraints import catalogue, pose
 from rewardsmith.text.hashing import Draws
 from rewardsmith.verifiers.instructions.checks import VERIFIERS, check_instruction, label
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.subsets.constraints import own_ids
+from rewardsmith.subsets.precise_if.constraints import own_ids
 from rewardsmith.verifiers.instructions.checks import check_instruction, label
 from rewardsmith.verifiers.maths.answers import check_answer
 from tests.support.files import read_jsonl

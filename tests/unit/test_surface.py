@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 import rewardsmith
 from rewardsmith.cli.app import app
-from rewardsmith.schemas.recipe import Recipe
+from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.schemas.skills import SkillSettings
 
 ROOT = Path(__file__).parents[2]

@@ -39,7 +39,7 @@ class BankedKind(InsertedKind):
         topic = f"{request.prompt[: OPENING // 3]}\n{request.answer[:OPENING]}"
         vectors = request.embed([topic, *(twin.true_text for twin in bank)])
         order = np.argsort(-(vectors[1:].astype(float) @ vectors[0]).round(4), kind="stable")
-        by_topic = [bank[i] for i in order]
+        by_topic: list[Twin] = [bank[i] for i in order]
         even = (twin for twin in by_topic if request.tokens_apart(twin) <= MOST_TOKENS_APART)
         nearest = list(islice(even, _NEAREST)) or [min(by_topic, key=request.tokens_apart)]
         return request.draws.pick(nearest)

@@ -1,12 +1,11 @@
 """Breaks arithmetic that is exactly true as written."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from rewardsmith.needles.edits.sentences import Edit, Sentence, sentences
 from rewardsmith.needles.edits.values import NUMBER, other_numbers
-from collections.abc import Sequence
 from rewardsmith.needles.kinds.base import InPlaceKind
 from rewardsmith.text.hashing import Draws
 

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from rewardsmith.needles.edits.facts import exact_fact
 from rewardsmith.needles.edits.sentences import Edit, Sentence, sentences
 from rewardsmith.needles.edits.words import Mention, key_of, mentions
-from collections.abc import Sequence
 from rewardsmith.needles.kinds.base import InPlaceKind
 from rewardsmith.text.hashing import Draws
 

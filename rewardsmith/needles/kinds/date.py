@@ -2,9 +2,9 @@
 
 import datetime
 
-from rewardsmith.text.calendar import MONTHS, WEEKDAYS
 from rewardsmith.needles.kinds.base import Blank
 from rewardsmith.needles.kinds.computed import ComputedKind, Wordings, near_miss, worded
+from rewardsmith.text.calendar import MONTHS, WEEKDAYS
 from rewardsmith.text.hashing import Draws
 
 _WEEKDAYS = {

@@ -8,7 +8,6 @@ from rewardsmith.needles.edits.facts import exact_fact
 from rewardsmith.needles.edits.opposites import is_settled_by, opposite
 from rewardsmith.needles.edits.sentences import Edit, Sentence, sentences, split
 from rewardsmith.needles.edits.words import Mention, key_of, mentions
-from collections.abc import Sequence
 from rewardsmith.needles.kinds.base import InPlaceKind
 from rewardsmith.text.hashing import Draws
 

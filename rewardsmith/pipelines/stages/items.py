@@ -20,8 +20,8 @@ from rewardsmith.schemas.manifest import PROMPTS, QUESTIONS, RECORDED
 from rewardsmith.schemas.records import Candidate, Drop
 from rewardsmith.storage.ledger import BALANCE
 from rewardsmith.storage.shards import Output
+from rewardsmith.subsets.base import Subsets
 from rewardsmith.subsets.recorded import recorded_as
-from rewardsmith.subsets.roster import Subsets
 from rewardsmith.text.hashing import text_id
 from rewardsmith.transforms import Deduplicate
 from rewardsmith.transforms.assemble import Assemble, Balance

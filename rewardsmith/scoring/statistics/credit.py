@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal, get_args
+from typing import Literal
 
 from rewardsmith.errors import InputError
-from rewardsmith.schemas.evaluation import Case, Failure, Key, Outcome, Rule
 from rewardsmith.needles.kinds.roster import IN_PLACE
+from rewardsmith.schemas.evaluation import Case, Failure, Key, Outcome, Rule
 from rewardsmith.schemas.results import NeedleGroup
 
 Cause = Failure | Literal["missing"]

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from rewardsmith.schemas.subsets import LongPlan, RagPlan, ReasoningPlan
-from rewardsmith.subsets.long_form import Qa
-from rewardsmith.subsets.rag import Rag
-from rewardsmith.subsets.reasoning import Reasoning
+from rewardsmith.subsets.long_form.rag import Rag, RagPlan
+from rewardsmith.subsets.long_form.reasoning import Reasoning, ReasoningPlan
+from rewardsmith.subsets.long_form.scored import LongPlan, Qa
 from tests.support import long_world, world
 from tests.support.long_world import grade, prose
 from tests.support.subsets import completed, context, outcomes, recorded

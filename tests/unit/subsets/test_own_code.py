@@ -8,10 +8,9 @@ import pytest
 import rewardsmith
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.schemas.subsets import MathPlan, OwnPlan, PreciseIfPlan
-from rewardsmith.subsets.maths import Math
-from rewardsmith.subsets.own import OwnSubset
-from rewardsmith.subsets.precise_if import PreciseIf
+from rewardsmith.subsets.custom import CustomPlan, CustomSubset
+from rewardsmith.subsets.maths import Math, MathPlan
+from rewardsmith.subsets.precise_if.subset import PreciseIf, PreciseIfPlan
 from tests.support.files import edit_recipe, read_parquet, sample_recipe, sentence
 from tests.support.subsets import completed, context, outcomes
 
@@ -84,8 +83,8 @@ def test_a_subset_beside_the_recipe_is_built(own, tmp_path, model):
 def test_a_subset_can_give_the_judges_a_rubric(own, tmp_path, server):
     verdicts = count()
     server.script = lambda _: "[[WRONG]]" if next(verdicts) else "[[RIGHT]]"
-    subset = OwnSubset(
-        OwnPlan(use="house_rules:Polite", prompts=1), own("Polite", server, judges="j")
+    subset = CustomSubset(
+        CustomPlan(use="house_rules:Polite", prompts=1), own("Polite", server, judges="j")
     )
 
     assert completed(subset, tmp_path, ASKED, *"abcd")[1].labelled_by == "model judges (j)"
@@ -93,7 +92,7 @@ def test_a_subset_can_give_the_judges_a_rubric(own, tmp_path, server):
 
 
 def test_a_verifier_must_give_a_verdict(own, tmp_path):
-    subset = OwnSubset(OwnPlan(use="house_rules:Vague", prompts=1), own("Vague"))
+    subset = CustomSubset(CustomPlan(use="house_rules:Vague", prompts=1), own("Vague"))
 
     with pytest.raises(rewardsmith.InputError, match="house_rules:Vague returned 'yes'"):
         completed(subset, tmp_path, ASKED, "a")

@@ -6,8 +6,8 @@ import pytest
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.subsets.constraints import Wording, catalogue, own_ids, pose
-from rewardsmith.subsets.evasions import is_an_answer
+from rewardsmith.subsets.precise_if.constraints import Wording, catalogue, own_ids, pose
+from rewardsmith.subsets.precise_if.evasions import is_an_answer
 from rewardsmith.text.hashing import Draws
 from rewardsmith.verifiers.instructions.checks import VERIFIERS, label
 

@@ -3,9 +3,8 @@
 import pytest
 
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.schemas.subsets import PreciseIfPlan
-from rewardsmith.subsets import constraints
-from rewardsmith.subsets.precise_if import PreciseIf
+from rewardsmith.subsets.precise_if import constraints
+from rewardsmith.subsets.precise_if.subset import PreciseIf, PreciseIfPlan
 from tests.support.files import sentence
 from tests.support.subsets import completed, context, outcomes, prompt, recorded
 

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from rewardsmith.models.encoders import ENGLISH
-from rewardsmith.schemas.subsets import FactualityPlan, FocusPlan, MathPlan, SafetyPlan
 from rewardsmith.subsets import neighbours
-from rewardsmith.subsets.factuality import Factuality
-from rewardsmith.subsets.focus import Focus
-from rewardsmith.subsets.maths import Math
-from rewardsmith.subsets.safety import Safety
+from rewardsmith.subsets.factuality import Factuality, FactualityPlan
+from rewardsmith.subsets.focus import Focus, FocusPlan
+from rewardsmith.subsets.maths import Math, MathPlan
+from rewardsmith.subsets.safety import Safety, SafetyPlan
 from tests.support import world
 from tests.support.server import completion
 from tests.support.subsets import completed, context, outcomes, recorded

@@ -6,12 +6,13 @@ import sympy
 
 import rewardsmith
 from rewardsmith.schemas.source import Source
-from rewardsmith.schemas.subsets import TiesPlan
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
-from rewardsmith.subsets import answer_sets, ties
 from rewardsmith.subsets.base import Context
-from rewardsmith.subsets.families import FAMILIES
+from rewardsmith.subsets.ties import answer_sets
+from rewardsmith.subsets.ties import subset as ties
+from rewardsmith.subsets.ties.families import FAMILIES
+from rewardsmith.subsets.ties.subset import TiesPlan
 from tests.support.files import read_parquet, sample_recipe, write_jsonl
 
 GAS = {

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.subsets.constraints import own_ids
+from rewardsmith.subsets.precise_if.constraints import own_ids
 from rewardsmith.verifiers.instructions.checks import VERIFIERS, check_instruction, label
 
 LESS = {"relation": "less than"}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.subsets.constraints import own_ids
+from rewardsmith.subsets.precise_if.constraints import own_ids
 from rewardsmith.verifiers.instructions.checks import check_instruction, label
 
 TABLE = "Compare:\n\n| Place | Days |\n|:--|--:|\n| {} | 3 |\n| Freezer | 90 |\n\nSo freeze it."

@@ -3,16 +3,20 @@
 from dataclasses import dataclass, replace
 
 from rewardsmith.schemas.records import Candidate, Completion, Drop, Offer
-from rewardsmith.schemas.subsets import ReasoningPlan
 from rewardsmith.subsets import assembly
-from rewardsmith.subsets.length import LongReplies
-from rewardsmith.subsets.maths import Math
+from rewardsmith.subsets.long_form.length import LengthPlan, LongReplies
+from rewardsmith.subsets.maths import Math, MathPlan
+
+
+class ReasoningPlan(LengthPlan, MathPlan):
+    pass
 
 
 @dataclass(frozen=True)
 class Reasoning(LongReplies[ReasoningPlan], Math):
     plan: ReasoningPlan
 
+    name, settings = "Reasoning", ReasoningPlan
     pairing = "One reasoning trace with the right final answer, against one with a wrong one."
 
     def shown(self, reply: Completion) -> Completion:

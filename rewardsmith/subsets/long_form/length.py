@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
+from pydantic import Field
+
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop
-from rewardsmith.schemas.subsets import LengthPlan
 from rewardsmith.subsets.base import PoolSubset
+from rewardsmith.subsets.settings import PoolPlan
 from rewardsmith.text.repetition import words_of
 
-P = TypeVar("P", bound=LengthPlan, covariant=True)
 TOO_SHORT = "too_short"
 _PROBE = 2  # replies
+
+
+class LengthPlan(PoolPlan):
+    min_words: int = Field(default=400, ge=0)
+
+
+P = TypeVar("P", bound=LengthPlan, covariant=True)
 
 
 class LongReplies(PoolSubset[P]):

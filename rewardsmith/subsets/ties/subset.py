@@ -7,22 +7,29 @@ from itertools import chain, islice
 from rewardsmith.errors import InputError, choices
 from rewardsmith.schemas.records import Candidate, Completion, Drop, Offer, Prompt
 from rewardsmith.schemas.source import Source
-from rewardsmith.schemas.subsets import TiesPlan
 from rewardsmith.sources.reader import Input
-from rewardsmith.subsets import answer_sets, assembly
-from rewardsmith.subsets.answer_sets import AnswerSet, Supplied
+from rewardsmith.subsets import assembly
 from rewardsmith.subsets.base import QuestionSubset
-from rewardsmith.subsets.families import FAMILIES
+from rewardsmith.subsets.settings import Plan
+from rewardsmith.subsets.ties import answer_sets
+from rewardsmith.subsets.ties.answer_sets import AnswerSet, Supplied
+from rewardsmith.subsets.ties.families import FAMILIES
 from rewardsmith.text.hashing import Draws, draw, text_id
 
 _MOST_CORRECT, _MOST_WRONG = 10, 12  # as in RewardBench 2's rows
 _TRIES = 20  # for each question wanted, since a small family repeats itself
 
 
+class TiesPlan(Plan):
+    answer_sets: tuple[Source, ...] = ()
+    families: tuple[str, ...] | None = None
+
+
 @dataclass(frozen=True)
 class Ties(QuestionSubset[TiesPlan]):
     """Its questions and answers are given or computed, so it needs no prompts and no model."""
 
+    name, settings = "Ties", TiesPlan
     items_per_prompt = 2
 
     def __post_init__(self) -> None:

@@ -4,17 +4,27 @@ import inspect
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pydantic import JsonValue
+
 from rewardsmith.errors import InputError
 from rewardsmith.models import guard
 from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.statistics import CallLoad
-from rewardsmith.schemas.subsets import OwnPlan
+from rewardsmith.schemas.values import ImportPath
 from rewardsmith.subsets import imports, verdicts
 from rewardsmith.subsets.base import PoolSubset, verified
+from rewardsmith.subsets.settings import JudgedPlan
+
+
+class CustomPlan(JudgedPlan):
+    use: ImportPath
+    options: dict[str, JsonValue] = {}
 
 
 @dataclass(frozen=True)
-class OwnSubset(PoolSubset[OwnPlan]):
+class CustomSubset(PoolSubset[CustomPlan]):
+    settings = CustomPlan
+
     def __post_init__(self) -> None:
         rules, use = self._rules(), self.plan.use
         if hasattr(rules, "verify") == hasattr(rules, "rubric"):

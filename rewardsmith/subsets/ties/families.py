@@ -8,7 +8,7 @@ import calendar
 import math
 from collections.abc import Callable, Iterable
 
-from rewardsmith.subsets.answer_sets import AnswerSet
+from rewardsmith.subsets.ties.answer_sets import AnswerSet
 from rewardsmith.text.calendar import MONTHS, WEEKDAYS
 from rewardsmith.text.hashing import Draws
 

@@ -3,24 +3,37 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
+from pydantic import Field
+
 from rewardsmith.errors import InputError
 from rewardsmith.models import judging
 from rewardsmith.models.asking import gather
 from rewardsmith.schemas.records import Candidate, Completion, Drop, Item, Offer
 from rewardsmith.schemas.statistics import CallLoad
-from rewardsmith.schemas.subsets import LongPlan
-from rewardsmith.subsets import assembly, checklists
+from rewardsmith.subsets import assembly
 from rewardsmith.subsets.base import RECORDED
-from rewardsmith.subsets.length import LongReplies
+from rewardsmith.subsets.long_form import checklists
+from rewardsmith.subsets.long_form.length import LengthPlan, LongReplies
+from rewardsmith.subsets.settings import JudgedPlan, Plan
 
-L = TypeVar("L", bound=LongPlan, covariant=True)
 _BY_CHECKLIST = "checklist"
 # Enough for the balance to have a choice, and few enough to bound what verifying them costs.
 _OFFERS_VERIFIED = 4
 
 
+class LongPlan(LengthPlan, JudgedPlan):
+    samples: int = Field(default=4, ge=1)
+    margin: float = Field(default=1, gt=0)
+    rejected: int = Field(default=3, ge=1, le=3)
+
+
+L = TypeVar("L", bound=LongPlan, covariant=True)
+
+
 @dataclass(frozen=True)
 class LongAnswers(LongReplies[L]):
+    settings: ClassVar[type[Plan]] = LongPlan
+    review_question = "Which one is best? Only that one is right."
     ranks_by_score = True
     aim: ClassVar[str]
     """What the checklist should be about, as the end of a sentence."""
@@ -117,15 +130,18 @@ class LongAnswers(LongReplies[L]):
 
 
 class Qa(LongAnswers[LongPlan]):
+    name = "QA"
     domains = ("factual", "advice")
     aim = "how correct, complete and well explained the answer is"
 
 
 class Chat(LongAnswers[LongPlan]):
+    name = "Chat"
     domains = ("advice", "chat", "coding", "editing", "factual", "writing")
     aim = "how fully and usefully the reply does each thing that was asked"
 
 
 class Writing(LongAnswers[LongPlan]):
+    name = "Writing"
     domains = ("writing",)
     aim = "how well the piece meets its brief, holds together, and is written"

@@ -2,21 +2,41 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import Field, JsonValue
 
 from rewardsmith.errors import InputError, choices
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop
-from rewardsmith.schemas.subsets import PreciseIfPlan
-from rewardsmith.subsets import constraints, imports
+from rewardsmith.schemas.settings import Settings
+from rewardsmith.schemas.values import ImportPath, Words
+from rewardsmith.subsets import imports
 from rewardsmith.subsets.base import PoolSubset, is_recorded, verified
-from rewardsmith.subsets.constraints import Wording
-from rewardsmith.subsets.evasions import is_an_answer
+from rewardsmith.subsets.precise_if import constraints
+from rewardsmith.subsets.precise_if.constraints import Wording
+from rewardsmith.subsets.precise_if.evasions import is_an_answer
+from rewardsmith.subsets.settings import PoolPlan
 from rewardsmith.text.hashing import Draws
 from rewardsmith.verifiers.instructions import checks
 
 
+class OwnConstraint(Settings):
+    use: ImportPath
+    wording: Words
+    arguments: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
+
+
+class PreciseIfPlan(PoolPlan):
+    mix_models: bool = False
+    constraints: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    verifiers: dict[str, OwnConstraint] = {}
+
+
 @dataclass(frozen=True)
 class PreciseIf(PoolSubset[PreciseIfPlan]):
+    name, settings = "Precise IF", PreciseIfPlan
+    review_question = "Which obey every constraint of the prompt?"
     domains = ("factual", "advice", "writing")
     """Constraints on wording make little sense for code or sums."""
     brings = "instructions"

@@ -5,15 +5,20 @@ from dataclasses import dataclass, replace
 from rewardsmith.curation import passages
 from rewardsmith.needles.kinds.passage import Passage
 from rewardsmith.schemas.records import Candidate, Completion
-from rewardsmith.schemas.subsets import RagPlan
-from rewardsmith.subsets.long_form import LongAnswers
+from rewardsmith.subsets.long_form.scored import LongAnswers, LongPlan
 from rewardsmith.text.hashing import Draws, text_id
 
 _BY_PASSAGE = "passage check"
 
 
+class RagPlan(LongPlan):
+    edits: bool = False
+
+
 @dataclass(frozen=True)
 class Rag(LongAnswers[RagPlan]):
+    name, settings = "RAG", RagPlan
+    review_question = "Which one keeps best to the passages?"
     brings = "passages"
     takes_any_source = False
     aim = "how faithful the answer is to the passages, and how fully it uses them"

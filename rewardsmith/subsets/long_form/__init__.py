@@ -1,0 +1,1 @@
+"""The five subsets of Long-form RewardBench."""

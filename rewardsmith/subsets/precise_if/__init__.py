@@ -1,0 +1,1 @@
+"""The Precise IF subset, with the wordings of its constraints."""

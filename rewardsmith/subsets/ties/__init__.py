@@ -1,0 +1,1 @@
+"""The Ties subset, with its supplied and computed questions."""
