@@ -14,7 +14,7 @@ from rewardsmith.release import versions
 from rewardsmith.release.hub import download
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import InputRecord
-from rewardsmith.schemas.models import public_name
+from rewardsmith.schemas.models import SCHEMES, public_name, scheme_of
 from rewardsmith.schemas.version_numbers import is_version, number
 from rewardsmith.storage import files
 from rewardsmith.subsets.settings import Plan
@@ -37,7 +37,7 @@ def _plain(value: Any) -> Any:
         return {key: part if key in VERBATIM_KEYS else _plain(part) for key, part in own}
     if isinstance(value, list):
         return [*map(_plain, value)]
-    is_model = isinstance(value, str) and value.startswith(("hf:", "openai:"))
+    is_model = isinstance(value, str) and scheme_of(value) in SCHEMES
     return public_name(value) if is_model else value
 
 

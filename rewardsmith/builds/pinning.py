@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from rewardsmith.builds.published_recipes import risk
 from rewardsmith.decontam import references
 from rewardsmith.errors import InputError
-from rewardsmith.models import hub
+from rewardsmith.models import backends
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.recipes import load, variables
 from rewardsmith.recipes.load import RecipeFile
@@ -62,8 +62,9 @@ def pinned_recipe(
     writers = (one for one in reversed(release.manifest.models) if one.role != "tokenizer")
     revisions = {one.name: one.revision for one in writers}
     for model in recipe.chat_models():
-        is_remote = not (model.url or os.path.isdir(hub.location(model.model)))
-        if is_remote and _COMMIT.fullmatch(revisions.get(model.name, "")):
+        if backends.for_chat(model).has_branches and _COMMIT.fullmatch(
+            revisions.get(model.name, "")
+        ):
             cache.pin(model, revisions[model.name])
     evals = tuple(part for one in recipe.evals for part in references.expand(one, folder))
     recipe = _at_commits(recipe.model_copy(update={"evals": evals}), release.manifest)

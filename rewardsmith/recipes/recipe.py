@@ -127,7 +127,7 @@ class Recipe(Settings):
                 raise ValueError(f"the endpoint {url} is listed twice; merge the two")
             if url not in urls:  # or a model would go without the key and limits meant for it
                 raise ValueError(f"no model uses the endpoint {url}; correct its `url`")
-        unpriced = [model.name for model in models if model.url and not model.price]
+        unpriced = [model.name for model in models if model.is_remote and not model.price]
         if self.budget.cost is not None and unpriced:
             raise ValueError(
                 f"`budget.cost` needs every served model's `price`: add {unpriced[0]}'s"

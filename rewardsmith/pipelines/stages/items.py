@@ -81,7 +81,7 @@ def _replies(build: Build) -> list[Stage]:
     related = {name: subset for name, subset in subsets.items() if subset.needs_neighbours}
     neighbours = Decide(FindNeighbours(related, build.recipe.dev_share))
     has_logs, generate = bool(resources.recorded.plans), Generate(resources.client, subsets)
-    is_served = all(load.model.url for load in generate.loads())
+    is_served = all(load.model.is_remote for load in generate.loads())
 
     def match(_: Output) -> KeepAnswersTo:
         selected = build.chain(PROMPTS)[-1].records(Candidate)
