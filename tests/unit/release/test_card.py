@@ -10,7 +10,6 @@ import pytest
 from huggingface_hub import DatasetCard
 from markdown_it import MarkdownIt
 
-from rewardsmith.needles.kinds.roster import KINDS
 from rewardsmith.release.card import facts, render
 from rewardsmith.schemas.manifest import Manifest
 from tests.support.card_manifests import (

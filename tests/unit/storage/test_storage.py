@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import pyarrow as pa
 import pytest
-from rewardsmith.transforms.equip import equip
 
 import rewardsmith
 from rewardsmith import InputError, Progress, RunInterrupted
