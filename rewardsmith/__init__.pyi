@@ -9,6 +9,8 @@ from .pipelines.audit import audit as audit
 from .pipelines.build import build as build
 from .pipelines.correlate import correlate as correlate
 from .pipelines.evaluate import evaluate as evaluate
+from .pipelines.filters import decontaminate as decontaminate
+from .pipelines.filters import deduplicate as deduplicate
 from .pipelines.inject import inject as inject
 from .pipelines.progress import Progress as Progress
 from .pipelines.rebuild import rebuild as rebuild

@@ -11,18 +11,7 @@ from typing import Annotated
 import typer
 
 import rewardsmith
-from rewardsmith.cli import (
-    compare,
-    correlate,
-    evaluate,
-    export,
-    inject,
-    push,
-    releases,
-    review,
-    skill,
-    verify,
-)
+from rewardsmith.cli import compare, correlate, evaluate, inject, releases, review, skill
 from rewardsmith.cli.options import Field, Files, KeyVariable, Offline, Workers, run
 from rewardsmith.cli.terminal import say
 from rewardsmith.errors import RewardsmithError, RunInterrupted, first_line, unforeseen
@@ -203,9 +192,9 @@ def explain(
 app.command()(inject.inject)
 app.command()(releases.diff)
 app.command()(releases.rebuild)
-app.command()(verify.verify)
-app.command()(export.export)
-app.command()(push.push)
+app.command()(releases.verify)
+app.command()(releases.export)
+app.command()(releases.push)
 app.command("eval")(evaluate.evaluate)
 app.command()(compare.compare)
 app.command()(correlate.correlate)

@@ -28,7 +28,6 @@ from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Source, is_input
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
-from rewardsmith.storage import files
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.repair import repaired
 
@@ -58,11 +57,11 @@ def revisions() -> dict[str, str]:
     return {name: hub.resolve_revision(name) for name in classifier.fitted().revisions}
 
 
-def fingerprint(references_url: str, used: dict[str, str]) -> list[object]:
+def fingerprint(references_digest: str, used: dict[str, str]) -> list[object]:
     """Returns everything but the mode that decides what evidence a text gets."""
     return [
         DETECTOR_VERSION,
-        files.basename(references_url),
+        references_digest,
         used,
         repr(classifier.fitted()) if used else None,
     ]

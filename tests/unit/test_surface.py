@@ -12,6 +12,7 @@ import typer
 from pydantic import BaseModel
 
 import rewardsmith
+from rewardsmith import transforms
 from rewardsmith.cli.app import app
 from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.schemas.skills import SkillSettings
@@ -34,7 +35,7 @@ def _keywords(function):
 def _our_classes(annotation):
     if inspect.isclass(annotation) and annotation.__module__.startswith("rewardsmith"):
         yield annotation
-    for part in (*typing.get_args(annotation), *getattr(annotation, "__orig_bases__", ())):
+    for part in filter(None, (typing.get_origin(annotation), *typing.get_args(annotation))):
         yield from _our_classes(part)
 
 
@@ -45,10 +46,14 @@ def _fields(kind):
     return {name: hint for name, hint in hints.items() if name[0] != "_"}
 
 
+def exported():
+    packages = (rewardsmith, transforms)
+    return {name: getattr(package, name) for package in packages for name in package.__all__}
+
+
 def python_names():
     """Yields each exported name, its keywords, and the fields of what it returns."""
-    for name in rewardsmith.__all__:
-        value = getattr(rewardsmith, name)
+    for name, value in exported().items():
         yield name
         if inspect.isfunction(value):
             yield from (f"{name}({keyword}=)" for keyword in _keywords(value))
@@ -123,7 +128,7 @@ def test_nothing_that_the_manual_has_shown_has_disappeared():
 
 
 def test_every_exported_name_is_listed():
-    assert set(rewardsmith.__all__) - listed() == set()
+    assert exported().keys() - listed() == set()
 
 
 def test_keywords_are_found_behind_unpack():
@@ -144,5 +149,5 @@ def test_the_package_lists_its_commands_and_imports_none_of_them():
 
 
 if __name__ == "__main__":
-    names = listed() | shown(surface()) | set(rewardsmith.__all__)
+    names = listed() | shown(surface()) | exported().keys()
     LISTED.write_text("".join(f"{name}\n" for name in sorted(names)))

@@ -8,13 +8,12 @@ import yaml
 
 import rewardsmith
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Prompt
+from rewardsmith.schemas.records import Answered, Candidate
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
-from rewardsmith.storage.shards import InMemory, tasks_for
+from rewardsmith.subsets.recorded import recorded_answers
 from rewardsmith.text.hashing import text_id
-from rewardsmith.transforms import complete
 from tests.support.files import (
     FERRY,
     edit_recipe,
@@ -34,7 +33,7 @@ def turns(*texts):
 def read(tmp_path, *rows, **keys):
     (location,) = locate(Source(path=str(write_jsonl(tmp_path / "rows.jsonl", rows)), **keys)).found
     (table,) = open_input(location, wanted="replies").tables()
-    return arrow.from_table(Prompt, table)
+    return arrow.from_table(Answered, table)
 
 
 def dropped(result, stage):
@@ -109,12 +108,12 @@ def test_marks_that_are_missing_make_no_label_and_no_score(tmp_path, keys, cell)
 def test_a_recorded_answer_joins_only_the_passages_that_it_was_written_from(tmp_path):
     rows = [{"prompt": "q", "response": text, "passages": [text]} for text in ("One.", "Two.")]
     recorded = read(tmp_path, *rows, passages_field="passages")
-    asked = [replace(row, id=text_id("q"), posed="Passages, then q") for row in recorded]
-    tasks = tasks_for([InMemory(arrow.to_table(Prompt, asked))])
+    recorded = [replace(row, id=text_id("q")) for row in recorded]
+    asked = [Candidate(**vars(row), subset="RAG", posed="Passages, then q") for row in recorded]
 
-    joined = complete.with_recorded(tasks[0].read(), tasks).table["completions"].to_pylist()
+    joined = recorded_answers(asked, [arrow.to_table(Answered, recorded)])
 
-    assert [[reply["text"] for reply in own] for own in joined] == [["One."], ["Two."]]
+    assert [[reply.text for reply in replies] for replies in joined] == [["One."], ["Two."]]
 
 
 @pytest.mark.parametrize(

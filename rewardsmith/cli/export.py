@@ -1,5 +1,0 @@
-"""The `export` command."""
-
-from rewardsmith.cli.releases import export
-
-__all__ = ["export"]

@@ -1,5 +1,0 @@
-"""The `push` command."""
-
-from rewardsmith.cli.releases import push
-
-__all__ = ["push"]
