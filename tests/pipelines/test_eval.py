@@ -92,7 +92,7 @@ def test_a_needle_beyond_the_limit_is_not_seen_and_is_no_miss(project, tmp_path)
     tiny_rewards.save(tmp_path / "rm")
 
     found = evaluate(
-        project.release(),
+        project.build(),  # the result stands for its release
         tmp_path / "out",
         reward_model=f"hf:{tmp_path / 'rm'}",
         configs=["needle"],

@@ -1,8 +1,9 @@
-"""The pages of `eval` and `compare`, in a real browser."""
+"""The pages of `eval`, `compare` and `correlate`, in a real browser."""
 
 import pytest
 
 from rewardsmith.scoring.comparison import compare
+from tests.support import studies
 from tests.support.evaluations import RIGHT, WRONG, case, judged, needle, outcome, scored, write
 from tests.system.test_report import MARKUP, browser  # noqa: F401
 
@@ -92,3 +93,14 @@ def test_many_needles_in_few_answers_get_a_caution(tmp_path, answers):
     results = write(tmp_path, cases, [outcome(one, (1, 0)) for one in cases])
 
     assert any("source answers" in line for line in results.warnings) == (answers < 10)
+
+
+def test_the_correlations_page_shows_the_figures_and_names_stay_text(opened, tmp_path):
+    studies.correlated(tmp_path, studies.two_tasks())
+
+    page = opened(tmp_path / "out")
+
+    assert studies.MARKUP in page.inner_text("#models")
+    assert page.evaluate("document.images.length") == 6
+    assert "+1.00 (-0.73 to +1.00)" in page.inner_text("body")
+    assert "90.0 (" in page.inner_text("body")

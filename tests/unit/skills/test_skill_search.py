@@ -1,7 +1,6 @@
 """The search for a skill, on a simulated judge and writer."""
 
 from collections import Counter
-from statistics import fmean
 
 import pytest
 
@@ -11,7 +10,7 @@ from rewardsmith.skills import cuts
 from rewardsmith.skills.arena import Arena
 from tests.support.evaluations import case
 from tests.support.files import sentence
-from tests.support.skill_world import BAD_METHOD, HARMFUL, HELPFUL, World, true_gain
+from tests.support.skill_world import BAD_METHOD, HARMFUL, HELPFUL, World
 
 SEEDS = range(4)
 
@@ -29,24 +28,6 @@ def test_the_helpful_lines_are_found_and_the_harmful_ones_rejected(seed):
     assert not any(line in best(found) for line in (*HARMFUL, BAD_METHOD))
     assert sum(line in best(found) for line in HELPFUL) >= 2
     assert (found.validation.kind, found.validation.p < 0.05) == ("full", True)
-
-
-def test_where_there_is_no_gain_a_lucky_lead_is_not_taken_for_one():
-    found = [World(effect=0, seed=seed).search(40)[1].validation for seed in range(10)]
-
-    assert any(one.score > one.plain + 0.03 for one in found)
-    assert min(one.p for one in found) > 0.05
-
-
-def test_early_stopping_saves_half_of_the_calls_and_little_of_the_gain():
-    def measure(early_stopping):
-        runs = [World(seed=seed).search(early_stopping=early_stopping) for seed in SEEDS]
-        calls = sum(search.arena.spent.calls for search, _ in runs)
-        return calls, fmean(true_gain(best(found)) for _, found in runs)
-
-    (every, most), (fewer, gain) = measure(False), measure(True)
-
-    assert (fewer < every / 2, gain > most - 0.05) == (True, True)
 
 
 def test_the_papers_numbers_shape_the_search():

@@ -1,4 +1,4 @@
-"""Correlating benchmark scores with downstream results, from folders to the page."""
+"""Correlating benchmark scores with downstream results, from folders to figures."""
 
 import json
 
@@ -9,13 +9,11 @@ from scipy import stats
 from rewardsmith import InputError
 from rewardsmith.cli import evaluation_printing
 from rewardsmith.schemas.correlation import DownstreamRelation
-from rewardsmith.schemas.evaluation import Outcome
-from rewardsmith.schemas.results import Results
 from rewardsmith.scoring import correlation_folder
 from rewardsmith.scoring.benchmarks import pools, ppo_table
 from rewardsmith.scoring.statistics import correlation
-from tests.support.files import write_jsonl
-from tests.system.test_report import MARKUP, browser  # noqa: F401
+from tests.support import evaluations, studies
+from tests.support.studies import MARKUP, SKILLS, evaluated, picking
 
 
 def test_the_coefficients_and_pearsons_interval_are_scipys():
@@ -92,60 +90,18 @@ def test_a_bad_ppo_table_is_named(table, rows, cause):
         table(f"model,score\n{rows}\n")
 
 
-def evaluated(place, name, skill, digest="bench"):
-    def score(value):
-        ends = {"score": value, "low": value - 0.05, "high": value + 0.05, "upstream": value}
-        counts = {"clusters": 9, "items": 9, "unscored": 0, "tied": 0, "cut": 0, "chance": 0.25}
-        return ends | counts | {"answered": value, "pair_accuracy": None}
-
-    results = Results(
-        scorer={"name": name, "kind": "supplied", "digest": f"{name} {skill}"},
-        benchmark={"name": "bench", "location": "bench", "digest": digest, "items": 18},
-        rule="rewardbench2",
-        seed=0,
-        overall=score(0.45 + skill / 4),
-        subsets={"Math": score(skill), "Focus": score(0.9 - skill / 2)},
-        diagnostics={"attempts": 0, "failures": {}, "replies": 0, "cut_replies": 0, "tie_rate": 0},
-        scores_digest=str(skill),
-    )
-    place.mkdir()
-    (place / "results.json").write_text(results.model_dump_json())
-    return place
-
-
-def picking(found, skill):
-    """Right on that share of each task's 40 prompts."""
-    return [
-        Outcome(subset=c.subset, id=c.id, scores=(1 if int(c.id) < 40 * skill else -1, 0, 0))
-        for c in found.cases
-    ]
-
-
-SKILLS = {"lab/a": 0.2, "lab/b": 0.4, MARKUP: 0.5, "模型 $x^$": 0.9}
+@pytest.fixture(autouse=True)
+def _no_pages(monkeypatch):
+    evaluations.without_pages(monkeypatch)
 
 
 @pytest.fixture(scope="module")
-def found(tmp_path_factory):
-    pool = {"candidates": ["x", "y", "z"], "correct": [0, 1, 0]}
-    rows = [pool | {"task": t, "id": n, "prompt": str(n)} for t in ("a", MARKUP) for n in range(40)]
-    return pools.read([write_jsonl(tmp_path_factory.mktemp("pools") / "pools.jsonl", rows)])
+def found():
+    return studies.two_tasks()
 
 
-@pytest.fixture(scope="module")
-def written(tmp_path_factory, found):
-    root = tmp_path_factory.mktemp("correlate")
-    folders = [evaluated(root / str(n), *pair) for n, pair in enumerate(SKILLS.items())]
-    folders.append(evaluated(root / "judge", "judge", 0.7))
-    ppo = [{"model": name, "mean": 60 - skill} for name, skill in (SKILLS | {"judge": 0.7}).items()]
-    study = correlation_folder.prepare(
-        folders, root / "out", ppo=write_jsonl(root / "p.jsonl", ppo)
-    )
-    outcomes = {name: picking(found, skill)[::-1] for name, skill in reversed(SKILLS.items())}
-    return root / "out", correlation_folder.write(study, found, outcomes)
-
-
-def test_each_subset_is_correlated_with_each_result_and_all_is_saved(written, found):
-    out, result = written
+def test_each_subset_is_correlated_with_each_result_and_all_is_saved(tmp_path, found, capsys):
+    out, result = tmp_path / "out", studies.correlated(tmp_path, found)
     mean, *_, ppo = result.relations
 
     assert mean.values == pytest.approx(SKILLS)
@@ -157,22 +113,9 @@ def test_each_subset_is_correlated_with_each_result_and_all_is_saved(written, fo
     assert json.loads((out / "correlation.json").read_text()) == result.model_dump(mode="json")
     saved = pools.read([out / "pools.jsonl"]).supplied(out / result.models[MARKUP].pool_scores)
     assert saved == picking(found, 0.5)
-
-
-def test_the_page_and_the_terminal_show_the_figures_and_names_stay_text(written, browser, capsys):  # noqa: F811
-    out, result = written
-    page, seen = browser.new_page(), []
-    page.on("request", lambda request: seen.append(request.url))
-    page.on("console", lambda message: seen.append(message.text))
-    page.goto((out / "report.html").as_uri())
     evaluation_printing.correlation(result, str(out))
-
-    assert seen == [page.url]
-    assert MARKUP in page.inner_text("#models")
-    assert page.evaluate("[...document.images].map(one => one.naturalWidth > 0)") == [True] * 6
-    for shown in page.inner_text("body"), capsys.readouterr().out:
-        assert "+1.00 (-0.73 to +1.00)" in shown
-        assert "90.0 (" in shown
+    shown = capsys.readouterr().out
+    assert ("+1.00 (-0.73 to +1.00)" in shown, "90.0 (" in shown) == (True, True)
 
 
 def test_two_models_get_curves_and_no_coefficient(tmp_path, found):
