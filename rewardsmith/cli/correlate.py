@@ -47,7 +47,8 @@ def correlate(
     named = [assignment.partition("=") for assignment in pool_scores or ()]
     if not all(name and file for name, _, file in named):
         raise InputError("Write --pool-scores as NAME=FILE, with a model's name or its folder.")
-    given = keywords(context) | {"pool_scores": {name: file for name, _, file in named}}
+    given = keywords(context)
+    given["pool_scores"] = {name: file for name, _, file in named}
     with progress.showing() as shown:
         beam_options = context.obj.beam_options
         result = rewardsmith.correlate(**given, beam_options=beam_options, progress=shown)

@@ -11,7 +11,8 @@ from rewardsmith.pipelines.runner import Runner
 from rewardsmith.pipelines.scorers import RewardScorer
 from rewardsmith.release.reader import Place, require_outside_releases
 from rewardsmith.schemas.evaluation import Outcome
-from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
+from rewardsmith.schemas.models import scheme_of
+from rewardsmith.schemas.rewards import UNNAMED, PinnedReward, RewardSpec
 from rewardsmith.schemas.scorers import require_known
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Given, Source, as_list
@@ -64,15 +65,9 @@ def correlate(
         outcomes: dict[str, Sequence[Outcome]] = {
             _model_called(given, study): read.supplied(source) for given, source in scores.items()
         }
-        entries = {
-            name: entry
-            for name, entry in study.entries.items()
-            if name not in outcomes and entry.results.scorer.kind in ("classifier", "implicit")
-        }
-        _require_own_servers(entries.values(), key_variable)
-        to_run = {
-            name: _pinned(entry, key_variable, trust_remote_code) for name, entry in entries.items()
-        }
+        entries = {name: run for name, run in study.entries.items() if name not in outcomes}
+        to_run = _models(entries, key_variable, trust_remote_code)
+        to_run |= _functions(entries, reward_model, study.notes)
         if not (outcomes or to_run):
             raise InputError(
                 "No folder holds a reward model that can be run on the pools. Give their scores "
@@ -93,6 +88,57 @@ def _model_called(given: str, study: Study) -> str:
     raise InputError(
         f"--pool-scores: no model is called '{given}'. {choices(given, study.entries)}"
     )
+
+
+def _scheme(run: EvalRun) -> str | None:
+    """Returns the back end that the folder's reward model names. Other scorers name none."""
+    model = run.results.scorer.settings.get("model")
+    return scheme_of(str(model)) if model else None
+
+
+def _functions(
+    entries: Mapping[str, EvalRun], given: _Function | Sequence[_Function], notes: list[str]
+) -> dict[str, PinnedReward]:
+    """Pins the reward functions. None is imported only because a folder names it."""
+    listed = [given] if isinstance(given, str) or callable(given) else given
+    specs = [validated(RewardSpec, model=function) for function in listed]
+    runs = {name: run for name, run in entries.items() if _scheme(run) == "py"}
+    recorded = [run.results.scorer.settings["model"] for run in runs.values()]
+    for spec in (spec for spec in specs if spec.model not in recorded):
+        raise InputError(f"No folder needs the function {spec.model}. Leave it out.")
+    pinned = {}
+    for name, run in runs.items():
+        settings = run.results.scorer.settings
+        model, revision = str(settings["model"]), str(settings.get("revision", ""))
+        named = [run.reward] if run.reward else [spec for spec in specs if spec.model == model]
+        is_unclear = len(named) != 1 or (not run.reward and recorded.count(model) > 1)
+        if model.startswith(UNNAMED) and is_unclear:
+            raise InputError(
+                f"{run.folder} was scored by a function passed from Python. Pass what `evaluate` "
+                "returned in place of the folder, or give its --pool-scores."
+            )
+        if not (named or trust.is_recorded(model, os.getcwd())):
+            raise InputError(f"{run.folder} would run {model}. Add --reward-model {model}")
+        spec = validated(
+            RewardSpec,
+            model=named[0].function or model if named else model,
+            revision=revision.rpartition("+")[0] or None,  # the rest is a digest of the code
+            lower_is_better=settings.get("lower_is_better"),
+            concurrency=settings.get("concurrency"),
+        )
+        pinned[name] = rewards.pin(spec)
+        if revision and pinned[name].revision != revision:
+            notes.append(f"{name}, or a value that it uses, has changed since it was evaluated.")
+    return pinned
+
+
+def _models(
+    entries: Mapping[str, EvalRun], key_variable: str | None, trust_remote_code: bool
+) -> dict[str, PinnedReward]:
+    """Pins the reward models that have weights or a server."""
+    runs = {name: run for name, run in entries.items() if _scheme(run) not in (None, "py")}
+    _require_own_servers(runs.values(), key_variable)
+    return {name: _pinned(run, key_variable, trust_remote_code) for name, run in runs.items()}
 
 
 def _require_own_servers(entries: Iterable[EvalRun], key_variable: str | None) -> None:

@@ -15,6 +15,7 @@ from rewardsmith.pipelines.scorers import JudgeScorer, RewardScorer, Scored
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas.evaluation import Rule
 from rewardsmith.schemas.model_options import budget_of, chat_model
+from rewardsmith.schemas.models import scheme_of
 from rewardsmith.schemas.results import Results, Scorer
 from rewardsmith.schemas.rewards import RewardSpec
 from rewardsmith.schemas.scorers import SCORER_KEYWORDS, JudgeSpec, require_known, scorer_spec
@@ -127,6 +128,8 @@ def _keep_commits(work: WorkFolder, out: str, is_shared: bool) -> None:
 def _reward_model(spec: RewardSpec, offline: bool) -> RewardScorer:
     if spec.key_variable:
         trust.record(spec.key_variable, spec.model)
+    if scheme_of(spec.model) == "py":  # `correlate` may then import it from the same folder
+        trust.record(spec.model, os.getcwd())
     return RewardScorer(rewards.pin(spec), offline)
 
 
@@ -135,8 +138,8 @@ def _judge(
 ) -> JudgeScorer:
     shortcuts = spec.model_dump(include={"revision", "key_variable", "concurrency"})
     model, endpoints = chat_model(spec.model, spec.options, max_tokens=_JUDGE_TOKENS, **shortcuts)
-    if is_shared and not (model.url or os.path.isdir(hub.location(model.model))):
-        model = model.model_copy(update={"revision": call_cache.backend_for(model).revision()})
+    if is_shared:
+        model = call_cache.at_current_commit(model)
     budget, work = budget_of(spec.budget, model), runner.work
     client = Client(work.cache, seed, endpoints, budget, skip_failing=True, lease=work.lease)
     scorer = JudgeScorer(model.as_judge(), spec.mode, client)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from rewardsmith.models import estimates, reward_server, rewards
+from rewardsmith.models import estimates, rewards
 from rewardsmith.models.asking import Ask
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
@@ -26,7 +26,6 @@ from rewardsmith.transforms.base import Transform
 
 # Characters per task. A server's slots drain at the end of each, so its tasks are long.
 _SERVER_TASK, _IN_PROCESS_TASK = 8_000_000, 400_000
-_SHOWN_TOKENS = 8
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,11 @@ class RewardScorer:
     offline: bool = False
 
     def run(self, runner: Runner, cases: Sequence[Case]) -> Scored:
-        pinned = reward_server.identified(self.pinned, runner.work.cache, runner.progress.note)
+        pinned = rewards.identified(self.pinned, runner.work.cache, runner.progress.note)
         used = {"revision": pinned.revision, "reference_revision": pinned.reference_revision}
         settings = pinned.spec.model_dump() | used | {"attention": pinned.attention}
+        if not pinned.is_reusable:
+            del settings["revision"]  # it only names this run
         scorer = Scorer(
             name=pinned.name,
             kind=pinned.kind,
@@ -98,26 +99,22 @@ class RewardScorer:
             pinned, Client(runner.work.cache, lease=runner.work.lease), self.offline
         )
         try:
-            scored = _run(runner, cases, scorer, step, bool(pinned.spec.endpoint))
+            scored = _run(runner, cases, scorer, step, pinned.spec.is_remote)
         finally:
             rewards.free()
         scores = (value for outcome in scored.outcomes for value in outcome.scores)
         scored.scorer.notes += rewards.remarks(pinned, scores)
+        if not pinned.is_reusable:  # so that a repeat with the same scores is the same scorer
+            scored.scorer.digest = digest(pinned.name, [o.scores for o in scored.outcomes])
         return scored
 
     def dry_run(self, runner: Runner, cases: Sequence[Case]) -> DryRun:
         note, pairs = runner.progress.note, set(score.pairs_of(cases))
-        pinned = reward_server.identified(self.pinned, runner.work.cache, note, dry_run=True)
+        pinned = rewards.identified(self.pinned, runner.work.cache, note, dry_run=True)
         missing = rewards.missing(pinned, list(pairs), runner.work.cache)
         tokens = round(sum(likely_tokens("\n".join(pair)) for pair in pairs) * missing / len(pairs))
-        checks = list(pinned.notes)
-        if not pinned.spec.endpoint:
-            first = cases[0].prompt, cases[0].replies[0]
-            ids = rewards.token_ids(pinned, *first, offline=self.offline)
-            checks.append(
-                f"The first reply is read as {len(ids):,} tokens, which start with "
-                f"{ids[:_SHOWN_TOKENS]} and end with {ids[-_SHOWN_TOKENS:]}."
-            )
+        first = cases[0].prompt, cases[0].replies[0]
+        checks = [*pinned.notes, *rewards.describe_input(pinned, first, offline=self.offline)]
         usage = Usage(pinned.name, (missing, missing), (tokens, tokens), None)
         return DryRun([usage], {}, checks, [])
 
@@ -151,7 +148,7 @@ class JudgeScorer:
         texts = {subset: skill.text for subset, skill in skills.by_subset.items()}
         runner.send_models([model.model])
         step = score.JudgeCases(model, self.mode, texts, self.client, scorer.digest)
-        return _run(runner, cases, scorer, step, bool(model.url))
+        return _run(runner, cases, scorer, step, model.is_remote)
 
     def dry_run(self, runner: Runner, cases: Sequence[Case]) -> DryRun:
         model = identified(self.model, self.client, runner.progress.note, dry_run=True)

@@ -94,4 +94,6 @@ def scorer_spec(scorers: Mapping[str, Any], keywords: Mapping[str, Any]) -> Scor
     if role not in _SPECS:
         return Source.parse(given)
     spec = dict(given) if isinstance(given, Settings) else {"model": given}
+    if isinstance(given, RewardSpec):
+        spec["model"] = given.function or given.model
     return validated(_SPECS[role], **spec | fields)

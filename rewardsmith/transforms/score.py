@@ -37,7 +37,7 @@ class ScoreReplies(Transform):
 
     @property
     def shares_limits(self) -> bool:
-        return bool(self.pinned.spec.endpoint)
+        return self.pinned.spec.is_remote
 
     def fingerprint(self) -> object:
         return [_OUTCOME_VERSION, self.pinned.identity]

@@ -1,13 +1,12 @@
-"""`evaluate`, `compare` and `correlate` with objects, results and functions in place of paths."""
+"""`evaluate`, `compare` and `correlate` with objects and results in place of paths."""
 
 import datasets
 import pandas as pd
 import pyarrow as pa
 import pytest
 
-from rewardsmith import InputError, compare, correlate, evaluate, skill
-from rewardsmith.schemas.rewards import RewardSpec
-from rewardsmith.schemas.scorers import JudgeSpec, scorer_spec
+from rewardsmith import InputError, JudgeSpec, RewardSpec, compare, correlate, evaluate, skill
+from rewardsmith.schemas.scorers import scorer_spec
 from tests.support import evaluations
 from tests.support.files import write_jsonl
 
