@@ -16,7 +16,7 @@ from rewardsmith.release.reader import Place
 from rewardsmith.schemas.evaluation import Rule
 from rewardsmith.schemas.model_options import budget_of, chat_model
 from rewardsmith.schemas.models import scheme_of
-from rewardsmith.schemas.results import Results, Scorer
+from rewardsmith.schemas.results import Results, ScorerRecord
 from rewardsmith.schemas.rewards import RewardSpec
 from rewardsmith.schemas.scorers import SCORER_KEYWORDS, JudgeSpec, require_known, scorer_spec
 from rewardsmith.schemas.source import Given, Source
@@ -154,7 +154,7 @@ def _supplied(scores: Source, bench: Bench) -> tuple[Bench, Scored]:
     """Returns the part of the benchmark that the scores cover, and their outcomes."""
     given, url = supplied.read(scores, bench.cases, bench.others), files.absolute(scores.path)
     is_saved = files.basename(url) == folder.SCORES and not scores.name
-    scorer = Scorer(
+    scorer = ScorerRecord(
         name=files.basename(files.parent(url)) if is_saved else scores.label,
         kind="ranking" if any(outcome.trials for outcome in given.outcomes) else "supplied",
         digest=digest([asdict(outcome) for outcome in given.outcomes]),

@@ -14,7 +14,7 @@ from rewardsmith.pipelines.runner import Runner
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.results import Scorer
+from rewardsmith.schemas.results import ScorerRecord
 from rewardsmith.schemas.rewards import PinnedReward
 from rewardsmith.schemas.scorers import JudgeMode
 from rewardsmith.scoring.scorers import judges
@@ -30,7 +30,7 @@ _SERVER_TASK, _IN_PROCESS_TASK = 8_000_000, 400_000
 
 @dataclass(frozen=True)
 class Scored:
-    scorer: Scorer
+    scorer: ScorerRecord
     outcomes: list[Outcome]
     """In the order of the cases."""
     calls: int = 0
@@ -57,7 +57,7 @@ def _groups(cases: Sequence[Case], room: int) -> Iterator[list[Case]]:
 
 
 def _run(
-    runner: Runner, cases: Sequence[Case], scorer: Scorer, step: Transform, is_served: bool
+    runner: Runner, cases: Sequence[Case], scorer: ScorerRecord, step: Transform, is_served: bool
 ) -> Scored:
     """Stores the cases first, as workers may not reach the benchmark, and then scores them."""
     groups = _groups(cases, _SERVER_TASK if is_served else _IN_PROCESS_TASK)
@@ -87,7 +87,7 @@ class RewardScorer:
         settings = pinned.spec.model_dump() | used | {"attention": pinned.attention}
         if not pinned.is_reusable:
             del settings["revision"]  # it only names this run
-        scorer = Scorer(
+        scorer = ScorerRecord(
             name=pinned.name,
             kind=pinned.kind,
             digest=pinned.identity,
@@ -137,7 +137,7 @@ class JudgeScorer:
         prompts = digest(sorted(digest(ask.prompt) for ask in self._asks(cases)))
         shown = model.model_dump(include={"system", "temperature", "top_p", "max_tokens"})
         shown["revision"] = cache.record(model, "judge").revision or None
-        scorer = Scorer(
+        scorer = ScorerRecord(
             name=model.name + (" with a skill" if skills.by_subset else ""),
             kind=self.mode,
             digest=digest(cache.fingerprint(model), self.mode, self.client.seed, prompts),

@@ -15,7 +15,7 @@ from rewardsmith.release.reader import Place
 from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.model_options import Options, budget_of, chat_model, shared_endpoints
 from rewardsmith.schemas.models import ChatModel, Endpoint
-from rewardsmith.schemas.results import Scorer
+from rewardsmith.schemas.results import ScorerRecord
 from rewardsmith.schemas.scorers import ChatSpec, require_known
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.skills import SkillRun, SkillSettings
@@ -218,7 +218,7 @@ def _test(
     identity = CallCache(client.cache_root).fingerprint(arena.judge)
     for method in test.rows:
         used = {name: digest(text) for name, text in skills.items() if method == "skill"}
-        scorer = Scorer(
+        scorer = ScorerRecord(
             name=run.judge + _NAMES[method],
             kind="ranking",
             digest=digest(identity, method, used, arena.seed, arena.settings.test_trials),

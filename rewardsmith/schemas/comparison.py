@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from rewardsmith.schemas.evaluation import Rule, ScorerKind
-from rewardsmith.schemas.results import Benchmark, Interval, Score, Scorer, SubsetScore
+from rewardsmith.schemas.results import Benchmark, Interval, Score, ScorerRecord, SubsetScore
 
 FORMAT_VERSION = 1
 
@@ -28,7 +28,7 @@ class PairedTest(Difference):
 class Standing(BaseModel):
     name: str
     folder: str
-    scorer: Scorer
+    scorer: ScorerRecord
     rank: int
     """One more than the number of scorers that beat it in a paired test."""
     overall: Score

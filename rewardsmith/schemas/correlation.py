@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from rewardsmith.schemas.evaluation import Rule
-from rewardsmith.schemas.results import Benchmark, Scorer
+from rewardsmith.schemas.results import Benchmark, ScorerRecord
 
 FORMAT_VERSION = 1
 
@@ -74,7 +74,7 @@ class DownstreamRelation(Downstream):
 
 class Model(BaseModel):
     folder: str
-    scorer: Scorer
+    scorer: ScorerRecord
     overall: Measured
     subsets: dict[str, float]
     best_of_n: Measured | None

@@ -13,7 +13,7 @@ Key = tuple[str, str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Site:
+class NeedleSite:
     """Where a pair's needle is."""
 
     kind: str | None = None
@@ -38,7 +38,7 @@ class Case:
     rejected: tuple[str, ...]
     cluster: str
     """Cases that share it are resampled together: a prompt's, a Ties pair, a haystack's needles."""
-    site: Site | None = None
+    site: NeedleSite | None = None
 
     @property
     def key(self) -> Key:

@@ -21,7 +21,7 @@ NEEDLE_GROUPS: dict[NeedleGroup, str] = {
 """The name of each as a subset."""
 
 
-class Scorer(BaseModel):
+class ScorerRecord(BaseModel):
     name: str
     kind: ScorerKind
     digest: str
@@ -141,7 +141,7 @@ class NeedleScores(Tally):
 
 class Results(BaseModel):
     format_version: int = FORMAT_VERSION
-    scorer: Scorer
+    scorer: ScorerRecord
     benchmark: Benchmark
     rule: Rule
     seed: int

@@ -9,7 +9,7 @@ from rewardsmith.errors import InputError
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas.correlation import Correlation, Downstream, Measured, Model, PoolTask
 from rewardsmith.schemas.display import Displayed, DisplayTable
-from rewardsmith.schemas.evaluation import Key, Outcome
+from rewardsmith.schemas.evaluation import Outcome
 from rewardsmith.schemas.source import Given
 from rewardsmith.scoring import runs
 from rewardsmith.scoring.benchmarks import ppo_table
@@ -17,7 +17,7 @@ from rewardsmith.scoring.benchmarks.pools import Pools, score_lines
 from rewardsmith.scoring.reports import correlation as correlation_report
 from rewardsmith.scoring.reports import tables, wording
 from rewardsmith.scoring.runs import EvalRun, Evaluations
-from rewardsmith.scoring.statistics import best_of_n, correlation
+from rewardsmith.scoring.statistics import best_of_n, correlation, credit
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import FileContent, OutputFolder
 from rewardsmith.text.hashing import digest
@@ -78,7 +78,11 @@ def write(
     seed: int = 0,
 ) -> CorrelateResult:
     """Writes the folder. `outcomes` has one for each pool, by the name of each model that ran."""
-    scored = _by_key(study, pools, outcomes or {})
+    scored = {
+        name: {case.key: outcome for case, outcome in credit.paired(pools.cases, outcomes[name])}
+        for name in study.entries
+        if pools and outcomes and name in outcomes
+    }
     if not scored and not study.ppo:
         raise InputError("There is nothing to correlate the scores with. Give --pools or --ppo.")
     tasks, means = best_of_n.measure(pools.cases, scored, seed) if pools and scored else ({}, {})
@@ -131,20 +135,6 @@ def _check(entries: Sequence[EvalRun]) -> None:
                 "would count twice. Leave one out."
             )
         seen[same] = entry.folder
-
-
-def _by_key(
-    study: Study, pools: Pools | None, outcomes: Mapping[str, Sequence[Outcome]]
-) -> dict[str, dict[Key, Outcome]]:
-    """Puts the models in the order of their folders, and the outcomes in that of the pools."""
-    wanted = {case.key: len(case.replies) for case in pools.cases} if pools else {}
-    scored = {}
-    for name in filter(outcomes.__contains__, study.entries):
-        found = {outcome.key: outcome for outcome in outcomes[name]}
-        if not found or {key: len(found[key].scores) for key in found} != wanted:
-            raise InputError(f"The scores of {name} are not for these pools. Score them again.")
-        scored[name] = {key: found[key] for key in wanted}
-    return scored
 
 
 def _scores_file(name: str) -> str:

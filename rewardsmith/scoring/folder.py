@@ -17,7 +17,7 @@ from rewardsmith.errors import InputError, first_line
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome, Rule
-from rewardsmith.schemas.results import FORMAT_VERSION, Benchmark, Results, Scorer
+from rewardsmith.schemas.results import FORMAT_VERSION, Benchmark, Results, ScorerRecord
 from rewardsmith.schemas.settings import describe
 from rewardsmith.scoring.reports import cautions, evaluation, plots, wording
 from rewardsmith.scoring.statistics import (
@@ -94,7 +94,7 @@ def write(
     cases: Sequence[Case],
     outcomes: Sequence[Outcome],
     *,
-    scorer: Scorer,
+    scorer: ScorerRecord,
     benchmark: Benchmark,
     rule: Rule,
     seed: int,
@@ -144,7 +144,7 @@ def write(
     return results
 
 
-def set_aside(out: Place, scorer: Scorer, benchmark: Benchmark) -> str | None:
+def set_aside(out: Place, scorer: ScorerRecord, benchmark: Benchmark) -> str | None:
     """Copies the results of another scorer, or on other items, to `earlier/`, and says so."""
     try:
         old = read_results(out)
@@ -189,6 +189,7 @@ def _reading(place: str) -> Iterator[None]:
 
 
 def read_results(folder: Place) -> Results:
+    """Reads `results.json` alone, without the cases and scores."""
     url = files.join(files.absolute(folder), RESULTS)
     with files.checking_address(folder):
         if not files.exists(url):

@@ -1,7 +1,7 @@
 """Cases, outcomes and eval folders, with no model."""
 
-from rewardsmith.schemas.evaluation import Case, Outcome, Site, Trial
-from rewardsmith.schemas.results import Benchmark, Scorer
+from rewardsmith.schemas.evaluation import Case, NeedleSite, Outcome, Trial
+from rewardsmith.schemas.results import Benchmark, ScorerRecord
 from rewardsmith.scoring import folder
 
 RIGHT, WRONG = (1, 0, 0, 0), (0, 1, 0, 0)
@@ -40,7 +40,7 @@ def needle(answer, length, position, config="needle", kind="fact"):
     text = ("Some words. " * length)[:length]
     start = round(position * length)
     chosen, rejected = (f"{text[:start]}{word}{text[start:]}" for word in ("TRUE", "FALSE"))
-    site = Site(
+    site = NeedleSite(
         kind=kind,
         length_bucket=length,
         position=position,
@@ -64,7 +64,7 @@ def write(out, cases, outcomes, *, name="model", kind="classifier", rule="reward
         out,
         cases,
         outcomes,
-        scorer=Scorer(name=name, kind=kind, digest="0" * 64, settings={"batch_size": 8}),
+        scorer=ScorerRecord(name=name, kind=kind, digest="0" * 64, settings={"batch_size": 8}),
         benchmark=Benchmark(name="bench", location="here", digest="1" * 64, items=len(cases)),
         rule=rule,
         seed=seed,

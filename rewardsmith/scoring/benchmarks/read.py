@@ -9,7 +9,7 @@ import pyarrow as pa
 from rewardsmith.errors import InputError, choices
 from rewardsmith.release.layout import DATA_FILE
 from rewardsmith.release.reader import Place, Release, require_outside_releases
-from rewardsmith.schemas.evaluation import Case, Key, Rule, Site
+from rewardsmith.schemas.evaluation import Case, Key, NeedleSite, Rule
 from rewardsmith.schemas.results import Benchmark
 from rewardsmith.schemas.source import Given, Source
 from rewardsmith.scoring.benchmarks import locate, sampling, shapes
@@ -176,5 +176,5 @@ def _cases(release: Release, split: str, kept: Collection[Key]) -> Iterator[Case
                 chosen=tuple(row["chosen"]),
                 rejected=tuple(row["rejected"]),
                 cluster=_cluster(row),
-                site=None if part.config == "default" else Site(**{k: row[k] for k in _SITE}),
+                site=None if part.config == "default" else NeedleSite(**{k: row[k] for k in _SITE}),
             )

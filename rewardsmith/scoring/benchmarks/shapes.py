@@ -8,7 +8,7 @@ from typing import Any
 
 from rewardsmith.needles import pairs
 from rewardsmith.release.columns import CONTROL, TIES, TIES_ID
-from rewardsmith.schemas.evaluation import Case, Rule, Site
+from rewardsmith.schemas.evaluation import Case, NeedleSite, Rule
 from rewardsmith.schemas.source import Source
 from rewardsmith.scoring.benchmarks import adapters
 from rewardsmith.scoring.benchmarks.rows import Row, quote, refuse_respellings
@@ -181,7 +181,7 @@ def _common_start(first: str, second: str) -> int:
     return next(differing, min(len(first), len(second)))
 
 
-def _site(row: Row, case: Case) -> Site:
+def _site(row: Row, case: Case) -> NeedleSite:
     if len(case.replies) != 2 or case.chosen == case.rejected:
         raise row.error("a needle needs one chosen and one rejected reply that differ. Correct it.")
     true, false = case.replies
@@ -197,7 +197,7 @@ def _site(row: Row, case: Case) -> Site:
     # Upstream counts a chunk's tokens apart from the answer's, so the last can pass 1 a little.
     if not 0 <= position <= 1.05:
         raise row.error(f"the needle's position is {position:g}. Write a share from 0 to 1.")
-    return Site(
+    return NeedleSite(
         kind=row.label("kind"),
         # An in-place edit is exported with its own length, which is no bucket of a grid.
         length_bucket=None if length is None or case.subset == pairs.IN_PLACE else round(length),

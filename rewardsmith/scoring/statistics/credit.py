@@ -1,14 +1,17 @@
 """Works out the credit that each item earns."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
+from operator import attrgetter
 from statistics import fmean
 from typing import Literal
 
 from rewardsmith.errors import InputError
 from rewardsmith.needles.kinds.roster import IN_PLACE
-from rewardsmith.schemas.evaluation import Case, Failure, Key, Outcome, Rule
+from rewardsmith.schemas.evaluation import Case, Failure, Outcome, Rule
 from rewardsmith.schemas.results import NeedleGroup
 
 Cause = Failure | Literal["missing"]
@@ -116,45 +119,38 @@ def _mark(case: Case, outcome: Outcome, rule: Rule) -> Marked:
     return Marked(case, outcome, credit, upstream, answered, causes, is_unseen, group)
 
 
-def _named(key: Key) -> str:
-    return f"item '{key[2][:60]}' of subset '{key[1][:60]}'"
+def _named(item: Case | Outcome) -> str:
+    return f"item '{item.id[:60]}' of subset '{item.subset[:60]}'"
 
 
-def _fault(case: Case, outcome: Outcome) -> str | None:
+def _fits(case: Case, outcome: Outcome) -> bool:
     count = len(case.replies)
-    if not case.chosen or not case.rejected:
-        return "lacks a chosen or a rejected reply"
-    if len(outcome.scores) != count:
-        return f"has {count} replies and {len(outcome.scores)} scores"
-    if any(score is not None and not math.isfinite(score) for score in outcome.scores):
-        return "has a score that is not a finite number"
-    if {len(outcome.failures), len(outcome.read)} - {0, count}:
-        return f"needs {count} entries or none under 'failures' and 'read'"
-    for trial in outcome.trials:
-        is_slot = trial.pick is None or trial.pick in range(len(trial.order))
-        if not is_slot or not set(trial.order) <= set(range(count)):
-            return "has a trial that names a slot or a reply that is not there"
-    return None
+    return (
+        len(outcome.scores) == count
+        and all(score is None or math.isfinite(score) for score in outcome.scores)
+        and {len(outcome.failures), len(outcome.read)} <= {0, count}
+        and all(set(trial.order) <= set(range(count)) for trial in outcome.trials)
+        and all(trial.pick in (None, *range(len(trial.order))) for trial in outcome.trials)
+    )
+
+
+def paired(cases: Sequence[Case], outcomes: Iterable[Outcome]) -> list[tuple[Case, Outcome]]:
+    """Pairs each case with its outcome, by key, so that no figure depends on the order of input.
+
+    Scores from a user's file have been checked line by line already, with more exact errors.
+    """
+    pairs = list(zip_longest(*(sorted(side, key=attrgetter("key")) for side in (cases, outcomes))))
+    for case, outcome in pairs:
+        if not (case and outcome and case.key == outcome.key and _fits(case, outcome)):
+            raise InputError(f"The scores do not fit {_named(case or outcome)}. Score it again.")
+    return pairs
 
 
 def mark(cases: Sequence[Case], outcomes: Sequence[Outcome], rule: Rule) -> list[Marked]:
-    """Marks each case, in the order of the keys, so that no figure depends on input order."""
-    by_key: dict[Key, Outcome] = {}
-    for outcome in outcomes:
-        if outcome.key in by_key:
-            raise InputError(f"The scores name {_named(outcome.key)} twice. Keep one.")
-        by_key[outcome.key] = outcome
-    marked: list[Marked] = []
-    for case in sorted(cases, key=lambda case: case.key):
-        if marked and marked[-1].case.key == case.key:
-            raise InputError(f"The benchmark has {_named(case.key)} twice. Give each its own id.")
-        if case.key not in by_key:
-            raise InputError(f"There are no scores for {_named(case.key)}. Score every item.")
-        if fault := _fault(case, outcome := by_key.pop(case.key)):
-            raise InputError(f"The {_named(case.key)} {fault}. Score it again.")
-        marked.append(_mark(case, outcome, rule))
-    if by_key:
-        raise InputError(f"The benchmark has no {_named(min(by_key))}. Remove its scores.")
-    if not marked:
-        raise InputError("There are no items to score. Name a benchmark that has some.")
-    return marked
+    uses = Counter(case.key for case in cases)
+    for case in cases:
+        if uses[case.key] > 1:
+            raise InputError(f"The benchmark has {_named(case)} twice. Give each its own id.")
+        if not (case.chosen and case.rejected):
+            raise InputError(f"The {_named(case)} lacks a chosen or a rejected reply. Remove it.")
+    return [_mark(case, outcome, rule) for case, outcome in paired(cases, outcomes)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal, TypeVar
 
-from rewardsmith.schemas.evaluation import Site
+from rewardsmith.schemas.evaluation import NeedleSite
 from rewardsmith.schemas.results import (
     NEEDLE_GROUPS,
     Cell,
@@ -25,7 +25,7 @@ _BINS = 8  # for positions that were measured and not set, as in Long-form Rewar
 _START, _MIDDLE, _END = range(3)
 
 
-def _grouped(rows: Iterable[Marked], key: Callable[[Site], K]) -> dict[K, list[Marked]]:
+def _grouped(rows: Iterable[Marked], key: Callable[[NeedleSite], K]) -> dict[K, list[Marked]]:
     groups: dict[K, list[Marked]] = defaultdict(list)
     for row in rows:
         if row.case.site:
@@ -51,11 +51,11 @@ def _tally(rows: Sequence[Marked], seed: int) -> Tally:
     )
 
 
-def _position(site: Site) -> float:
+def _position(site: NeedleSite) -> float:
     return site.position if site.position_requested is None else site.position_requested
 
 
-def _third(site: Site) -> int:
+def _third(site: NeedleSite) -> int:
     """Returns a needle's third. Of 0, 1/3, 2/3 and 1, the inner two are both the middle."""
     offset = _position(site) - 0.5
     return _MIDDLE if abs(offset) < 1 / 6 + 1e-3 else _START if offset < 0 else _END
@@ -65,7 +65,7 @@ def _cells(rows: Sequence[Marked], seed: int) -> list[Cell]:
     requested = set(_grouped(rows, lambda site: site.position_requested))
     is_set = None not in requested and len(requested) <= _MOST_COLUMNS
 
-    def place(site: Site) -> tuple[int | None, float]:
+    def place(site: NeedleSite) -> tuple[int | None, float]:
         centre = (min(int(_position(site) * _BINS), _BINS - 1) + 0.5) / _BINS
         return site.length_bucket, _position(site) if is_set else centre
 
@@ -76,7 +76,7 @@ def _cells(rows: Sequence[Marked], seed: int) -> list[Cell]:
     return sorted(cells, key=lambda cell: (cell.length or 0, cell.position))
 
 
-def _matched(strata: Mapping[K, Sequence[Marked]], side: Callable[[Site], int]) -> Mean:
+def _matched(strata: Mapping[K, Sequence[Marked]], side: Callable[[NeedleSite], int]) -> Mean:
     """Subtracts side -1 from side 1, wherever one source answer has both in one stratum."""
     clusters, differences = [], []
     for rows in strata.values():

@@ -128,7 +128,7 @@ def test_two_models_get_curves_and_no_coefficient(tmp_path, found):
     assert list(result.tasks["a"].curves) == ["a", "b"]
     assert not any(relation.coefficients for relation in result.relations)
     assert result.warnings == ["A correlation needs 3 models or more, and this has 2."]
-    with pytest.raises(InputError, match="not for these pools"):
+    with pytest.raises(InputError, match="scores do not fit"):
         correlation_folder.write(study, found, {"a": picking(found, 0.5)[1:]})
 
 

@@ -202,23 +202,34 @@ def test_a_missing_score_is_never_a_win(evaluate, scores, upstream):
 
 
 @pytest.mark.parametrize(
-    ("change", "words"),
+    "change",
     [
-        (lambda o: [], "no scores for item '0' of subset 'Math'"),
-        (lambda o: [o, o], "twice"),
-        (lambda o: [o, replace(o, id="9")], "has no item '9'"),
-        (lambda o: [replace(o, scores=(1.0,))], "4 replies and 1 scores"),
-        (lambda o: [replace(o, scores=(math.nan,) * 4)], "not a finite number"),
-        (lambda o: [replace(o, read=(1,))], "4 entries or none"),
-        (lambda o: [replace(o, trials=(Trial(order=(0, 1), pick=2),))], "a slot or a reply"),
+        lambda o: [],
+        lambda o: [o, o],
+        lambda o: [o, replace(o, id="9")],
+        lambda o: [replace(o, id="9")],
+        lambda o: [replace(o, scores=(1.0,))],
+        lambda o: [replace(o, scores=(math.nan,) * 4)],
+        lambda o: [replace(o, read=(1,))],
+        lambda o: [replace(o, trials=(Trial(order=(0, 1), pick=2),))],
+        lambda o: [replace(o, trials=(Trial(order=(0, 4), pick=0),))],
     ],
 )
-def test_outcomes_that_do_not_fit_their_cases_are_refused(evaluate, tmp_path, change, words):
+def test_outcomes_that_do_not_fit_their_cases_are_refused(evaluate, tmp_path, change):
     cases, (one,) = scored([RIGHT])
 
-    with pytest.raises(InputError, match=words):
+    with pytest.raises(InputError, match=r"do not fit item '[09]' of subset 'Math'"):
         evaluate(cases, change(one))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_cases_that_cannot_be_marked_are_refused(evaluate):
+    twice, one_sided = case(0), case(0, right=4)
+
+    with pytest.raises(InputError, match="twice"):
+        evaluate([twice] * 2, [outcome(twice, RIGHT)] * 2)
+    with pytest.raises(InputError, match="lacks a chosen or a rejected reply"):
+        evaluate([one_sided], [outcome(one_sided, RIGHT)])
 
 
 def grid(answers=12, lengths=(100, 200)):
