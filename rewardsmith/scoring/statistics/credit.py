@@ -139,7 +139,8 @@ def paired(cases: Sequence[Case], outcomes: Iterable[Outcome]) -> list[tuple[Cas
 
     Scores from a user's file have been checked line by line already, with more exact errors.
     """
-    pairs = list(zip_longest(*(sorted(side, key=attrgetter("key")) for side in (cases, outcomes))))
+    by_key = attrgetter("key")
+    pairs = list(zip_longest(sorted(cases, key=by_key), sorted(outcomes, key=by_key)))
     for case, outcome in pairs:
         if not (case and outcome and case.key == outcome.key and _fits(case, outcome)):
             raise InputError(f"The scores do not fit {_named(case or outcome)}. Score it again.")
