@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export REWARDSMITH_DATA ?= $(abspath ../shared/data)
 
-.PHONY: install demo public test faults lint bench
+.PHONY: install demo public test test-system faults lint bench
 
 install: $(VENV)/.installed
 
@@ -15,7 +15,10 @@ public: install
 
 # One thread each, as two torch processes on the same cores slow each other fivefold.
 test: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/unit tests/pipelines
+
+test-system: $(VENV)/.installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/system
 
 faults: $(VENV)/.installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m "" tests/system

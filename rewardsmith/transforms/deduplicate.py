@@ -15,6 +15,7 @@ from rewardsmith.curation.decisions import MEMBER
 from rewardsmith.curation.duplicates import Rules
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
+from rewardsmith.schemas.records import Prompt
 from rewardsmith.sources.reader import read_values
 from rewardsmith.storage.tables import Rows
 from rewardsmith.text.hashing import text_id
@@ -70,13 +71,16 @@ class Deduplicate(RowTransform, MultiPass):
         return [_FindSharedKeys(rules, self.buckets), _ChooseSurvivors(rules), ApplyDecisions()]
 
     def read(self, values: Sequence[Any]) -> pa.Table:
-        """A row in which the user says nothing gets no id, and is a copy of nothing."""
+        """Keeps only what the user says, so that nothing else decides which copy stays.
+
+        A row in which the user says nothing gets no id, and is a copy of nothing.
+        """
         table = read_values(values, "prompts", field=self.field)
         turns = zip(table["text"].to_pylist(), table["later_turns"].to_pylist(), strict=True)
-        texts = ["\n".join([first, *(later or ())]) for first, later in turns]
-        ids = [text_id(text) if text.strip() else "" for text in texts]
-        table = arrow.with_column(arrow.with_column(table, "text", texts), "id", ids)
-        return arrow.with_column(table, "drop", [None] * len(table))
+        texts = [" ".join(" ".join([first, *(later or ())]).split()) for first, later in turns]
+        columns = {name: table[name] for name in ("source", "file", "row")}
+        columns |= {"text": texts, "id": [text and text_id(text) for text in texts]}
+        return arrow.from_columns(Prompt, columns, len(table))
 
     def prepared(self, batches: Any) -> Any:
         """Numbers the rows by their content, as a runner may batch them anew for each pass."""

@@ -1,7 +1,6 @@
 """The way in and out for a caller's own rows: dictionaries, strings or Arrow batches."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from itertools import groupby
 from typing import Any, ClassVar
 
@@ -9,8 +8,7 @@ import apache_beam as beam
 import pyarrow as pa
 
 from rewardsmith.errors import InputError
-from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import Prompt
+from rewardsmith.sources import objects
 from rewardsmith.transforms.base import Batch, Transform
 
 ARROW = (pa.Table, pa.RecordBatch)
@@ -56,11 +54,18 @@ class RowTransform(Transform):
         for is_arrow, alike in groupby(elements, lambda element: isinstance(element, ARROW)):
             for rows in alike if is_arrow else [list(alike)]:
                 for originals in (rows[at : at + size] for at in range(0, len(rows), size)):
-                    yield Batch(self.read(values_of(originals)), originals=originals)
+                    yield Batch(self.read(_as_read_from_a_file(originals)), originals=originals)
 
 
 def _size(element: Any) -> int:
     return len(element) if isinstance(element, ARROW) else 1
+
+
+def _as_read_from_a_file(originals: Any) -> list[Any]:
+    """Gives rows as plain values, so that no text hides in an array, bytes or a Beam `Row`."""
+    if isinstance(originals, list):
+        originals = [row._asdict() if hasattr(row, "_asdict") else row for row in originals]
+    return [row for batch in objects.batches(originals) for row in batch]
 
 
 def values_of(originals: Any) -> Sequence[Any]:
@@ -92,15 +97,9 @@ def as_elements(originals: Any) -> Iterable[Any]:
     return list(originals)
 
 
-def drops_of(table: pa.Table) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Gives the position of each dropped row, with its reason, its evidence and any matches."""
-    positions = table["drop"].is_valid().to_numpy().nonzero()[0].tolist()
-    gone = arrow.from_table(Prompt, table.take(pa.array(positions, pa.int64())))
-    for position, row in zip(positions, gone, strict=True):
-        assert row.drop
-        yield position, asdict(row.drop) | {"matches": [*map(asdict, row.matches or ())]}
-
-
 def _dropped(_: Transform, batch: Batch) -> Iterator[dict[str, Any]]:
-    values = values_of(batch.originals)
-    return ({"row": values[position]} | why for position, why in drops_of(batch.table))
+    """Gives each dropped row with its reason, its evidence and any matches."""
+    found = batch.table.select(["drop", "matches"]).to_pylist()
+    for row, cells in zip(values_of(batch.originals), found, strict=True):
+        if cells["drop"]:
+            yield {"row": row, **cells["drop"], "matches": cells["matches"] or []}

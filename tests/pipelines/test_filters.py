@@ -52,6 +52,12 @@ def test_the_result_says_which_rows_went_and_why():
     assert "&lt;b&gt;Help!" in checked._repr_html_()
 
 
+def test_the_first_of_equal_prompts_stays():
+    rows = [{"id": f"row-{n}", "prompt": " " * n + LONG} for n in range(20, 0, -1)]
+
+    assert rewardsmith.deduplicate(rows).clean == rows[:1]
+
+
 def test_rows_are_told_apart_across_batches():
     texts = [sentence(12, seed) for seed in range(5000)]
 

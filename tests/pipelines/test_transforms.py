@@ -4,6 +4,7 @@ import json
 import random
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
@@ -122,6 +123,15 @@ def test_without_a_field_every_text_of_a_row_is_checked(gsm):
 
     assert output(rows, Decontaminate(gsm, mode="lexical")) == []
     assert output(rows, Decontaminate(gsm, "prompt", mode="lexical")) == rows
+
+
+def test_no_leak_hides_in_an_array_in_bytes_or_in_a_beam_row(gsm):
+    turns = np.array([{"role": "user", "content": LEAK}])
+    leaks = [{"prompt": "Hi", "notes": turns}, {"prompt": LEAK.encode()}, beam.Row(prompt=LEAK)]
+
+    for leak in leaks:
+        (gone,) = output([leak], Decontaminate(gsm, mode="lexical", dropped=True))
+        assert gone["reason"] == "contaminated"
 
 
 def test_a_batch_of_only_blank_prompts_passes(gsm):

@@ -34,11 +34,11 @@ class DaskCluster:
             time.sleep(0.2)
         raise TimeoutError(logs[0].read_text())
 
-    def submit(self, *arguments):
+    def submit(self, *arguments, role="driver"):
         address = json.loads((self._folder / "scheduler.json").read_text())["address"]
         options = ["--", "--runner=dask", f"--dask_client_address={address}"]
         return subprocess.Popen(
-            [*_NODE, "driver", *map(str, arguments), *options],
+            [*_NODE, role, *map(str, arguments), *options],
             env=os.environ | {"REWARDSMITH_CACHE": str(self.disk / "cache")},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

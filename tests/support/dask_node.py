@@ -1,12 +1,14 @@
 """One process of the test cluster.
 
-It takes `driver ARGUMENTS...`, or else `scheduler` or `worker`, the scheduler's file, and a folder
-that stands for the driver's own disk.
+It takes `driver ARGUMENTS...`, or `user FILE OPTIONS...` for a pipeline of a user's own, or else
+`scheduler` or `worker`, the scheduler's file, and a folder that stands for the driver's own disk.
 """
 
 import asyncio
+import json
 import signal
 import sys
+from pathlib import Path
 
 import distributed
 import distributed.utils
@@ -39,7 +41,22 @@ async def serve(role, scheduler_file):
         await node.finished()
 
 
+def run_as_user(file, *flags):
+    import apache_beam as beam
+    from apache_beam.options.pipeline_options import PipelineOptions
+    from apache_beam.runners.dask.dask_runner import DaskRunner
+
+    from tests.support import user_pipeline
+
+    flags = [flag for flag in flags if flag.startswith("--dask")] + ["--dask_npartitions=3"]
+    given = json.loads(Path(file).read_text())
+    user_pipeline.run(lambda: beam.Pipeline(DaskRunner(), PipelineOptions(flags)), given)
+
+
 if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).parents[2]))
+    if sys.argv[1] == "user":
+        sys.exit(run_as_user(*sys.argv[2:]))
     if sys.argv[1] == "driver":
         from rewardsmith.cli.app import main
 

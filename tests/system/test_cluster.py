@@ -1,17 +1,29 @@
 """A real distributed engine: two Dask workers that share only an S3 server with their driver."""
 
+import json
 import signal
 from types import SimpleNamespace
 
+import apache_beam as beam
 import pytest
 import yaml
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 import rewardsmith
 from rewardsmith.storage import files
-from tests.support import long_world, tiny_rewards, world
+from tests.support import long_world, tiny_rewards, user_pipeline, world
 from tests.support.containers import WRITERS
 from tests.support.dask_cluster import DaskCluster, finish
-from tests.support.files import edit_recipe, texts_in
+from tests.support.files import (
+    FERRY,
+    FRESH,
+    SAMPLE,
+    edit_recipe,
+    read_jsonl,
+    sentence,
+    texts_in,
+    write_jsonl,
+)
 from tests.support.jobs import AWKWARD, CONCURRENCY, Audit, Build, uploaded
 from tests.support.server import ScriptedServer
 
@@ -118,6 +130,26 @@ def test_an_audit_gives_the_embedded_runners_results(cluster, store, cli, is_on_
     cluster.run(*job.arguments(out))
 
     assert job.outcome(out) == expected
+
+
+def test_a_users_pipeline_gives_the_embedded_runners_rows(cluster, tmp_path):
+    texts = [sentence(40, seed % 20) + " more" * (seed // 40) for seed in range(60)]
+    rows = [{"id": id, "prompt": text} for id, text in enumerate([*texts, FERRY, None])]
+    given = {
+        "rows": [*rows, rows[-1], *[{"id": 99, "prompt": FRESH}] * 3],
+        "evals": str(write_jsonl(cluster.disk / "private.jsonl", [FERRY])),
+        "answers": read_jsonl(SAMPLE / "long_answers.jsonl"),
+    }
+    user_pipeline.run(lambda: beam.Pipeline(FnApiRunner()), given | {"out": tmp_path / "here"})
+    expected = user_pipeline.results(tmp_path / "here")
+    (tmp_path / "given.json").write_text(json.dumps(given | {"out": str(tmp_path / "there")}))
+
+    finish(cluster.submit(tmp_path / "given.json", role="user"))
+
+    assert len(expected["rows"]) == 20 + 2 + 1
+    assert expected["rows"] == expected["tables"]
+    assert expected["pairs"]
+    assert user_pipeline.results(tmp_path / "there") == expected
 
 
 def test_a_reward_model_on_the_drivers_disk_gives_the_same_scores(cluster, embedded, cli):
