@@ -1,8 +1,6 @@
 """How a message names a row."""
 
 from rewardsmith.schemas.records import Prompt
-from rewardsmith.schemas.source import Given as Given
-from rewardsmith.schemas.source import as_list as as_list
 
 
 def place_of(file: str, line: int | None, row: int | None) -> str:
