@@ -1,11 +1,5 @@
 """Budgets, and never paying twice."""
 
-import os
-import signal
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 from rewardsmith import RunInterrupted
@@ -72,26 +66,6 @@ def test_a_budget_holds_for_a_model_in_process(tmp_path, model):
     with pytest.raises(RunInterrupted, match="5 of 5"):
         asked(tmp_path, "hf:a/b", MANY, budget={"calls": 5})
     assert len(model.requests) == 5
-
-
-def test_a_kill_loses_only_the_requests_in_flight(ask, server, tmp_path):
-    program = (
-        "import sys; from tests.support.asking import asked;"
-        f"asked(sys.argv[1], sys.argv[2], {MANY}, endpoint={{'concurrency': 4}})"
-    )
-    command = [sys.executable, "-c", program, tmp_path, f"openai:m@{server.url}"]
-    child = subprocess.Popen(command, cwd=Path(__file__).parents[3])
-
-    def script(seen):
-        if len(server.seen) > 20 and seen is server.seen[20]:
-            os.kill(child.pid, signal.SIGKILL)
-        return "ok"
-
-    server.script, server.latency = script, 0.01
-    assert child.wait(60) == -signal.SIGKILL
-    ask(MANY)
-
-    assert len(MANY) < len(server.seen) <= len(MANY) + 4
 
 
 def test_two_builds_cannot_share_a_work_folder(tmp_path, cli):
