@@ -168,7 +168,7 @@ class Servers:
         self, url: str, listed: Listing, probe: Probe, compare: Comparison, taken: Set[str | None]
     ) -> str | None:
         first: dict[str, Any] = {"url": url, "revision": self._revision, "listing": {}}
-        known = {visit["revision"]: visit for visit in self._visits or [first]}
+        known: dict[str | None, Any] = {seen["revision"]: seen for seen in self._visits or [first]}
         answers, unclear = dict[str, Sample](), None
         for revision, visit in known.items():
             if not (kept := _sample(self._sample_url(revision))):

@@ -29,7 +29,7 @@ class Options(PipelineOptions):
     """
 
     def view_as(self, cls: type) -> Any:
-        views = vars(self).setdefault("_views", {})
+        views = self.__dict__.setdefault("_views", {})
         if cls not in views:
             views[cls] = super().view_as(cls)
         return views[cls]
