@@ -35,7 +35,7 @@ def speed():
 
     pairs = _pairs()
     spec = RewardSpec(model=f"hf:{MODEL}", text_format="pair", batch_size=BATCH)
-    pinned = rewards.self_check(rewards.pin(spec))
+    pinned = rewards.pin(spec)
     classify = pipeline(
         "text-classification",
         MODEL,
@@ -53,8 +53,10 @@ def speed():
 
     peer(pairs[:2])
 
-    def cold():
-        return rewards.score(pinned, pairs, str(fresh("scoring-speed")))
+    def cold(given=pairs):
+        return rewards.backend(pinned, str(fresh("scoring-speed"))).score_all(given)
+
+    cold(pairs[:2])
 
     # Ours goes first and last, so that a machine that speeds up or slows down favours neither.
     (ours, new), first = _timed(cold)

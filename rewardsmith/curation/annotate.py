@@ -10,11 +10,11 @@ import yaml
 
 from rewardsmith.curation.quality import plain_quality
 from rewardsmith.errors import InputError, choices
-from rewardsmith.models import classifier, guard, hub, templates, verdict
+from rewardsmith.models import guard, hub, templates, verdict
 from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.client import Client
-from rewardsmith.models.encoders import ENGLISH, MULTILINGUAL, encoder
+from rewardsmith.models.encoders import ENGLISH, MULTILINGUAL, classifier_labels, encoder
 from rewardsmith.models.protocols import Reply, Vectors
 from rewardsmith.schemas.manifest import ModelRecord
 from rewardsmith.schemas.models import ChatModel, public_name
@@ -32,7 +32,7 @@ def _examples() -> dict[str, list[str]]:
 
 def domain_names(rules: Curation) -> list[str]:
     if rules.domain.classifier:
-        return classifier.labels(hub.location(rules.domain.classifier))
+        return classifier_labels(hub.location(rules.domain.classifier))
     return list(_examples())
 
 
@@ -99,7 +99,7 @@ class Annotators:
             return [rating and rating / 10 for rating in ratings]
         if not settings.classifier:
             return [plain_quality(text) for text in texts]
-        labels = classifier.labels(hub.location(settings.classifier))
+        labels = classifier_labels(hub.location(settings.classifier))
         if len(labels) > 1 and settings.label not in labels:
             raise InputError(
                 "curation.quality.label must name the label that means good. "

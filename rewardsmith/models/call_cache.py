@@ -25,10 +25,6 @@ def at_current_commit(model: ChatModel) -> ChatModel:
     return model.model_copy(update={"revision": backend.head()}) if backend.has_branches else model
 
 
-def backend_for(model: ChatModel) -> ChatBackend:
-    return backends.for_chat(at_current_commit(model))
-
-
 @dataclass(frozen=True)
 class Call:
     """One request to one model, with the places where its reply is stored."""

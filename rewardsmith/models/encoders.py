@@ -1,13 +1,20 @@
-"""Opens the encoders, each behind its cache of vectors."""
+"""Sentence encoders and sequence classifiers from the Hub or a folder, each behind its cache."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from rewardsmith.models import backends
-from rewardsmith.models.classifier import Classifier
+import numpy as np
+
+from rewardsmith.errors import InputError
+from rewardsmith.models import backends, hub
+from rewardsmith.models.protocols import Vectors
 from rewardsmith.models.vector_cache import CachedEncoder
+from rewardsmith.storage import files
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_CLASSIFIER_ROWS = 16
 
 
 def encoder(name: str, caches: Sequence[str] = (), *, logits: bool = False) -> CachedEncoder:
@@ -19,5 +26,70 @@ def encoder(name: str, caches: Sequence[str] = (), *, logits: bool = False) -> C
         caches: The folders that keep its vectors.
         logits: Whether it is a sequence classifier, whose vector is its logits.
     """
-    backend = Classifier if logits else backends.find("encoder", "hf")
+    backend = Classifier if logits else backends.replacement("encoder") or SentenceEncoder
     return CachedEncoder(backend(name), name, caches)
+
+
+def classifier_labels(name: str) -> list[str]:
+    """Reads a classifier's labels in the order of its logits, without loading it."""
+    config = files.read_json(hub.model_file(name, "config.json"))
+    named = config.get("id2label") or {i: f"LABEL_{i}" for i in range(config.get("num_labels", 2))}
+    return [named[key] for key in sorted(named, key=int)]
+
+
+@dataclass
+class SentenceEncoder:
+    """Loads its model on first use, once per process, and on a GPU when there is one."""
+
+    name: str
+
+    def revision(self) -> str:
+        return hub.resolve_revision(self.name)
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        model = _sentence_transformer(self.name)
+        # On a CPU, padding costs more than larger batches save.
+        batch_size = 16 if model.device.type == "cpu" else 256
+        vectors = model.encode(
+            list(texts), batch_size=batch_size, normalize_embeddings=True, show_progress_bar=False
+        )
+        return np.asarray(vectors, dtype=np.float32)
+
+
+class Classifier(SentenceEncoder):
+    """Gives each text's logits, from as much of the text as the model's window holds."""
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        import torch
+
+        tokenizer, model = _classifier(self.name)
+        window = getattr(model.config, "max_position_embeddings", 512)
+        cut = {"truncation": True, "max_length": min(tokenizer.model_max_length, window)}
+        step = _CLASSIFIER_ROWS if model.config.pad_token_id is not None else 1
+        logits = []
+        for start in range(0, len(texts), step):
+            batch = list(texts[start : start + step])
+            encoded = tokenizer(batch, padding=step > 1, return_tensors="pt", **cut)
+            with torch.inference_mode():
+                logits.append(model(**encoded.to(model.device)).logits.cpu().numpy())
+        return np.concatenate(logits)
+
+
+@hub.remembered()
+def _sentence_transformer(name: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    return hub.load(name, SentenceTransformer)
+
+
+@hub.remembered()
+def _classifier(name: str) -> tuple[Any, Any]:
+    from transformers import AutoModelForSequenceClassification
+
+    loader = AutoModelForSequenceClassification.from_pretrained
+    model, report = hub.load(name, loader, output_loading_info=True)
+    if report["missing_keys"]:
+        raise InputError(
+            f"'{name}' has no trained classification head. Use a fine-tuned classifier."
+        )
+    return hub.load_tokenizer(name), model.float().to(hub.device()).eval()

@@ -25,7 +25,6 @@ _COMMITS_FOLDER = "_REWARDSMITH_COMMITS"
 _LATEST_RUN = "latest-run.json"
 _PLACEHOLDER_TOKENS = 8
 _NOT_WEIGHTS = (".md", ".log")
-_CACHES: list[Any] = []
 # Empty but on a cluster's workers, where `follow_driver` fills them.
 _commits: dict[str, str] = {}
 _copies: Mapping[str, Callable[[], str]] = {}
@@ -50,13 +49,6 @@ def loading(name: str) -> Iterator[None]:
         ) from error
 
 
-def quiet_transformers() -> None:
-    from transformers.utils import logging
-
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-
-
 def model_file(name: str, filename: str, revision: str | None = None) -> str:
     """Returns the local path of one of a model's files. A copy on disk spares downloading it."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -71,15 +63,14 @@ def model_file(name: str, filename: str, revision: str | None = None) -> str:
         return str(hf_hub_download(name, filename, revision=revision))
 
 
-def remembered(most: int | None = None) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """Caches a function of a model's name, for as long as that stands for the same files."""
+def remembered(most: int = 8) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    """Caches a function of a model's name and any revision, while they stand for the same files."""
 
     def decorate(function: Callable[..., T]) -> Callable[..., T]:
         cached = lru_cache(most)(lambda _, *arguments: function(*arguments))
-        _CACHES.append(cached)
 
-        def call(name: str, *rest: object) -> T:
-            return cached(_stamp(name) or any(rest) or resolve_revision(name), name, *rest)
+        def call(name: str, *revision: str | None) -> T:
+            return cached(_stamp(name) or resolve_revision(name, *revision), name, *revision)
 
         return wraps(function)(call)
 
@@ -181,13 +172,18 @@ def resolved(name: str) -> str | None:
     return FITTED.get(name) or (stored["commit"] if stored else _commit_on_disk(name, None))
 
 
-def load(name: str, loader: Callable[..., T], revision: str | None = None) -> T:
+def load(name: str, loader: Callable[..., T], revision: str | None = None, **options: Any) -> T:
     """Calls a `from_pretrained`-style loader, on the files that `resolve_revision` described."""
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    # Unless it is told, transformers asks on the terminal whether to run a repository's code.
+    options.setdefault("trust_remote_code", False)
     with loading(name):
-        quiet_transformers()
         # Named by commit, a file that is on disk is not asked for again.
         commit = None if os.path.isdir(name) else resolve_revision(name, revision)
-        loaded = loader(name, revision=commit)
+        loaded = loader(name, revision=commit, **options)
     # Without its files, transformers makes a tokenizer that reads every word as unknown.
     tokenizer: Any = getattr(loaded, "tokenizer", loaded)
     if hasattr(tokenizer, "added_tokens_decoder") and len(tokenizer) <= (
@@ -198,6 +194,13 @@ def load(name: str, loader: Callable[..., T], revision: str | None = None) -> T:
             "without --offline to download them."
         )
     return loaded
+
+
+def load_tokenizer(name: str, revision: str | None = None, trust_remote_code: bool = False) -> Any:
+    from transformers import AutoTokenizer
+
+    loader = AutoTokenizer.from_pretrained
+    return load(name, loader, revision, trust_remote_code=trust_remote_code)
 
 
 def location(model: str) -> str:
@@ -213,8 +216,7 @@ def follow_driver(
     from huggingface_hub import constants
 
     global _commits, _copies
-    for cached in (_stamp, _commit, *_CACHES):
-        cached.cache_clear()
+    look_again()
     _commits, _copies = commits, copies
     is_set_here = os.environ.get("HF_HUB_OFFLINE", "").upper() in constants.ENV_VARS_TRUE_VALUES
     constants.HF_HUB_OFFLINE = is_offline or is_set_here

@@ -1,6 +1,6 @@
 """What the pipeline needs from a chat model and an encoder, and what it sends to any model.
 
-The protocol of reward models is `backends.reward.base.RewardBackend`.
+The protocol of reward models is `rewards.RewardBackend`.
 """
 
 from collections.abc import AsyncIterator, Mapping, Sequence

@@ -45,7 +45,7 @@ def pack(models: Iterable[str], store: str) -> WorkerModels:
 
 
 def unpack(models: WorkerModels) -> None:
-    """Makes this worker use the driver's models, and forget any that it has loaded."""
+    """Makes this worker use the driver's models, whatever it has loaded before."""
     copies = {place: partial(_fetched, url) for place, _, url in models.folders if url}
     hub.follow_driver(models.offline, dict(models.commits), copies)
 

@@ -60,7 +60,7 @@ def correlate(
         if scores:
             raise InputError("--pool-scores needs the --pools that were scored. Add them.")
         return correlation_folder.write(study, seed=seed)
-    with hub.offline(offline := options.get("offline", False)):
+    with hub.offline(options.get("offline", False)):
         read = pool_files.read(sources, limit=limit, seed=seed)
         outcomes: dict[str, Sequence[Outcome]] = {
             _model_called(given, study): read.supplied(source) for given, source in scores.items()
@@ -77,7 +77,7 @@ def correlate(
         with runner.work.held(runner.progress.note):
             for name, pinned in to_run.items():
                 runner.progress.note(f"Scoring the pools with {name}.")
-                outcomes[name] = RewardScorer(pinned, offline).run(runner, read.cases).outcomes
+                outcomes[name] = RewardScorer(pinned).run(runner, read.cases).outcomes
     return correlation_folder.write(study, read, outcomes, seed=seed)
 
 

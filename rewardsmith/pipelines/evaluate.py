@@ -14,11 +14,17 @@ from rewardsmith.pipelines.runner import Runner
 from rewardsmith.pipelines.scorers import JudgeScorer, RewardScorer, Scored
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas.evaluation import Rule
-from rewardsmith.schemas.model_options import budget_of, chat_model
 from rewardsmith.schemas.models import scheme_of
 from rewardsmith.schemas.results import Results, ScorerRecord
 from rewardsmith.schemas.rewards import RewardSpec
-from rewardsmith.schemas.scorers import SCORER_KEYWORDS, JudgeSpec, require_known, scorer_spec
+from rewardsmith.schemas.scorers import (
+    SCORER_KEYWORDS,
+    JudgeSpec,
+    budget_of,
+    chat_model,
+    require_known,
+    scorer_spec,
+)
 from rewardsmith.schemas.source import Given, Source
 from rewardsmith.scoring import folder, runs
 from rewardsmith.scoring.benchmarks import read
@@ -95,7 +101,7 @@ def evaluate(
             scorer = (
                 _judge(spec, bench, runner, seed, is_shared=work is not None)
                 if isinstance(spec, JudgeSpec)
-                else _reward_model(spec, offline)
+                else _reward_model(spec)
             )
             if dry_run:
                 return EvalResult(dry_run=scorer.dry_run(runner, bench.cases))
@@ -125,12 +131,12 @@ def _keep_commits(work: WorkFolder, out: str, is_shared: bool) -> None:
     hub.keep_commits(root, has_results=is_begun or files.exists(files.join(out, folder.RESULTS)))
 
 
-def _reward_model(spec: RewardSpec, offline: bool) -> RewardScorer:
+def _reward_model(spec: RewardSpec) -> RewardScorer:
     if spec.key_variable:
         trust.record(spec.key_variable, spec.model)
     if scheme_of(spec.model) == "py":  # `correlate` may then import it from the same folder
         trust.record(spec.model, os.getcwd())
-    return RewardScorer(rewards.pin(spec), offline)
+    return RewardScorer(rewards.pin(spec))
 
 
 def _judge(

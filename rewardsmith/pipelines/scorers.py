@@ -79,10 +79,10 @@ def _run(
 @dataclass(frozen=True)
 class RewardScorer:
     pinned: PinnedReward
-    offline: bool = False
 
     def run(self, runner: Runner, cases: Sequence[Case]) -> Scored:
-        pinned = rewards.identified(self.pinned, runner.work.cache, runner.progress.note)
+        backend = rewards.backend(self.pinned, runner.work.cache)
+        pinned = backend.identified(runner.progress.note)
         used = {"revision": pinned.revision, "reference_revision": pinned.reference_revision}
         settings = pinned.spec.model_dump() | used | {"attention": pinned.attention}
         if not pinned.is_reusable:
@@ -95,26 +95,25 @@ class RewardScorer:
             notes=list(pinned.notes),
         )
         runner.send_models(filter(None, (pinned.spec.model, pinned.spec.reference)))
-        step = score.ScoreReplies(
-            pinned, Client(runner.work.cache, lease=runner.work.lease), self.offline
-        )
+        step = score.ScoreReplies(pinned, Client(runner.work.cache, lease=runner.work.lease))
         try:
             scored = _run(runner, cases, scorer, step, pinned.spec.is_remote)
         finally:
-            rewards.free()
+            backend.free()
         scores = (value for outcome in scored.outcomes for value in outcome.scores)
-        scored.scorer.notes += rewards.remarks(pinned, scores)
+        scored.scorer.notes += backend.remarks(scores)
         if not pinned.is_reusable:  # so that a repeat with the same scores is the same scorer
             scored.scorer.digest = digest(pinned.name, [o.scores for o in scored.outcomes])
         return scored
 
     def dry_run(self, runner: Runner, cases: Sequence[Case]) -> DryRun:
         note, pairs = runner.progress.note, set(score.pairs_of(cases))
-        pinned = rewards.identified(self.pinned, runner.work.cache, note, dry_run=True)
-        missing = rewards.missing(pinned, list(pairs), runner.work.cache)
+        pinned = rewards.backend(self.pinned, runner.work.cache).identified(note, dry_run=True)
+        backend = rewards.backend(pinned, runner.work.cache)
+        missing = backend.count_missing(pairs)
         tokens = round(sum(likely_tokens("\n".join(pair)) for pair in pairs) * missing / len(pairs))
         first = cases[0].prompt, cases[0].replies[0]
-        checks = [*pinned.notes, *rewards.describe_input(pinned, first, offline=self.offline)]
+        checks = [*pinned.notes, *backend.describe_input(first)]
         usage = Usage(pinned.name, (missing, missing), (tokens, tokens), None)
         return DryRun([usage], {}, checks, [])
 

@@ -13,10 +13,16 @@ from rewardsmith.models.estimates import DryRun
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas.display import Displayed, DisplayTable
-from rewardsmith.schemas.model_options import Options, budget_of, chat_model, shared_endpoints
 from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.schemas.results import ScorerRecord
-from rewardsmith.schemas.scorers import ChatSpec, require_known
+from rewardsmith.schemas.scorers import (
+    ChatSpec,
+    Options,
+    budget_of,
+    chat_model,
+    require_known,
+    shared_endpoints,
+)
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.skills import SkillRun, SkillSettings
 from rewardsmith.schemas.source import Given, Source

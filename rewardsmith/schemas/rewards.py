@@ -12,6 +12,7 @@ from rewardsmith.schemas.models import (
     Endpoint,
     ModelName,
     model_name,
+    public_name,
     scheme_of,
     served,
     variable_name,
@@ -103,6 +104,10 @@ class RewardSpec(Settings):
         spec = self.model_copy()
         spec._function = _Held(function)
         return spec
+
+    @property
+    def name(self) -> str:
+        return public_name(self.model)
 
     @property
     def sign(self) -> int:

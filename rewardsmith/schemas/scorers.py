@@ -1,4 +1,4 @@
-"""The settings of a scorer, and how `evaluate`'s keywords are sorted into them."""
+"""The settings of a scorer or a chat model, as a command's keywords and options give them."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from inspect import signature
@@ -8,11 +8,15 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BeforeValidator
 
 from rewardsmith.errors import InputError, choices
+from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
 from rewardsmith.schemas.rewards import RewardSpec
 from rewardsmith.schemas.settings import Settings, Text, validated
 from rewardsmith.schemas.source import Source
 
 JudgeMode = Literal["ranking", "rating"]
+Options = Mapping[str, Any]
+_MODEL_KEYS = [key for key in ChatModel.model_fields if key != "model"]
+_ENDPOINT_KEYS = [key for key in Endpoint.model_fields if key != "url"]
 
 
 def _mode(given: Any) -> Any:
@@ -97,3 +101,41 @@ def scorer_spec(scorers: Mapping[str, Any], keywords: Mapping[str, Any]) -> Scor
     if isinstance(given, RewardSpec):
         spec["model"] = given.function or given.model
     return validated(_SPECS[role], **spec | fields)
+
+
+def chat_model(
+    name: str, options: Options | None, **defaults: object
+) -> tuple[ChatModel, tuple[Endpoint, ...]]:
+    """Returns the model, and its server's settings if it has a server."""
+    given, known = {**defaults, **(options or {})}, [*_MODEL_KEYS, *_ENDPOINT_KEYS]
+    if unknown := [key for key in given if key not in known]:
+        raise InputError(f"A model has no option '{unknown[0]}'. {choices(unknown[0], known)}")
+    model = validated(ChatModel, model=name, **{key: given.get(key) for key in _MODEL_KEYS})
+    served = {key: given[key] for key in _ENDPOINT_KEYS if given.get(key) is not None}
+    if model.url:
+        return model, (validated(Endpoint, url=model.url, **served),)
+    if served:
+        raise InputError(f"`{next(iter(served))}` is for a model on a server. Remove it.")
+    return model, ()
+
+
+def shared_endpoints(endpoints: Iterable[Endpoint]) -> tuple[Endpoint, ...]:
+    """Merges the settings of each server, whose key and limits all its models share."""
+    merged: dict[str, dict[str, Any]] = {}
+    for endpoint in endpoints:
+        settings = merged.setdefault(endpoint.url, {})
+        for key, value in endpoint.model_dump(exclude_unset=True).items():
+            if settings.setdefault(key, value) != value:
+                raise InputError(f"The models on {endpoint.url} differ in `{key}`. Give it once.")
+    return tuple(Endpoint(**settings) for settings in merged.values())
+
+
+def budget_of(limits: Mapping[str, float] | None, *models: ChatModel) -> Budget:
+    budget = validated(Budget, **(limits or {}))
+    unpriced = [model.name for model in models if model.is_remote and not model.price]
+    if budget.cost is not None and unpriced:
+        raise InputError(
+            f"A budget of cost needs the price of {unpriced[0]}. Give it the option "
+            "'price={input: 2.5, output: 10}', per million tokens."
+        )
+    return budget

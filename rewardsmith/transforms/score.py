@@ -19,7 +19,6 @@ from rewardsmith.transforms.base import Batch, Transform
 
 # Goes up when the same scores or replies would give other outcomes, as with a new parser.
 _OUTCOME_VERSION = 2
-_checked: dict[str, PinnedReward] = {}
 
 
 def pairs_of(cases: Sequence[Case]) -> list[tuple[str, str]]:
@@ -32,7 +31,6 @@ class ScoreReplies(Transform):
 
     pinned: PinnedReward
     client: Client
-    offline: bool = False
     uses_models = True
 
     @property
@@ -43,19 +41,14 @@ class ScoreReplies(Transform):
         return [_OUTCOME_VERSION, self.pinned.identity]
 
     def process(self, batch: Batch) -> Batch:
-        cases, cache = arrow.from_table(Case, batch.table), self.client.cache_root
-        pairs, key = pairs_of(cases), self.pinned.model_dump_json()
-        # Padding is checked on the device that scores, and not at all if everything is stored.
-        is_checked = key in _checked or self.pinned.kind == "function"
-        if not is_checked and rewards.missing(self.pinned, pairs, cache):
-            _checked[key] = rewards.self_check(self.pinned, offline=self.offline)
-        pinned, lease = _checked.get(key, self.pinned), self.client.lease
-        found, new = rewards.score(pinned, pairs, cache, offline=self.offline, lease=lease)
+        cases = arrow.from_table(Case, batch.table)
+        backend = rewards.backend(self.pinned, self.client.cache_root, self.client.lease)
+        found, new = backend.score_all(pairs_of(cases))
         refused = sum(reward.score is None for reward in found) if self.shares_limits else 0
         statistics = Statistics(
             calls=Calls(paid=Counter(scoring=new), unsettled=refused),
             tokens=sum(reward.tokens for reward in found),
-            notes=set(pinned.notes),
+            notes=set(backend.pinned.notes),
         )
         rest = iter(found)
         outcomes = [_outcome(case, list(islice(rest, len(case.replies)))) for case in cases]

@@ -12,7 +12,7 @@ import yaml
 import rewardsmith
 from rewardsmith import InputError, rebuild
 from rewardsmith.builds import published_recipes
-from rewardsmith.models import classifier, vector_cache
+from rewardsmith.models import encoders, vector_cache
 from rewardsmith.pipelines import correlate
 from rewardsmith.recipes import load
 from rewardsmith.recipes.variables import Variables
@@ -173,13 +173,16 @@ def test_a_classifier_is_never_offered_to_run_its_own_code(tmp_path, monkeypatch
     monkeypatch.setattr("builtins.input", lambda question: asked.append(question) or "n")
 
     with pytest.raises(InputError, match="custom code"):
-        classifier.loaded(str(tmp_path))
+        encoders.encoder(str(tmp_path), logits=True).encode(["Any text"])
     assert asked == []
 
 
 def test_a_work_folders_vectors_stay_out_of_the_shared_cache(tmp_path):
     def encoded(value, *caches):
-        model = SimpleNamespace(encode=lambda texts: np.full((len(texts), 2), value))
+        async def embed(texts):
+            return np.full((len(texts), 2), value)
+
+        model = SimpleNamespace(embed=embed, revision=lambda: "1")
         cached = vector_cache.CachedEncoder(model, str(tmp_path / "model"), [*map(str, caches)])
         return cached.encode(["An eval's item"])[0, 0]
 

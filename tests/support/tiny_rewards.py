@@ -73,7 +73,7 @@ def add_own_code(folder):
 
 def pinned(folder, reference=None, **options):
     spec = RewardSpec(model=f"hf:{folder}", reference=reference and f"hf:{reference}", **options)
-    return rewards.pin(spec, offline=True)
+    return rewards.pin(spec)
 
 
 def chat_ids(prompt, reply):

@@ -1,7 +1,7 @@
 """Finds the back end that runs a model, by the scheme that starts the model's name.
 
-The back end for `SCHEME:...` is the class `BACKEND` in `chat/SCHEME.py`, `reward/SCHEME.py` or
-`encoder/SCHEME.py`. A new scheme also takes one line in `schemas.models.SCHEMES`.
+The back end for `SCHEME:...` is the class `BACKEND` in `chat/SCHEME.py` or `reward/SCHEME.py`.
+A new scheme also takes one line in `schemas.models.SCHEMES`.
 """
 
 from collections import ChainMap
@@ -20,9 +20,14 @@ Factory = Callable[..., Any]
 _passed_in = ChainMap[tuple[str, str], Factory]()
 
 
-def find(kind: Literal["chat", "encoder", "reward"], scheme: str) -> Any:
-    """Returns the back end's class, or whatever `using` has put in its place."""
-    return _passed_in.get((kind, scheme)) or _built_in(kind, scheme)
+def replacement(kind: str, scheme: str = "hf") -> Factory | None:
+    """Returns what `using` has put in the place of a back end, if anything."""
+    return _passed_in.get((kind, scheme))
+
+
+def find(kind: Literal["chat", "reward"], scheme: str) -> Any:
+    """Returns the back end's class, or its replacement."""
+    return replacement(kind, scheme) or _built_in(kind, scheme)
 
 
 def for_chat(model: ChatModel, endpoints: Sequence[Endpoint] = ()) -> ChatBackend:

@@ -190,9 +190,9 @@ class RemoteChat:
             remedy = (
                 "Check the model's name, and that the URL is the base one, which often ends in /v1"
             )
-        url, name = self.endpoint.url, call.model.served_as
-        refused = f"{url} refuses requests to '{name}' ({failure}). {remedy}."
-        return failure.error(self.endpoint, f"{url} gave no completion", refused)
+        url = self.endpoint.url
+        refused = f"{url} refuses requests to '{call.model.served_as}'"
+        return failure.error(self.endpoint, f"{url} gave no completion", refused, remedy)
 
 
 def _unanswered(call: Call, finish: str) -> Reply:

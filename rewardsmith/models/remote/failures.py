@@ -100,13 +100,20 @@ class RequestFailed(Exception):
             "--judge-option or --writer-option key_variable=NAME."
         )
 
-    def error(self, endpoint: Endpoint, if_passing: str, if_lasting: str) -> RewardsmithError:
-        """Returns the error that stops the run, in the caller's words unless access is denied."""
+    def error(self, endpoint: Endpoint, failed: str, refused: str, remedy: str) -> RewardsmithError:
+        """Returns the error that stops the run.
+
+        Args:
+            endpoint: Where the request went.
+            failed: What happened, if the fault may pass.
+            refused: What happened, if the user has to change something.
+            remedy: What to change.
+        """
         if problem := self.access_problem(endpoint):  # a quota renews, and a key stays wrong
             return (RunInterrupted if self.is_unpaid else InputError)(f"{problem} {RESUME}")
         if self.may_pass and not self.is_another_service:
-            return RunInterrupted(f"{if_passing} ({self}). Check the server and its URL. {RESUME}")
-        return InputError(if_lasting)
+            return RunInterrupted(f"{failed} ({self}). Check the server and its URL. {RESUME}")
+        return InputError(f"{refused} ({self}). {remedy}.")
 
 
 def opening(prompt: str) -> str:

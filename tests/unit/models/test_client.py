@@ -12,10 +12,10 @@ from rewardsmith import InputError, RunInterrupted
 from rewardsmith.errors import CheckFailed
 from rewardsmith.models import backends, estimates, rewards
 from rewardsmith.models.asking import Ask, ask, counting_tokens, gather
-from rewardsmith.models.backends.reward.base import RewardBackend
 from rewardsmith.models.client import Client
 from rewardsmith.models.encoders import ENGLISH, encoder
 from rewardsmith.models.protocols import ChatBackend, Reply
+from rewardsmith.models.rewards import RewardBackend
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.schemas.rewards import RewardSpec
@@ -252,10 +252,13 @@ def test_a_reward_back_end_needs_one_method_and_is_passed_in_for_a_while(tmp_pat
         async def score(self, exchange):
             return Reward(len(exchange.reply), 1)
 
+    def scored(name):
+        pinned = rewards.pin(RewardSpec(model=name))
+        return rewards.backend(pinned, str(tmp_path)).score_all([("p", "abc")])
+
     usual = backends.find("reward", "hf")
     with backends.using(reward=ByLength):
-        pinned = rewards.pin(RewardSpec(model="hf:a/b"))
-        runs = [rewards.score(pinned, [("p", "abc")], str(tmp_path)) for _ in range(2)]
+        runs = [scored(name) for name in ("hf:a/b", "hf:a/b", "hf:a/another")]
 
-    assert runs == [([Reward(3, 1)], 1), ([Reward(3, 1)], 0)]
+    assert runs == [([Reward(3, 1)], sent) for sent in (1, 0, 1)]
     assert backends.find("reward", "hf") is usual

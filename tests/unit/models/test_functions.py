@@ -4,7 +4,6 @@ import asyncio
 import functools
 import math
 import pickle
-import subprocess
 import sys
 import threading
 
@@ -27,7 +26,7 @@ def score(tmp_path, monkeypatch):
 
     def run(model, pairs=PAIRS, **options):
         pinned = rewards.pin(validated(RewardSpec, model=model, **options))
-        found, calls = rewards.score(pickle.loads(pickle.dumps(pinned)), pairs, "cache")
+        found, calls = rewards.backend(pickle.loads(pickle.dumps(pinned)), "cache").score_all(pairs)
         return [reward.score for reward in found], calls
 
     return run
@@ -175,13 +174,8 @@ def test_an_asynchronous_function_is_limited_retried_and_kept_on_one_loop(score)
 
 
 def test_another_process_never_scores_with_a_namesake_of_a_function_that_was_passed_in(tmp_path):
-    pinned = rewards.pin(RewardSpec(model=functools.partial(weighted, weight=2)))
-    program = (
-        "import pickle, sys; from rewardsmith.models import rewards;"
-        "rewards.score(pickle.load(sys.stdin.buffer), [('p', 'r')], sys.argv[1])"
-    )
+    # Once the spec is gone, this process holds the function no more than another one would.
+    sent = pickle.dumps(rewards.pin(RewardSpec(model=functools.partial(weighted, weight=2))))
 
-    command = [sys.executable, "-c", program, tmp_path]
-    ended = subprocess.run(command, input=pickle.dumps(pinned), capture_output=True)
-
-    assert b"name it as py:MODULE:FUNCTION" in ended.stderr
+    with pytest.raises(InputError, match="name it as py:MODULE:FUNCTION"):
+        rewards.backend(pickle.loads(sent), str(tmp_path)).score_all(PAIRS)

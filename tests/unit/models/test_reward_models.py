@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+import torch
+from torch.nn.modules.module import register_module_forward_hook
 
 from rewardsmith.errors import InputError, RunInterrupted
-from rewardsmith.models import rewards
+from rewardsmith.models import hub, rewards
 from rewardsmith.models.backends.reward.hf import network
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.records import Message
@@ -17,15 +19,11 @@ from rewardsmith.schemas.settings import validated
 from tests.support import tiny_rewards as tiny
 from tests.support.tiny_rewards import BOS, EOS, chat_ids, logits, pinned, save
 
+pytestmark = pytest.mark.usefixtures("tiny_models")
 PAIRS = [("hi", "word " * n + end) for n in (9, 2, 30, 10, 28) for end in ("", "so", "no!")]
 FRAME = len(chat_ids("hi", ""))
-
-
-@pytest.fixture(autouse=True)
-def _on_the_cpu(monkeypatch):
-    monkeypatch.setattr("rewardsmith.models.hub.device", lambda: "cpu")
-    yield
-    rewards.free()
+PROBES = [1, 2]
+"""The rows of the two batches that check the padding of a model that was just loaded."""
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +33,13 @@ def llama(tmp_path_factory):
 
 
 @pytest.fixture
-def score(tmp_path):
-    return lambda model, pairs=PAIRS: rewards.score(
-        model, pairs, str(tmp_path / "cache"), offline=True
-    )
+def backend(tmp_path):
+    return lambda model: rewards.backend(model, str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def score(backend):
+    return lambda model, pairs=PAIRS: backend(model).score_all(pairs)
 
 
 @pytest.fixture
@@ -47,15 +48,29 @@ def values(score):
 
 
 @pytest.fixture
-def work(monkeypatch):
-    """The loads of a model, and the rows of each batch."""
-    seen = SimpleNamespace(loads=[], rows=[])
-    load, scores = network.load, network.Network.scores
-    monkeypatch.setattr(network, "load", lambda p: seen.loads.append(p) or load(p))
-    monkeypatch.setattr(
-        network.Network, "scores", lambda s, b: seen.rows.append(len(b)) or scores(s, b)
-    )
-    return seen
+def work():
+    """The classifiers that ran, and the rows of each batch. The one at `fails_at` lacks memory."""
+    seen = SimpleNamespace(models=[], rows=[], fails_at=None)
+
+    def watch(module, _, output):
+        if type(module).__name__.endswith("ForSequenceClassification"):
+            seen.models += [] if module in seen.models else [module]
+            seen.rows.append(len(output.logits))
+            if len(seen.rows) == seen.fails_at:
+                raise torch.OutOfMemoryError
+
+    network.free()
+    with register_module_forward_hook(watch):
+        yield seen
+
+
+def token_ids(model, prompt, reply):
+    return list(rewards.backend(model, "unused").formatter.fitted(prompt, reply)[0].ids)
+
+
+def log_probability(model, ids):
+    table = logits(model, ids).log_softmax(-1)
+    return sum(float(table[at - 1, ids[at]]) for at in range(FRAME - 1, len(ids)))
 
 
 def one_by_one(model, head=0, pairs=PAIRS):
@@ -74,8 +89,7 @@ def one_by_one(model, head=0, pairs=PAIRS):
 )
 def test_a_batch_gives_each_text_the_raw_logit_it_has_alone(tmp_path, values, work, kind, settings):
     model = save(tmp_path / "m", f"{kind}ForSequenceClassification", **settings)
-    checked = rewards.self_check(pinned(tmp_path / "m"))
-    work.rows.clear()
+    checked = pinned(tmp_path / "m")
     assert values(checked) == one_by_one(model)
     assert max(work.rows) > 2
     is_noted = any("pad token also ends" in note for note in checked.notes)
@@ -84,17 +98,17 @@ def test_a_batch_gives_each_text_the_raw_logit_it_has_alone(tmp_path, values, wo
 
 def test_special_tokens_are_added_once_and_no_turn_is_opened(llama):
     assert tiny.tokenizer().encode("<s>hi")[:2] == [BOS, BOS]
-    assert rewards.token_ids(pinned(llama.folder), "hi", "hello") == chat_ids("hi", "hello")
+    assert token_ids(pinned(llama.folder), "hi", "hello") == chat_ids("hi", "hello")
 
 
 def test_a_template_does_not_see_todays_date(tmp_path):
     save(tmp_path, words=tiny.tokenizer("{{ strftime_now('%Y') }}" + tiny.TEMPLATE))
-    text = tiny.tokenizer().decode(rewards.token_ids(pinned(tmp_path), "hi", "hello"))
+    text = tiny.tokenizer().decode(token_ids(pinned(tmp_path), "hi", "hello"))
     assert text.startswith("2024<s>")
 
 
 def test_own_code_needs_consent_and_a_head_that_padding_moves_goes_unbatched(
-    tmp_path, values, monkeypatch
+    tmp_path, backend, monkeypatch
 ):
     monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "py"))
     monkeypatch.syspath_prepend(tmp_path / "py")
@@ -103,10 +117,10 @@ def test_own_code_needs_consent_and_a_head_that_padding_moves_goes_unbatched(
     with pytest.raises(InputError, match="--trust-remote-code"):
         pinned(tmp_path / "m")
     trusted = pinned(tmp_path / "m", trust_remote_code=True)
-    checked = rewards.self_check(trusted)
-    assert (checked.spec.batch_size, checked.identity) == (1, trusted.identity)
-    assert "one at a time" in checked.notes[0]
-    assert values(checked) == one_by_one(model)
+    found, _ = (scorer := backend(trusted)).score_all(PAIRS)
+    assert [reward.score for reward in found] == one_by_one(model)
+    assert "one at a time" in scorer.pinned.notes[0]
+    assert scorer.pinned.identity == trusted.identity
 
 
 def test_a_cross_encoder_is_told_to_read_a_pair_and_gets_its_segments(tmp_path, score):
@@ -123,13 +137,13 @@ def test_a_cross_encoder_is_told_to_read_a_pair_and_gets_its_segments(tmp_path, 
     assert found[-1].read == 251
 
 
-def test_a_model_with_no_trained_head_is_refused_whatever_its_config_says(tmp_path):
-    save(tmp_path, "LlamaForCausalLM")
+def test_a_model_with_no_trained_head_is_refused_whatever_its_config_says(tmp_path, score):
+    save(folder := tmp_path / "m", "LlamaForCausalLM")
     with pytest.raises(InputError, match=r"no trained reward head.*LlamaForCausalLM"):
-        pinned(tmp_path)
-    tiny.edit_config(tmp_path, architectures=["LlamaForSequenceClassification"])
+        pinned(folder)
+    tiny.edit_config(folder, architectures=["LlamaForSequenceClassification"])
     with pytest.raises(InputError, match=r"no trained reward head.*score\.weight"):
-        rewards.self_check(pinned(tmp_path))
+        score(pinned(folder))
 
 
 def test_head_and_sign_are_explicit(tmp_path, values):
@@ -145,26 +159,26 @@ def test_head_and_sign_are_explicit(tmp_path, values):
     assert pinned(folder, label="cost") == pinned(folder, label=1)
 
 
-def test_nan_is_an_error_and_is_not_stored(tmp_path, score):
+def test_nan_is_an_error_and_is_not_stored(tmp_path, backend, score):
     model = save(tmp_path / "m")
     model.score.weight.data[0, 0] = float("nan")
     model.save_pretrained(tmp_path / "m")
     broken = pinned(tmp_path / "m")
     with pytest.raises(InputError, match="NaN"):
         score(broken)
-    assert rewards.missing(broken, PAIRS, str(tmp_path / "cache")) == len(PAIRS)
+    assert backend(broken).count_missing(PAIRS) == len(PAIRS)
 
 
-def test_a_constant_scorer_gets_a_warning(llama):
-    model = pinned(llama.folder)
-    assert "same score" in rewards.remarks(model, [1.0, 1.0, None, 1.0])[0]
-    assert rewards.remarks(model, [1.0, 1.0, 0.0, 0.5]) == ()
+def test_a_constant_scorer_gets_a_warning(llama, backend):
+    model = backend(pinned(llama.folder))
+    assert "same score" in model.remarks([1.0, 1.0, None, 1.0])[0]
+    assert model.remarks([1.0, 1.0, 0.0, 0.5]) == []
 
 
 def test_a_cut_is_reported_and_keeps_the_end_of_the_turn(llama, score):
     model, room = pinned(llama.folder, max_tokens=64), 64 - FRAME
     true, false = ("x" * 90 + needle + "y" * 9 for needle in ("four", "seventeen"))
-    assert rewards.token_ids(model, "hi", true) == chat_ids("hi", "x" * room)
+    assert token_ids(model, "hi", true) == chat_ids("hi", "x" * room)
     (first, fits, no_room), _ = score(model, [("hi", true), ("hi", "x" * room), ("q" * 59, "a")])
     assert (first.tokens, first.read, fits.read) == (64, room, None)
     assert no_room == Reward(None, 0, 0)
@@ -178,7 +192,7 @@ def test_replies_with_the_same_tokens_reach_the_model_once(llama, score, work):
     assert (len(set(found)), new, work.rows) == (1, 2, [1])
 
 
-def test_the_limit_is_the_models_own_unless_one_is_given(llama, tmp_path):
+def test_the_limit_is_the_models_own_unless_one_is_given(llama, tmp_path, score):
     assert pinned(llama.folder).spec.max_tokens == 256
     for limit, message in ((257, "positions for 256"), (4, "nothing fits")):
         with pytest.raises(InputError, match=message):
@@ -186,7 +200,7 @@ def test_the_limit_is_the_models_own_unless_one_is_given(llama, tmp_path):
     save(tmp_path / "a", words=tiny.tokenizer(model_max_length=100))
     assert [pinned(tmp_path / "a", max_tokens=n).spec.max_tokens for n in (None, 200)] == [100, 200]
     save(tmp_path / "b", "RobertaForSequenceClassification")
-    assert rewards.self_check(pinned(tmp_path / "b")).spec.max_tokens == 255
+    assert score(pinned(tmp_path / "b"), [("hi", "x" * 300)])[0][0].tokens == 255
 
 
 @pytest.mark.parametrize(
@@ -207,26 +221,36 @@ def test_a_template_that_cannot_show_a_reply_is_refused(tmp_path, template, mess
     ],
 )
 def test_an_implicit_reward_sums_log_ratios_over_the_reply(
-    tmp_path, values, monkeypatch, kind, settings, attention
+    tmp_path, backend, kind, settings, attention
 ):
     policy = save(tmp_path / "p", f"{kind}ForCausalLM", **settings)
     reference = save(tmp_path / "r", f"{kind}ForCausalLM", tiny.tokenizer(None), 1, **settings)
 
-    def log_probability(model, ids):
-        table = logits(model, ids).log_softmax(-1)
-        return sum(float(table[at - 1, ids[at]]) for at in range(FRAME - 1, len(ids)))
-
     pairs = [*PAIRS[:6], ("hi", "")]
     rows = [chat_ids(*pair) for pair in pairs]
     expected = [log_probability(policy, ids) - log_probability(reference, ids) for ids in rows]
-    model = rewards.self_check(pinned(tmp_path / "p", tmp_path / "r"))
+    model = pinned(tmp_path / "p", tmp_path / "r")
     assert (model.kind, model.name, model.attention) == ("implicit", "p against r", attention)
-    assert model.notes == ()
-    monkeypatch.setattr(network, "_LOGITS_AT_ONCE", 7 * 264)
-    head, sizes = network.loaded(model)._model.lm_head, []
-    head.register_forward_hook(lambda _, __, out: sizes.append(out.numel()))
-    assert values(model, pairs) == pytest.approx(expected, abs=1e-3)
-    assert max(sizes) == 7 * 264
+    found, _ = (scorer := backend(model)).score_all(pairs)
+    assert [reward.score for reward in found] == pytest.approx(expected, abs=1e-3)
+    assert scorer.pinned.notes == ()
+
+
+@pytest.mark.parametrize("cap", [None, 1.0])
+def test_an_implicit_reward_holds_64_megabytes_of_logits_at_most(tmp_path, values, cap):
+    settings = {"vocab_size": 2**17, "num_key_value_heads": 2, "final_logit_softcapping": cap}
+    models = [
+        save(tmp_path / str(seed), "Gemma2ForCausalLM", seed=seed, **settings) for seed in (0, 1)
+    ]
+    pair, sizes = ("hi", "word " * 27), []
+    with register_module_forward_hook(
+        lambda part, _, out: sizes.append(out.numel()) if type(part) is torch.nn.Linear else None
+    ):
+        found = values(pinned(tmp_path / "0", tmp_path / "1", batch_size=1), [pair])
+
+    policy, reference = (log_probability(model, chat_ids(*pair)) for model in models)
+    assert found == pytest.approx([policy - reference], abs=0.02)
+    assert max(sizes) == 2**24 < len(pair[1]) * 2**17
 
 
 def test_a_history_is_read_before_the_prompt_and_has_scores_of_its_own(llama, values):
@@ -249,7 +273,7 @@ def test_a_reference_has_to_match_its_policy(llama, tmp_path):
             pinned(policy, reference)
 
 
-def test_identity_follows_what_can_change_a_score_and_nothing_else(llama, tmp_path):
+def test_identity_follows_what_can_change_a_score_and_nothing_else(llama, tmp_path, score):
     model = pinned(llama.folder)
     assert (model.spec.dtype, model.attention) == ("float32", "sdpa")
     assert {"torch", "transformers"} < model.versions.keys()
@@ -268,35 +292,32 @@ def test_identity_follows_what_can_change_a_score_and_nothing_else(llama, tmp_pa
     save(moved, seed=1)
     others += [pinned(moved), model.model_copy(update={"versions": {}}), model]
     assert len({other.identity for other in others}) == len(others)
+    network.free()
     with pytest.raises(RunInterrupted, match="changed during this run"):
-        rewards.self_check(others[0])
+        score(others[0])
 
 
-def test_threads_share_one_load_and_a_full_cache_needs_no_model(llama, tmp_path, score, work):
+def test_threads_share_one_load_and_a_full_cache_needs_no_model(
+    llama, tmp_path, backend, score, work
+):
     model = pinned(shutil.copytree(llama.folder, tmp_path / "m"))
     with ThreadPoolExecutor(4) as pool:
         runs = list(pool.map(lambda n: score(model, PAIRS[: 6 + 3 * n]), range(4)))
-    assert (len(work.loads), sum(work.rows), sum(new for _, new in runs)) == (1, 15, 15)
-    rewards.free()
+    assert (len(work.models), sum(work.rows) - sum(PROBES)) == (1, 15)
+    assert sum(new for _, new in runs) == 15
+    backend(model).free()
     score(model, [("hi", "new")])
-    assert len(work.loads) == 2
-    rewards.free()
+    assert len(work.models) == 2
+    backend(model).free()
     shutil.rmtree(tmp_path / "m")
     assert score(model) == (runs[-1][0], 0)
 
 
-def test_a_fault_keeps_the_batches_before_it(llama, tmp_path, score, work, monkeypatch):
-    import torch
-
-    def run_out(*_):
-        if len(work.rows) == 3:
-            raise torch.OutOfMemoryError
-
-    model = pinned(llama.folder, batch_size=2)
-    network.loaded(model)._model.register_forward_pre_hook(run_out)
+def test_a_fault_keeps_the_batches_before_it(llama, backend, score, work):
+    model, work.fails_at = pinned(llama.folder, batch_size=2), len(PROBES) + 3
     with pytest.raises(InputError, match="--batch-size"):
         score(model)
-    assert rewards.missing(model, PAIRS * 2, str(tmp_path / "cache")) == 11
+    assert backend(model).count_missing(PAIRS * 2) == 11
     assert score(model)[1] == 11
 
 
@@ -335,5 +356,5 @@ def test_another_limit_computes_only_the_texts_that_it_changes(llama, score, wor
     ],
 )
 def test_a_bad_spec_is_refused(options, message):
-    with pytest.raises(InputError, match=message):
-        rewards.pin(validated(RewardSpec, **options), offline=True)
+    with hub.offline(True), pytest.raises(InputError, match=message):
+        rewards.pin(validated(RewardSpec, **options))

@@ -10,15 +10,13 @@ PAIRS = [("hi", "word " * n) for n in range(1, 9)]
 
 
 @pytest.fixture
-def scores(tmp_path, monkeypatch):
-    monkeypatch.setattr("rewardsmith.models.hub.device", lambda: "cpu")
-
+def scores(tmp_path, tiny_models):
     def score(folder, **options):
         pinned = tiny.pinned(folder, dtype="bfloat16", batch_size=1, **options)
-        return [one.score for one in rewards.score(pinned, PAIRS, str(tmp_path), offline=True)[0]]
+        found, _ = rewards.backend(pinned, str(tmp_path)).score_all(PAIRS)
+        return [reward.score for reward in found]
 
-    yield score
-    rewards.free()
+    return score
 
 
 def halved(folder, kind):

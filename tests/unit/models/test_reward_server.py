@@ -33,9 +33,12 @@ def served(server):
 
 
 @pytest.fixture
-def score(server, served, tmp_path, monkeypatch):
+def score(server, served, tmp_path):
+    def run(pairs=PAIRS, **options):
+        return rewards.backend(served(**options), str(tmp_path)).score_all(pairs)
+
     server.script = by_length
-    return lambda pairs=PAIRS, **options: rewards.score(served(**options), pairs, str(tmp_path))
+    return run
 
 
 def test_raw_logits_come_back_in_order_and_are_asked_for_once(server, score):
@@ -70,10 +73,14 @@ def test_a_server_is_known_by_name_and_revision_and_not_by_address(served):
     assert (moved.name, moved.spec.endpoint.url) == ("rm", "http://127.0.0.1:1")
 
 
-def test_scores_between_0_and_1_get_a_warning(served):
-    assert "use_activation" in rewards.remarks(served(), [0.2, 1.0, None])[0]
-    assert "use_activation" in rewards.remarks(served(lower_is_better=True), [-0.2, -1.0])[0]
-    assert rewards.remarks(served(), [0.2, 1.5]) == rewards.remarks(served(), [None]) == ()
+def test_scores_between_0_and_1_get_a_warning(served, tmp_path):
+    usual, negated = (
+        rewards.backend(served(lower_is_better=is_lower), str(tmp_path))
+        for is_lower in (False, True)
+    )
+    assert "use_activation" in usual.remarks([0.2, 1.0, None])[0]
+    assert "use_activation" in negated.remarks([-0.2, -1.0])[0]
+    assert usual.remarks([0.2, 1.5]) == usual.remarks([None]) == []
 
 
 def test_overflow_has_no_score_and_a_wider_window_asks_only_for_that(server, score):

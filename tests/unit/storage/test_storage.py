@@ -123,7 +123,7 @@ def test_a_worker_stops_paying_when_its_run_has_ended(remote, server):
         client.run(asking(server, str(number)) for number in range(200))
     assert 0 < (paid := len(server.seen)) < 200
     with pytest.raises(RunInterrupted, match="taken over"):
-        rewards.score(rewards.pin(spec), [("p", "r")], remote.cache, lease=remote.lease)
+        rewards.backend(rewards.pin(spec), remote.cache, remote.lease).score_all([("p", "r")])
     assert len(server.seen) == paid
 
 

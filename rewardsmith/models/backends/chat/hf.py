@@ -8,7 +8,6 @@ the batch, and reaches the cache, as soon as it ends.
 import os
 import random
 from collections.abc import AsyncIterator, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from jinja2 import TemplateError
@@ -24,21 +23,16 @@ _BATCH_TOKENS = 32_768
 
 
 @hub.remembered(1)  # models take turns, so only the latest stays in memory
-def loaded(name: str, revision: str | None) -> tuple[Any, Any]:
+def _loaded(name: str, revision: str | None) -> tuple[Any, Any]:
     import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+    from transformers import AutoModelForCausalLM
 
-    # Unless it is told, transformers asks on the terminal whether to run a repository's code.
-    network, words = (
-        partial(auto.from_pretrained, trust_remote_code=False)
-        for auto in (AutoModelForCausalLM, AutoTokenizer)
-    )
-    tokenizer = hub.load(name, words, revision)
+    tokenizer = hub.load_tokenizer(name, revision)
     if not tokenizer.chat_template:
         raise InputError(f"'{name}' has no chat template. Use an instruction-tuned model.")
     # Half precision is slow on most CPUs.
     dtype = torch.float32 if hub.device() == "cpu" else "auto"
-    model = hub.load(name, partial(network, dtype=dtype), revision)
+    model = hub.load(name, AutoModelForCausalLM.from_pretrained, revision, dtype=dtype)
     return tokenizer, model.to(hub.device()).eval()
 
 
@@ -77,7 +71,7 @@ class TransformersChat(ChatBackend):
         return super().identity() if self.has_branches else [self.revision()]
 
     async def generate(self, requests: Sequence[Request]) -> AsyncIterator[tuple[int, Reply]]:
-        tokenizer, model = loaded(hub.location(self.model.model), self.model.revision)
+        tokenizer, model = _loaded(hub.location(self.model.model), self.model.revision)
         revision = self.head()
         window = getattr(model.config, "max_position_embeddings", None) or float("inf")
         prompts = [_encode(tokenizer, request) for request in requests]

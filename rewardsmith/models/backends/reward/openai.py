@@ -1,18 +1,15 @@
 """A sequence classifier behind vLLM's classify route."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing
 from typing import Any
 
-from rewardsmith.errors import InputError, RewardsmithError
+from rewardsmith.errors import InputError
 from rewardsmith.models import server_identity
-from rewardsmith.models.backends.reward.base import RewardBackend
 from rewardsmith.models.protocols import Exchange
 from rewardsmith.models.remote import http
-from rewardsmith.models.remote.failures import RequestFailed, opening
-from rewardsmith.models.remote.gateway import CallGroup, Gateway
-from rewardsmith.models.score_cache import ScoreCache
+from rewardsmith.models.rewards import RewardBackend
 from rewardsmith.models.server_identity import Renamed, Sample, Servers, Witness
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
@@ -23,8 +20,10 @@ _SAME_SCORE, _OTHER_SCORE = 2**-6, 2**-4
 
 
 class ServedClassifier(RewardBackend):
-    def __init__(self, pinned: PinnedReward, cache_root: str = "") -> None:
-        super().__init__(pinned, cache_root)
+    if_refused = "Check the name, and that vLLM serves it as a sequence classifier at /classify"
+
+    def __init__(self, pinned: PinnedReward, cache_root: str, lease: str | None = None) -> None:
+        super().__init__(pinned, cache_root, lease)
         self._connection = http.Connection(self.endpoint)
         self._witness = Witness(cache_root, self.endpoint.url)
         self._name, self._output = str(self.spec.served_as), ("classify", self.spec.label)
@@ -37,13 +36,13 @@ class ServedClassifier(RewardBackend):
     async def aclose(self) -> None:
         await self._connection.aclose()
 
-    def fill(self, exchanges: Sequence[Exchange], cache: ScoreCache, lease: str | None) -> int:
+    def fill(self, exchanges: Sequence[Exchange]) -> int:
         # A folder whose scores have no record of their server gets one from a stored score.
         for exchange in exchanges:
-            if stored := cache.uncut(exchange):
+            if stored := self.cache.uncut(exchange):
                 self._observe(Sample(exchange.record(), stored.score, ""))
                 break
-        return super().fill(exchanges, cache, lease)
+        return super().fill(exchanges)
 
     async def score(self, exchange: Exchange) -> Reward:
         sample, tokens = await self._classify(exchange)
@@ -91,25 +90,18 @@ class ServedClassifier(RewardBackend):
             )
         return float(value)
 
-    def error(self, failure: RequestFailed, exchange: Exchange) -> RewardsmithError:
-        url, prompt = f"{self.endpoint.url}/classify", repr(opening(exchange.prompt))
-        return failure.error(
-            self.endpoint,
-            f"{url} gave no score for {prompt}",
-            f"{url} refuses to score {prompt} with '{self._name}' ({failure}). Check the name, "
-            "and that vLLM serves it as a sequence classifier.",
-        )
-
-    def remarks(self, scores: Sequence[float]) -> list[str]:
-        if not (scores and all(0 <= score <= 1 for score in scores)):
-            return []
+    def remarks(self, scores: Iterable[float | None]) -> list[str]:
+        given = [self.spec.sign * score for score in scores if score is not None]
+        if not (given and all(0 <= score <= 1 for score in given)):
+            return super().remarks(given)
         return [
+            *super().remarks(given),
             "Every score from the server lies between 0 and 1. It may have ignored "
             "`use_activation: false`, and a sigmoid makes high scores tie. Update vLLM, or turn "
-            "the activation off in its pooler config, and give a new --revision."
+            "the activation off in its pooler config, and give a new --revision.",
         ]
 
-    def identified(self, note: Callable[[str], None], dry_run: bool) -> PinnedReward:
+    def identified(self, note: Callable[[str], None], *, dry_run: bool = False) -> PinnedReward:
         url, given = self.endpoint.url, self.pinned.revision
         servers = Servers(self.cache_root, self._name, given, self._output)
         if dry_run:
@@ -122,9 +114,8 @@ class ServedClassifier(RewardBackend):
         return self.pinned.model_copy(update={"revision": revision})
 
     async def _probe(self, record: list[Any]) -> Sample:
-        gateway = Gateway(self.endpoint, CallGroup(self.cache_root))
         async with aclosing(self):
-            found = await self.retried(self._classify, Exchange.from_record(record), gateway)
+            found = await self.retried(self._classify, Exchange.from_record(record))
         return found[0] if found else Sample(record, None, "")
 
 

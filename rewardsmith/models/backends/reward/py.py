@@ -20,18 +20,18 @@ import numpy as np
 from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
 from rewardsmith.models import blocking
 from rewardsmith.models.backends import user_code
-from rewardsmith.models.backends.reward.base import RewardBackend
 from rewardsmith.models.protocols import Exchange, as_dicts
 from rewardsmith.models.remote.failures import RequestFailed, opening
-from rewardsmith.models.score_cache import ScoreCache
+from rewardsmith.models.rewards import RewardBackend
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.rewards import UNNAMED, PinnedReward, RewardSpec
-from rewardsmith.storage.leases import LeaseCheck
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.size import likely_tokens
 
 
 class FunctionReward(RewardBackend):
+    if_constant = "Check the function"
+
     @staticmethod
     def pin(spec: RewardSpec, reference_revision: str | None = None) -> PinnedReward:
         function, name = _function_of(spec), spec.model.removeprefix(UNNAMED).removeprefix("py:")
@@ -52,20 +52,20 @@ class FunctionReward(RewardBackend):
             return "history" in inspect.signature(self._function).parameters
         return False
 
-    def fill(self, exchanges: Sequence[Exchange], cache: ScoreCache, lease: str | None) -> int:
+    def fill(self, exchanges: Sequence[Exchange]) -> int:
         """Calls a plain function in this thread, where it may use signals or its own event loop."""
         if any(map(inspect.iscoroutinefunction, (self._function, type(self._function).__call__))):
-            return super().fill(exchanges, cache, lease)
-        wanted, watch = cache.missing(exchanges), LeaseCheck(lease)
+            return super().fill(exchanges)
+        wanted = self.cache.missing(exchanges)
         for exchange in wanted:
-            watch.check()
+            self.group.check()
             try:
                 with self._running(exchange):
                     if inspect.iscoroutine(value := self._call(exchange)):
                         value = blocking.run(value)
             except RequestFailed as failure:
                 raise self.error(failure, exchange) from failure
-            cache.store_uncut(exchange, self._reward(value, exchange))
+            self.cache.store_uncut(exchange, self._reward(value, exchange))
         return len(wanted)
 
     async def score(self, exchange: Exchange) -> Reward:
@@ -90,9 +90,8 @@ class FunctionReward(RewardBackend):
         return self._function(exchange.context, exchange.reply)
 
     def _reward(self, value: Any, exchange: Exchange) -> Reward:
-        with suppress(
-            TypeError, ValueError, OverflowError, RuntimeError
-        ):  # as a tensor of two does
+        # A tensor of two numbers raises RuntimeError.
+        with suppress(TypeError, ValueError, OverflowError, RuntimeError):
             if not isinstance(value, str | bytes) and math.isfinite(score := float(value)):
                 return Reward(score, likely_tokens(exchange.context + exchange.reply))
         raise InputError(

@@ -6,7 +6,6 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import count
 from typing import Any
 
@@ -20,6 +19,8 @@ from rewardsmith.schemas.rewards import PinnedReward
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
 _LEAST_FILL = 0.8  # a row's share of its batch's width; the rest is padding
 _LOGITS_AT_ONCE = 2**24  # 64 MB, where 3,000 tokens over 128,000 words would take 1.5 GB
+# Relative to the score, or to 1. Half types get eight times their own step, for rounding alone.
+_TOLERANCE = {"float32": 1e-4, "float16": 2**-7, "bfloat16": 2**-4}
 _networks: dict[str, "Network"] = {}
 
 
@@ -39,29 +40,47 @@ def batches(inputs: Iterable[Tokens], most_rows: int) -> list[list[Tokens]]:
 class Network:
     """Scores batches of tokens, for one thread at a time."""
 
-    def __init__(self, pinned: PinnedReward, model: Any, reference: Any = None) -> None:
-        self._name, self._label = pinned.name, int(pinned.spec.label or 0)
-        self._model, self._reference = model, reference
+    def __init__(self, pinned: PinnedReward) -> None:
+        spec = pinned.spec
+        self._name, self._label = pinned.name, int(spec.label or 0)
+        self._tolerance = _TOLERANCE[str(spec.dtype)]
+        self._model = _weights(pinned, spec.model, pinned.revision)
+        self._reference = spec.reference and _weights(
+            pinned, spec.reference, pinned.reference_revision
+        )
+        self._padding_faults: dict[Tokens, str | None] = {}
+
+    def padding_fault(self, short: Tokens, long: Tokens) -> str | None:
+        """Says what goes wrong when `short` is padded to go with `long`, if anything does."""
+        if short not in self._padding_faults:
+            (alone,), fault = self.scores([short]), None
+            try:
+                batched = self.scores([long, short])[1]
+                if abs(alone - batched) > self._tolerance * max(1, abs(alone)):
+                    fault = f"a reply scored {alone:.6g} alone and {batched:.6g} in a batch."
+            except InputError as error:
+                fault = f"a batch failed. {error}"
+            self._padding_faults[short] = fault
+        return self._padding_faults[short]
 
     def scores(self, batch: Sequence[Tokens]) -> list[float]:
         import torch
 
+        size = f"{len(batch)} × {len(batch[0].ids)} tokens"
         try:
             with torch.inference_mode():
-                values = (
-                    self._classified(batch) if self._reference is None else self._implied(batch)
-                )
+                values = self._implied(batch) if self._reference else self._classified(batch)
+        except InputError:
+            raise
         except torch.OutOfMemoryError as error:
             raise InputError(
-                f"'{self._name}' ran out of memory on {len(batch)} × {len(batch[0].ids)} tokens. "
-                "Lower --batch-size or --max-tokens. Every score so far is saved."
+                f"'{self._name}' ran out of memory on {size}. Lower --batch-size or --max-tokens. "
+                "Every score so far is saved."
             ) from error
         except (RuntimeError, ValueError, IndexError, TypeError) as error:
-            if isinstance(error, InputError):
-                raise
             raise InputError(
-                f"'{self._name}' fails on {len(batch)} × {len(batch[0].ids)} tokens: "
-                f"{first_line(error)}. Try --batch-size 1 or a lower --max-tokens."
+                f"'{self._name}' fails on {size}: {first_line(error)}. Try --batch-size 1 or a "
+                "lower --max-tokens."
             ) from error
         if not all(map(math.isfinite, values)):
             raise InputError(
@@ -163,34 +182,25 @@ def loaded(pinned: PinnedReward) -> Network:
     """Returns the model, and first frees any other. A process holds one at a time."""
     if pinned.network not in _networks:
         free()
-        _networks[pinned.network] = load(pinned)
+        _networks[pinned.network] = Network(pinned)
     return _networks[pinned.network]
 
 
-def load(pinned: PinnedReward) -> Network:
-    spec = pinned.spec
-    model = _weights(pinned, spec.model, pinned.revision)
-    if not spec.reference:
-        return Network(pinned, model)
-    return Network(pinned, model, _weights(pinned, spec.reference, pinned.reference_revision))
-
-
 def _weights(pinned: PinnedReward, name: str, revision: str | None) -> Any:
-    import torch
-
     spec, place = pinned.spec, hub.location(name)
     if os.path.isdir(place) and pinning.revision_of(name) != revision:
         raise RunInterrupted(
             f"The files in {place} changed during this run. Run it again once they are final."
         )
-    loader = partial(
+    model, report = hub.load(
+        place,
         pinning.auto_class(spec).from_pretrained,
-        dtype=getattr(torch, str(spec.dtype)),
+        revision,
+        dtype=spec.dtype,
         attn_implementation=pinned.attention,
         trust_remote_code=spec.trust_remote_code,
         output_loading_info=True,
     )
-    model, report = hub.load(place, loader, revision)
     if absent := sorted(report["missing_keys"]):  # transformers would fill them at random
         raise pinning.no_head(spec, name, f"its weights lack {absent[0]}")
     model.config.get_text_config().use_cache = False

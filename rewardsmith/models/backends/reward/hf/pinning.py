@@ -1,7 +1,6 @@
 """Settles what a reward model's spec leaves open, from its config and tokenizer alone."""
 
 import os
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -18,7 +17,7 @@ _NO_LIMIT = 10**9  # a tokenizer with no limit gives 1e30
 
 
 def pinned(spec: RewardSpec, reference_revision: str | None = None) -> PinnedReward:
-    name = public_name(spec.model)
+    name = spec.name
     model, reference = _absolute(spec.model), spec.reference and _absolute(spec.reference)
     if spec.revision and os.path.isdir(hub.location(model)):
         raise InputError(
@@ -26,7 +25,7 @@ def pinned(spec: RewardSpec, reference_revision: str | None = None) -> PinnedRew
         )
     revision = revision_of(model, spec.revision)
     shells = [_shell(spec, model, revision)]
-    tokenizer = tokenizer_of(model, revision, spec.trust_remote_code)
+    tokenizer = hub.load_tokenizer(hub.location(model), revision, spec.trust_remote_code)
     reference_revision = revision_of(reference, reference_revision) if reference else None
     if reference:
         if reference_revision == revision:
@@ -35,7 +34,9 @@ def pinned(spec: RewardSpec, reference_revision: str | None = None) -> PinnedRew
                 "model that it was trained from."
             )
         shells.append(_shell(spec, reference, reference_revision))
-        theirs = tokenizer_of(reference, reference_revision, spec.trust_remote_code)
+        theirs = hub.load_tokenizer(
+            hub.location(reference), reference_revision, spec.trust_remote_code
+        )
         _check_vocabularies(spec, tokenizer, theirs)
     config = shells[0].config
     resolved = {
@@ -73,13 +74,6 @@ def _absolute(model: str) -> str:
 def revision_of(model: str, revision: str | None = None) -> str:
     hub.look_again()
     return hub.resolve_revision(hub.location(model), revision)
-
-
-def tokenizer_of(model: str, revision: str | None, trust_remote_code: bool) -> Any:
-    from transformers import AutoTokenizer
-
-    loader = partial(AutoTokenizer.from_pretrained, trust_remote_code=trust_remote_code)
-    return hub.load(hub.location(model), loader, revision)
 
 
 def auto_class(spec: RewardSpec) -> Any:
@@ -121,8 +115,8 @@ def _shell(spec: RewardSpec, model: str, revision: str | None) -> Any:
     fits |= is_custom and auto.__name__ in own_code
     if not fits or (spec.reference and stored.get("is_encoder_decoder")):
         raise no_head(spec, model, f"it was saved as {', '.join(classes) or 'an encoder-decoder'}")
-    loader = partial(transformers.AutoConfig.from_pretrained, trust_remote_code=trust)
-    config = hub.load(place, loader, revision)
+    loader = transformers.AutoConfig.from_pretrained
+    config = hub.load(place, loader, revision, trust_remote_code=trust)
     saved_as = config.dtype
     with hub.loading(place), torch.device("meta"):
         shell = auto.from_config(config, trust_remote_code=trust)
@@ -139,7 +133,7 @@ def _check_vocabularies(spec: RewardSpec, ours: Any, theirs: Any) -> None:
     )
     if policy != reference:
         raise InputError(
-            f"'{public_name(spec.model)}' and its reference have different vocabularies. Give "
+            f"'{spec.name}' and its reference have different vocabularies. Give "
             "--reference the model that it was trained from."
         )
 
@@ -148,7 +142,7 @@ def _text_format(spec: RewardSpec, tokenizer: Any) -> str:
     if spec.text_format != "pair" and not tokenizer.chat_template:
         pair = "" if spec.reference else ", or give --text-format pair if it reads two plain texts"
         raise InputError(
-            f"'{public_name(spec.model)}' has no chat template. Add the one that it was trained "
+            f"'{spec.name}' has no chat template. Add the one that it was trained "
             f"with to its tokenizer{pair}."
         )
     return spec.text_format or "chat"
@@ -158,16 +152,14 @@ def _label(spec: RewardSpec, config: Any) -> str:
     names = [str(config.id2label[at]) for at in sorted(config.id2label)]
     if spec.label is None and len(names) > 1:
         raise InputError(
-            f"'{public_name(spec.model)}' has {len(names)} outputs: {', '.join(names[:20])}. "
+            f"'{spec.name}' has {len(names)} outputs: {', '.join(names[:20])}. "
             "Say which is the score with --label."
         )
     label = spec.label if spec.label is not None else "0"
     if label in names:
         return str(names.index(label))
     if label not in map(str, range(len(names))):
-        raise InputError(
-            f"'{public_name(spec.model)}' has no output '{label}'. {choices(label, names)}"
-        )
+        raise InputError(f"'{spec.name}' has no output '{label}'. {choices(label, names)}")
     return label
 
 
@@ -187,9 +179,7 @@ def _token_limit(spec: RewardSpec, tokenizer: Any, shells: list[Any]) -> int | N
         return limit if limit < _NO_LIMIT else None
     # DeBERTa's positions are relative, so it runs on more tokens than its config names.
     if spec.max_tokens > window and getattr(shells[0].config, "position_biased_input", True):
-        raise InputError(
-            f"'{public_name(spec.model)}' has positions for {window} tokens. Lower --max-tokens."
-        )
+        raise InputError(f"'{spec.name}' has positions for {window} tokens. Lower --max-tokens.")
     return spec.max_tokens
 
 
@@ -207,7 +197,7 @@ def _attention(config: Any) -> str:
 
 def _probe(spec: RewardSpec, tokenizer: Any, shells: list[Any]) -> tuple[int, ...]:
     """Returns the tokens of a short exchange, which every model has to be able to read."""
-    name, formatter = public_name(spec.model), Formatter(tokenizer, spec)
+    name, formatter = spec.name, Formatter(tokenizer, spec)
     try:
         ids, other = (formatter.unlimited("hi", reply).ids for reply in ("hello", "no, not today"))
     except Exception as error:  # a template may raise anything

@@ -1,1 +1,0 @@
-"""Back ends that turn texts into vectors."""

@@ -1,3 +1,0 @@
-"""`rewards.identified`, for modules that do not take it from there."""
-
-from rewardsmith.models.rewards import identified as identified
