@@ -2,7 +2,7 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import median_low
 
 from rewardsmith.builds.state import Build
@@ -11,12 +11,11 @@ from rewardsmith.decontam.rows import prompts_seen
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.needles import haystacks
 from rewardsmith.recipes.recipe import Recipe
-from rewardsmith.release import splits
-from rewardsmith.release.content import Content
+from rewardsmith.release import content, layout
+from rewardsmith.release.content import Part
 from rewardsmith.release.layout import REVIEWS
 from rewardsmith.reviews import decisions
 from rewardsmith.reviews.decisions import Decision
-from rewardsmith.schemas import arrow
 from rewardsmith.schemas.manifest import (
     DecontaminationRecord,
     Earlier,
@@ -88,9 +87,8 @@ def _review(build: Build, subset: str) -> ReviewRecord | None:
     return decisions.measure(reviews, (i for i in items if i.subset == subset), disputed)
 
 
-def _subsets(build: Build, recipe: Recipe, content: Content) -> list[SubsetRecord]:
-    tables = (part.read() for part in content.parts if part.config == "default")
-    items = _by_subset(item for table in tables for item in arrow.from_table(Item, table))
+def _subsets(build: Build, recipe: Recipe, parts: Sequence[Part]) -> list[SubsetRecord]:
+    items = _by_subset(item for part in parts if part.config == "default" for item in part.items())
     before = {one.name: one for one in build.base.manifest.subsets} if build.base else {}
     plans, made = recipe.subsets.plans(), build.resources.subsets
     waivers = {n: {b.name: b.waiver for b in s.baselines if b.waiver} for n, s in before.items()}
@@ -115,19 +113,23 @@ def _subsets(build: Build, recipe: Recipe, content: Content) -> list[SubsetRecor
     ]
 
 
-def _needles(build: Build, recipe: Recipe, content: Content) -> NeedleRecord | None:
-    kinds = {
-        c: sorted(kind for (kind,) in content.values(c, "kind")) for c in splits.NEEDLE_CONFIGS
-    }
+def _needles(build: Build, recipe: Recipe, parts: Sequence[Part]) -> NeedleRecord | None:
+    pairs: dict[str, Counter[str]] = {}
+    methods: dict[str, str] = {}
+    for config in layout.NEEDLE_CONFIGS:
+        for kind, method in sorted(content.values(parts, config, "kind", "labelled_by")):
+            pairs.setdefault(config, Counter())[kind] += 1
+            methods |= {} if config == layout.CONTROL else {kind: method}
     before = build.base.manifest.needles if build.base else None
     grids = [one for one in (build.recipe.needles, before) if one]
     if not grids:
         return None
     lengths = sorted({length for grid in grids for length in grid.lengths})
-    sweeps = set(content.values("needle", "haystack_id", "length_bucket"))
+    sweeps = set(content.values(parts, "needle", "haystack_id", "length_bucket"))
     by_answer, by_length = (Counter(sweep[side] for sweep in sweeps) for side in (0, 1))
     return NeedleRecord(
-        pairs={config: Counter(own) for config, own in kinds.items() if own},
+        pairs=dict(pairs),
+        labelled_by=methods,
         haystacks=len(by_answer),
         complete=sum(count == len(lengths) for count in by_answer.values()),
         answers=max(one.answers for one in (recipe.needles, before) if one),
@@ -157,27 +159,28 @@ def _inherit(manifest: Manifest, base: Manifest, is_adding: bool) -> None:
 
 
 def manifest_of(
-    build: Build, recipe: Recipe, content: Content, version: str, basis: str
+    build: Build, recipe: Recipe, parts: Sequence[Part], version: str, basis: str
 ) -> Manifest:
     """Without its files' digests, which writing adds. `recipe` is the whole one."""
+    digest, splits = content.summarise(parts)
     manifest = Manifest(
         name=recipe.name,
         version=version,
         license=recipe.license,
         built_with=__version__,
         seed=recipe.seed,
-        content_digest=content.digest,
+        content_digest=digest,
         files={},
-        splits=content.splits,
-        subsets=_subsets(build, recipe, content),
-        needles=_needles(build, recipe, content),
+        splits=splits,
+        subsets=_subsets(build, recipe, parts),
+        needles=_needles(build, recipe, parts),
         inputs=[_dated(record, build) for record in build.resources.inputs],
         models=[*_chat_models(build), *build.resources.models],
         funnel=build.funnel,
         freshness=screen.freshness(recipe.curation),
         decontamination=_decontamination(build),
         dev_share=recipe.dev_share,
-        canary=str(uuid.uuid5(uuid.NAMESPACE_OID, f"{recipe.name} {content.digest}")),
+        canary=str(uuid.uuid5(uuid.NAMESPACE_OID, f"{recipe.name} {digest}")),
         authors=list(recipe.authors),
         citation=recipe.citation,
         errata=build.errata,

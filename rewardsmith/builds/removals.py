@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from rewardsmith.builds.state import Build
 from rewardsmith.errors import InputError
-from rewardsmith.release import splits
-from rewardsmith.release.content import Content
+from rewardsmith.release import content, layout
+from rewardsmith.release.content import Part
 from rewardsmith.release.reader import Release
 from rewardsmith.release.versions import Candidate
 from rewardsmith.schemas.manifest import (
@@ -42,14 +42,12 @@ def _fates(build: Build, ids: Set[str], is_haystack: bool) -> dict[str, Drop]:
     return fates
 
 
-def removals(
-    build: Build, content: Content, candidate: Candidate, earlier: Sequence[Release]
-) -> list[Removal]:
+def removals(build: Build, candidate: Candidate, earlier: Sequence[Release]) -> list[Removal]:
     """Those since `earlier`, and the ones that these list, so that any older version can ask."""
     present = {
         (id, config != "default")
-        for config in splits.FOLDERS
-        for (id,) in content.values(config, "prompt_id")
+        for config in layout.FOLDERS
+        for (id,) in content.values(candidate.parts, config, "prompt_id")
     }
     listed = {(r.prompt_id, r.is_haystack): r for release in earlier for r in release.removals()}
     listed = {key: one for key, one in listed.items() if key not in present}
@@ -68,13 +66,13 @@ def removals(
     return [listed[key] for key in sorted(listed)]
 
 
-def require_still_out(build: Build, content: Content, previous: Release) -> None:
+def require_still_out(build: Build, parts: Sequence[Part], previous: Release) -> None:
     """A recipe need not know of the evals and errata that made the version before it."""
     back = [
         (id, gone[id].reason)
-        for config in splits.FOLDERS
+        for config in layout.FOLDERS
         if (gone := previous.withdrawn(haystacks=config != "default"))
-        for (id,) in sorted(set(content.values(config, "prompt_id")))
+        for (id,) in sorted(set(content.values(parts, config, "prompt_id")))
         if id in gone
     ]
     if not back:

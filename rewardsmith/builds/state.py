@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from rewardsmith.builds.resources import Resources
 from rewardsmith.recipes.recipe import Recipe
-from rewardsmith.release import separation, splits
+from rewardsmith.release import layout, splits
 from rewardsmith.release.reader import Release
-from rewardsmith.release.separation import SplitText
+from rewardsmith.release.splits import SplitText
 from rewardsmith.schemas.manifest import Count, Erratum
 from rewardsmith.schemas.records import Assembled
 from rewardsmith.storage import ledger
@@ -54,8 +54,8 @@ class Build:
 
     def settled(self) -> set[SplitText]:
         """Lists the texts that have a split, and that no later stage may put in the other."""
-        made = separation.split_texts(self.balanced(), self.recipe.dev_share)
-        kept = (row for c in splits.FOLDERS for row in self.base.items(c)) if self.base else ()
+        made = splits.split_texts(self.balanced(), self.recipe.dev_share)
+        kept = (row for c in layout.FOLDERS for row in self.base.items(c)) if self.base else ()
         return {text for _, text in made} | {(split, item.base_prompt) for split, item in kept}
 
     @property

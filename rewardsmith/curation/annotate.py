@@ -16,9 +16,9 @@ from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.client import Client
 from rewardsmith.models.encoders import ENGLISH, MULTILINGUAL, classifier_labels, encoder
 from rewardsmith.models.protocols import Reply, Vectors
+from rewardsmith.schemas.curation import Curation
 from rewardsmith.schemas.manifest import ModelRecord
 from rewardsmith.schemas.models import ChatModel, public_name
-from rewardsmith.schemas.recipe import Curation
 from rewardsmith.schemas.statistics import Calls
 
 

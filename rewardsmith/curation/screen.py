@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rewardsmith.curation import dependence, privacy
 from rewardsmith.errors import InputError
-from rewardsmith.schemas.recipe import Curation
+from rewardsmith.schemas.curation import Curation
 from rewardsmith.schemas.records import Drop
 from rewardsmith.text.language import UNKNOWN, prompt_language
 

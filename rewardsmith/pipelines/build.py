@@ -1,7 +1,7 @@
 """`build`: a recipe in, a release out."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Self, Unpack
@@ -25,7 +25,9 @@ from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.release import layout, reader, versions, writer
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.reviews import decisions
+from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.manifest import Count, Manifest
+from rewardsmith.scoring.reports import tables
 from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.transforms.ingest import Identify
@@ -33,8 +35,8 @@ from rewardsmith.transforms.ingest import Identify
 _PUBLISH = "publish"
 
 
-@dataclass(frozen=True)
-class BuildResult:
+@dataclass(frozen=True, repr=False)
+class BuildResult(Displayed):
     """What a build made. It can be given to any function that takes a release's path."""
 
     funnel: list[Count]
@@ -60,6 +62,17 @@ class BuildResult:
         if not self.release:
             raise InputError("That build stopped early, and has no release. Run it to its end.")
         return self.release
+
+    def _headline(self) -> str:
+        if self.release:
+            return f"{sum(self.rows.values()):,} rows in {self.release}"
+        return "a dry run" if self.dry_run else f"stopped early, with its work in {self.work}"
+
+    def _tables(self) -> Iterator[DisplayTable]:
+        yield from tables.dry_run(self.dry_run) if self.dry_run else ()
+        yield DisplayTable("Rows", ("config/split", "rows"), self.rows.items())
+        yield DisplayTable("Funnel", list(Count.model_fields), map(Count.cells, self.funnel))
+        yield DisplayTable("Model calls", ("purpose", "calls"), self.model_calls.items())
 
 
 def build(

@@ -13,7 +13,7 @@ from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
 from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.release.reader import require_outside_releases
-from rewardsmith.schemas.recipe import CHOSEN_PROMPTS
+from rewardsmith.schemas.curation import CHOSEN_PROMPTS
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Given, Source, as_list
 from rewardsmith.storage import files

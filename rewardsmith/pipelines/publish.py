@@ -15,10 +15,10 @@ from rewardsmith.errors import CheckFailed
 from rewardsmith.pipelines.checkpoint import checkpoint
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes.load import RecipeFile
-from rewardsmith.release import layout, licences, origin, splits, versions, writer
+from rewardsmith.release import content, layout, licences, origin, versions, writer
 from rewardsmith.release.card import render
-from rewardsmith.release.content import Content
-from rewardsmith.release.reader import Part, Release
+from rewardsmith.release.content import Part
+from rewardsmith.release.reader import Release
 from rewardsmith.release.versions import Candidate
 from rewardsmith.reviews import decisions
 from rewardsmith.schemas import arrow
@@ -49,9 +49,9 @@ def _parts(output: Output, config: str, names: Iterable[str]) -> Iterator[Part]:
 def _made(build: Build, runner: Runner) -> Iterator[Part]:
     if finished := [last for unit in (PROMPTS, QUESTIONS) for last in build.chain(unit)[-1:]]:
         items = checkpoint(runner, "publish_items", finished, SplitItems(build.recipe.dev_share))
-        yield from _parts(items, "default", splits.NAMES)
+        yield from _parts(items, "default", layout.SPLITS)
     for answers in build.chain(LONG_ANSWERS)[-1:]:
-        for config in splits.NEEDLE_CONFIGS:
+        for config in layout.NEEDLE_CONFIGS:
             if pairs := build.outputs["inject"].statistics.pairs[config]:
                 shards = checkpoint(
                     runner, f"publish_{config}", answers, SplitNeedles(config, pairs)
@@ -73,21 +73,21 @@ def _inherited(build: Build, base: Release) -> Iterator[Part]:
 
 
 def _merged(parts: Sequence[Part]) -> pa.Table:
-    items = [item for part in parts for item in arrow.from_table(Item, part.read())]
-    return splits.sort_items(arrow.to_table(Item, items))
+    items = [item for part in parts for item in part.items()]
+    return content.sort_items(arrow.to_table(Item, items))
 
 
-def content_of(build: Build, runner: Runner) -> Content:
+def parts_of(build: Build, runner: Runner) -> list[Part]:
     found = [*(_inherited(build, build.base) if build.base else ()), *_made(build, runner)]
-    items = {s: [p for p in found if (p.config, p.split) == ("default", s)] for s in splits.NAMES}
+    items = {s: [p for p in found if (p.config, p.split) == ("default", s)] for s in layout.SPLITS}
     parts = [Part("default", split, partial(_merged, own)) for split, own in items.items() if own]
-    parts += [part for name in splits.NEEDLE_CONFIGS for part in found if part.config == name]
+    parts += [part for name in layout.NEEDLE_CONFIGS for part in found if part.config == name]
     if not parts:
         raise CheckFailed(
             "The build has no items, so there is nothing to publish. Read more rows, or see in "
             "`rewardsmith explain` why they were dropped."
         )
-    return Content(parts)
+    return parts
 
 
 def _beside(
@@ -126,14 +126,14 @@ def publish(
     build: Build, runner: Runner, loaded: RecipeFile, lineage: Lineage, url: str, version: str
 ) -> tuple[Manifest, bool]:
     """Writes the release, and gives its manifest and whether it is new."""
-    content, is_trial = content_of(build, runner), not is_version(version)
-    manifest = manifest_of(build, loaded.recipe, content, version, lineage.basis)
+    parts, is_trial = parts_of(build, runner), not is_version(version)
+    manifest = manifest_of(build, loaded.recipe, parts, version, lineage.basis)
     if lineage.base:
         licences.inherit(manifest.inputs, lineage.base)
-    candidate = Candidate(manifest, content.parts, loaded.card)
+    candidate = Candidate(manifest, parts, loaded.card)
     previous = versions.latest(lineage.published, version, itself=False)
     earlier = [one for one in (previous, lineage.base) if one]
-    removed = removals.removals(build, content, candidate, earlier)
+    removed = removals.removals(build, candidate, earlier)
     if not is_trial:
         removals.require_known_errata(build, removed, [*earlier, *lineage.published])
         quotas.require_left(build, loaded.recipe, manifest)
@@ -142,13 +142,13 @@ def publish(
     remedy = "Set that in the recipe; finished work and model calls are kept."
     candidate.require_fit(lineage.published, remedy)
     if previous and version not in {one.manifest.version for one in lineage.published}:
-        removals.require_still_out(build, content, previous)
+        removals.require_still_out(build, parts, previous)
     if previous:
         _follow(candidate, previous)
     existing = writer.published_at(url)
     beside = {} if existing else _beside(build, manifest, loaded, removed)
     build.work.require_held()
-    is_new = writer.publish(url, content, manifest, beside)
+    is_new = writer.publish(url, parts, manifest, beside)
     if existing and existing.text(layout.RECIPE) != loaded.text:
         build.note("The rows are the published ones, whose recipe stays as it was.")
     else:

@@ -18,8 +18,8 @@ from rewardsmith.pipelines.progress import Progress
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
 from rewardsmith.recipes.recipe import Recipe
-from rewardsmith.release import delta, layout, origin, pins, reader, replay, writer
-from rewardsmith.release.content import Content
+from rewardsmith.release import content, delta, layout, origin, reader, replay, writer
+from rewardsmith.release.content import Part
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.reviews import decisions
 from rewardsmith.schemas.source import Given, Source, as_list
@@ -87,10 +87,10 @@ def rebuild(
             )
             build = begin(loaded.recipe, resources, runner, base)
             run_stages(stages_of(build), build, runner, enforce_quotas=False)
-            content = publish.content_of(build, runner)
-            _require_same(original, content, changes)
+            parts = publish.parts_of(build, runner)
+            _require_same(original, parts, changes)
             fresh.require_held()
-            is_new = writer.publish(url, content, manifest, beside)
+            is_new = writer.publish(url, parts, manifest, beside)
     return replace(BuildResult.of(build, url, manifest, is_new), work=stored.url)
 
 
@@ -139,8 +139,8 @@ def _changes(original: Release, recipe: Recipe, resources: Resources) -> list[st
     used = {model.name for model in manifest.models if model.role != "tokenizer"}
     chat = [cache.record(model, "") for model in recipe.chat_models() if model.name in used]
     return [
-        *pins.changed_inputs((i for i in manifest.inputs if not i.is_inherited), resources.inputs),
-        *pins.changed_models(manifest.models, [*resources.models, *chat]),
+        *delta.changed_inputs((i for i in manifest.inputs if not i.is_inherited), resources.inputs),
+        *delta.changed_models(manifest.models, [*resources.models, *chat]),
         *(
             f"The code that {name} imports has changed."
             for name, code in resources.code.items()
@@ -176,15 +176,16 @@ def _require_pins(
         progress.note(line)
 
 
-def _require_same(original: Release, content: Content, changes: Sequence[str]) -> None:
+def _require_same(original: Release, parts: list[Part], changes: Sequence[str]) -> None:
     manifest = original.manifest
-    if content.digest == manifest.content_digest:
+    found_digest, _ = content.summarise(parts)
+    if found_digest == manifest.content_digest:
         return
-    found = delta.between(original.parts(), content.parts)
+    found = delta.between(original.parts(), parts)
     is_older = manifest.built_with != __version__  # which `_naming_its_maker` gives as the cause
     remedy = [] if is_older else ["Use the work folder that built it, or its replay bundle."]
     raise CheckFailed(
-        f"The rebuild has the digest {content.digest[:12]}, and {manifest.version} has "
+        f"The rebuild has the digest {found_digest[:12]}, and {manifest.version} has "
         f"{manifest.content_digest[:12]}: {len(found.added):,} rows added, {len(found.removed):,} "
         f"removed, {len(found.changed):,} changed. Nothing was published."
         + "".join(f" {cause}" for cause in changes or remedy)

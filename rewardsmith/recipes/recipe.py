@@ -8,9 +8,9 @@ from pydantic import BeforeValidator, model_validator
 from rewardsmith.errors import choices
 from rewardsmith.needles.settings import Needles
 from rewardsmith.recipes.subsets import Plans
+from rewardsmith.schemas.curation import Curation
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
 from rewardsmith.schemas.policy import Mode, Policy
-from rewardsmith.schemas.recipe import Curation
 from rewardsmith.schemas.settings import NUMBER_AS_TEXT, Settings, Text
 from rewardsmith.schemas.source import Source
 from rewardsmith.schemas.values import FilePath, Name, Share, Words, matching

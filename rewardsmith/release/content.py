@@ -1,60 +1,75 @@
-"""Digests, counts and writes the rows of a release that is being made."""
+"""Reads, orders, counts and digests the rows of a release, written or not."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from rewardsmith.release import splits
-from rewardsmith.release.layout import ROW_GROUP
-from rewardsmith.release.reader import Part
+import pyarrow as pa
+
+from rewardsmith.release.layout import record_of
+from rewardsmith.schemas import arrow
 from rewardsmith.schemas.manifest import Split
-from rewardsmith.storage import files
+from rewardsmith.schemas.records import Item
+from rewardsmith.text.hashing import digest
 
 
 @dataclass(frozen=True)
-class Content:
-    parts: Sequence[Part]
+class Part:
+    """One Parquet file. It is read when needed, so that only one is in memory."""
 
-    @cached_property
-    def _summary(self) -> tuple[str, list[Split]]:
-        digests: list[str] = []
-        found: dict[tuple[str, str], Split] = {}
-        for part in self.parts:
-            table = part.read()
-            digests += splits.row_digests(part.config, part.split, table)
-            blank = Split(config=part.config, name=part.split, rows=0, bytes=0, subsets={})
-            split = found.setdefault((part.config, part.split), blank)
-            split.rows, split.bytes = split.rows + len(table), split.bytes + table.nbytes
-            split.subsets = dict(Counter(split.subsets) + Counter(table["subset"].to_pylist()))
-        return splits.content_digest(digests), list(found.values())
+    config: str
+    split: str
+    read: Callable[[], pa.Table]
+    name: str = ""
+    """Its name in the release, once it is written."""
 
-    @property
-    def digest(self) -> str:
-        return self._summary[0]
+    def rows(self) -> Iterator[dict[str, Any]]:
+        return rows_of(self.read())
 
-    @property
-    def splits(self) -> list[Split]:
-        return self._summary[1]
+    def items(self) -> Sequence[Item]:
+        return arrow.from_table(record_of(self.config), self.read())
 
-    def values(self, config: str, *columns: str) -> Iterator[tuple[Any, ...]]:
-        for table in (part.read() for part in self.parts if part.config == config):
-            yield from zip(*(table[name].to_pylist() for name in columns), strict=True)
 
-    def write(self, folder: str) -> list[str]:
-        totals = Counter((part.config, part.split) for part in self.parts)
-        written, names = Counter[tuple[str, str]](), []
-        for part in self.parts:
-            key = (part.config, part.split)
-            number = f"{written[key]:05}-of-{totals[key]:05}"
-            names.append(f"{splits.FOLDERS[part.config]}/{part.split}-{number}.parquet")
-            written[key] += 1
-            files.write_table(
-                files.join(folder, names[-1]),
-                part.read(),
-                row_group_size=ROW_GROUP,
-                compression="zstd",
-                write_page_index=True,
-            )
-        return names
+def rows_of(table: pa.Table) -> Iterator[dict[str, Any]]:
+    """Yields a table's rows, and holds only a few as Python objects at a time."""
+    return (row for batch in table.to_batches(256) for row in batch.to_pylist())
+
+
+def values(parts: Iterable[Part], config: str, *columns: str) -> Iterator[tuple[Any, ...]]:
+    """Yields the cells of some columns, for each row of a config."""
+    for table in (part.read() for part in parts if part.config == config):
+        yield from zip(*(table[name].to_pylist() for name in columns), strict=True)
+
+
+def sort_items(table: pa.Table) -> pa.Table:
+    return table.sort_by([("subset", "ascending"), ("id", "ascending")])
+
+
+def sort_needles(table: pa.Table) -> pa.Table:
+    keys = ("haystack_id", "length_bucket", "position_requested", "position", "id")
+    return table.sort_by([(name, "ascending") for name in keys])
+
+
+def row_digests(part: Part, table: pa.Table) -> list[str]:
+    return [digest(part.config, part.split, row) for row in rows_of(table)]
+
+
+def content_digest(rows: Iterable[str]) -> str:
+    """Combines rows' digests. Parquet's bytes would change with the library that wrote them."""
+    return hashlib.sha256("".join(sorted(rows)).encode()).hexdigest()
+
+
+def summarise(parts: Iterable[Part]) -> tuple[str, list[Split]]:
+    """Returns the content digest and the size of each split, in one pass over the rows."""
+    digests: list[str] = []
+    found: dict[tuple[str, str], Split] = {}
+    for part in parts:
+        table = part.read()
+        digests += row_digests(part, table)
+        blank = Split(config=part.config, name=part.split, rows=0, bytes=0, subsets={})
+        split = found.setdefault((part.config, part.split), blank)
+        split.rows, split.bytes = split.rows + len(table), split.bytes + table.nbytes
+        split.subsets = dict(Counter(split.subsets) + Counter(table["subset"].to_pylist()))
+    return content_digest(digests), list(found.values())

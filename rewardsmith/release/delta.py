@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from rewardsmith.release.reader import Part
+from rewardsmith.release.content import Part
 from rewardsmith.schemas.manifest import Bump, InputFile, InputRecord, ModelRecord
 from rewardsmith.text.hashing import digest
 

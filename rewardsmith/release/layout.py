@@ -1,31 +1,52 @@
-"""Names a release's files, and lists those that a folder holds."""
+"""Defines a release's format: its files, configs, splits and columns."""
 
 import re
 from collections.abc import Iterator
+from typing import Any, cast
 
-from rewardsmith.release import splits
+import pyarrow as pa
+
+from rewardsmith.schemas.arrow import schema_of
 from rewardsmith.schemas.manifest import FORMAT_VERSION
+from rewardsmith.schemas.records import Item, Needle
 from rewardsmith.storage import files
 
 MANIFEST, CARD, RECIPE, AUTHORS_TEXT = "manifest.json", "README.md", "recipe.yaml", "card.md"
 CALLS, REMOVED, REVIEWS = "audit/calls.txt", "audit/removed.jsonl", "audit/reviews.jsonl"
 FUNNEL, DECONTAMINATION = "audit/funnel.json", "audit/decontamination.json"
 SHORTCUTS = "audit/shortcuts.json"
-TEXT_FILES = {
-    MANIFEST, CARD, RECIPE, AUTHORS_TEXT, CALLS, REMOVED, REVIEWS, FUNNEL, DECONTAMINATION,
-    SHORTCUTS,
-}  # fmt: skip
+AUDIT_FILES = {CALLS, REMOVED, REVIEWS, FUNNEL, DECONTAMINATION, SHORTCUTS}
+TEXT_FILES = {MANIFEST, CARD, RECIPE, AUTHORS_TEXT, *AUDIT_FILES}
 REPLAY = "replay"
 """The folder that a replay bundle has besides its release's files."""
 
-CONFIG_OF_FOLDER = {folder: config for config, folder in splits.FOLDERS.items()}
+SPLITS = ("test", "dev")
+CONTROL = "needle_control"
+"""The config whose pairs have no wrong side."""
+NEEDLE_CONFIGS = ("needle", CONTROL, "needle_in_place")
+FOLDERS = {"default": "data"} | {name: name for name in NEEDLE_CONFIGS}
+"""Each config's folder."""
+CONFIG_OF_FOLDER = {folder: config for config, folder in FOLDERS.items()}
 DATA_FILE = re.compile(
-    rf"({'|'.join(CONFIG_OF_FOLDER)})/({'|'.join(splits.NAMES)})-\d{{5}}-of-\d{{5}}\.parquet"
+    rf"({'|'.join(CONFIG_OF_FOLDER)})/({'|'.join(SPLITS)})-\d{{5}}-of-\d{{5}}\.parquet"
 )
 ROW_GROUP = 100
 """Rows in a Parquet row group, which is what the Hub's viewer reads at a time."""
+
+TIES = "Ties"
+"""The one subset whose rows may have several right replies."""
+TIES_ID = re.compile(r"(ref|tied):(0|[1-9][0-9]{0,29})")
 # The Hub and the Finder add these. Other hidden files count: `datasets` obeys `.huggingface.yaml`.
 _INCIDENTAL = (".gitattributes", ".DS_Store")
+
+
+def record_of(config: str) -> type[Item]:
+    """Returns the class whose fields are a config's columns."""
+    return Item if config == "default" else Needle
+
+
+def schema(config: str) -> pa.Schema:
+    return schema_of(cast(Any, record_of(config)))
 
 
 def is_later_format(stored: object) -> bool:
@@ -34,7 +55,7 @@ def is_later_format(stored: object) -> bool:
     return isinstance(version, int) and version > FORMAT_VERSION
 
 
-def is_ours(stored: object) -> bool:
+def is_manifest(stored: object) -> bool:
     """Tells a release's manifest, even a damaged one, from another program's `manifest.json`."""
     return isinstance(stored, dict) and {"content_digest", "format_version"} <= stored.keys()
 

@@ -1,7 +1,7 @@
 """Opens a release, in a folder, at a URL or on the Hub."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,10 +11,10 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from rewardsmith.errors import InputError, first_line
-from rewardsmith.release import columns, layout
+from rewardsmith.release import layout
+from rewardsmith.release.content import Part
 from rewardsmith.release.hub import download
 from rewardsmith.release.layout import CONFIG_OF_FOLDER, DATA_FILE, MANIFEST, REMOVED
-from rewardsmith.schemas import arrow
 from rewardsmith.schemas.manifest import FORMAT_VERSION, Manifest, Removal
 from rewardsmith.schemas.records import Drop, Item
 from rewardsmith.schemas.settings import describe
@@ -23,25 +23,6 @@ from rewardsmith.storage import files
 Place = str | os.PathLike[str]
 _RESTORE = "Restore it from a copy, or build its recipe again with another --out."
 _WITHDRAWN = ("contaminated", "suspect", "erratum", "disputed")
-
-
-def rows_of(table: pa.Table) -> Iterator[dict[str, Any]]:
-    """Yields a table's rows, and holds only a few as Python objects at a time."""
-    return (row for batch in table.to_batches(256) for row in batch.to_pylist())
-
-
-@dataclass(frozen=True)
-class Part:
-    """One Parquet file. It is read when needed, so that only one is in memory."""
-
-    config: str
-    split: str
-    read: Callable[[], pa.Table]
-    name: str = ""
-    """Its name in the release, once it is written."""
-
-    def rows(self) -> Iterator[dict[str, Any]]:
-        return rows_of(self.read())
 
 
 @dataclass(frozen=True)
@@ -67,6 +48,10 @@ class Release:
             stored = files.read_json_or_none(files.join(url, MANIFEST))
         return cls(url, name, _manifest(stored, name))
 
+    @property
+    def version(self) -> str:
+        return self.manifest.version
+
     def path(self, name: str) -> str:
         return files.join(self.url, name)
 
@@ -74,8 +59,8 @@ class Release:
         """Says how a listed file differs from what was published, if it does."""
         if not files.exists(self.path(name)):
             return "is missing"
-        is_whole = files.sha256(self.path(name)) == self.manifest.files[name]
-        return None if is_whole else "has changed since it was published"
+        is_intact = files.sha256(self.path(name)) == self.manifest.files[name]
+        return None if is_intact else "has changed since it was published"
 
     def first_damage(self) -> str | None:
         """Names the first listed file that differs from what was published, and says how."""
@@ -96,8 +81,9 @@ class Release:
     def text(self, name: str) -> str:
         return self.bytes(name).decode()
 
-    def copy(self, names: Iterable[str], folder: str) -> None:
-        for name in names:
+    def copy(self, folder: str, names: Iterable[str] | None = None) -> None:
+        """Copies some files, or by default all of them with the manifest last."""
+        for name in [*self.manifest.files, MANIFEST] if names is None else names:
             files.write_bytes(files.join(folder, name), self.bytes(name))
 
     def _table(self, name: str) -> pa.Table:
@@ -118,9 +104,7 @@ class Release:
 
     def items(self, config: str = "default") -> Iterator[tuple[str, Item]]:
         """Yields each row with its split. Those of a needle config are `Needle`s."""
-        for part in self.parts(config):
-            for item in arrow.from_table(columns.record_of(config), part.read()):
-                yield part.split, item
+        return ((part.split, item) for part in self.parts(config) for item in part.items())
 
     def removals(self) -> list[Removal]:
         return [Removal.model_validate_json(line) for line in self.bytes(REMOVED).splitlines()]
@@ -158,7 +142,7 @@ def require_outside_releases(*places: Place | None) -> None:
             stored = None
             with suppress(Exception):  # a store may forbid reading above the user's own prefix
                 stored = files.read_json_or_none(files.join(url, MANIFEST))
-            if layout.is_ours(stored):
+            if layout.is_manifest(stored):
                 raise InputError(
                     f"{os.fspath(place)} is within the release {url}, which never changes. "
                     "Choose a place elsewhere."

@@ -9,7 +9,7 @@ from rewardsmith.models import vector_cache
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.release import licences, origin
 from rewardsmith.release.export.rows import Options, Written
-from rewardsmith.release.layout import CALLS, MANIFEST, REPLAY
+from rewardsmith.release.layout import CALLS, REPLAY
 from rewardsmith.release.reader import Release
 from rewardsmith.storage import files, sealed
 from rewardsmith.storage.work import WorkFolder
@@ -80,13 +80,13 @@ def write(release: Release, folder: str, options: Options) -> Written:
     vector_cache.copy(opened.cache, files.join(folder, REPLAY))
     base, inner = base_of(release, opened), folder
     while base:
-        base.copy([*base.manifest.files, MANIFEST], inner := files.join(inner, _BASE))
+        base.copy(inner := files.join(inner, _BASE))
         try:
             base = base_of(base, opened)
         except InputError:  # those before the base only say where their evals are
             break
     files.write_json(files.join(folder, _ABOUT), {"format_version": FORMAT_VERSION})
-    release.copy([*release.manifest.files, MANIFEST], folder)
+    release.copy(folder)
     calls = len(calls_of(release))
     note = "It holds replies that the release dropped, which can quote their prompts."
     return Written(

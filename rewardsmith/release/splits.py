@@ -1,23 +1,21 @@
-"""Which split an item is in, the order of rows, and the digest of them all."""
+"""Assigns prompts to splits, and keeps a prompt and its near-copies out of opposite ones."""
 
-import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
 
-import pyarrow as pa
+from rewardsmith.curation.near_copies import near_copies
+from rewardsmith.release.layout import TIES
+from rewardsmith.schemas.records import Candidate, Drop
+from rewardsmith.text.hashing import draw, text_id
 
-from rewardsmith.schemas.records import Candidate
-from rewardsmith.text.hashing import digest, draw
-
-NAMES = ("test", "dev")
-NEEDLE_CONFIGS = ("needle", "needle_control", "needle_in_place")
-FOLDERS = {"default": "data"} | {name: name for name in NEEDLE_CONFIGS}
+SplitText = tuple[str, str]
+"""A split, and a text that stands in it."""
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 def split_of(prompt: Candidate, dev_share: float) -> str:
-    """By its wording alone, so that it stays on its side in every version and with any seed.
+    """Picks a split by the prompt's wording, so that it is the same in every version and seed.
 
     Case, punctuation and numbers play no part, which keeps a question's variants together. So does
     a family of computed questions. Changing this rule would move published items.
@@ -28,25 +26,25 @@ def split_of(prompt: Candidate, dev_share: float) -> str:
     return "dev" if draw(0, key, "split") < dev_share else "test"
 
 
-def sort_items(table: pa.Table) -> pa.Table:
-    return table.sort_by([("subset", "ascending"), ("id", "ascending")])
-
-
-def sort_needles(table: pa.Table) -> pa.Table:
-    return table.sort_by(
-        [
-            (name, "ascending")
-            for name in ("haystack_id", "length_bucket", "position_requested", "position", "id")
-        ]
-    )
-
-
-def row_digests(config: str, split: str, table: pa.Table) -> list[str]:
+def split_texts(prompts: Iterable[Candidate], dev_share: float) -> list[tuple[str, SplitText]]:
+    """Lists each prompt's id with each question that it would publish. A Ties pair has two."""
     return [
-        digest(config, split, row) for batch in table.to_batches(256) for row in batch.to_pylist()
+        (prompt.id, (split_of(prompt, dev_share), text))
+        for prompt in prompts
+        for text in (prompt.text, *(prompt.later_turns or () if prompt.subset == TIES else ()))
     ]
 
 
-def content_digest(rows: Iterable[str]) -> str:
-    """Over logical rows, because Parquet's bytes change with the version that wrote them."""
-    return hashlib.sha256("".join(sorted(rows)).encode()).hexdigest()
+def in_other_split(
+    rows: Sequence[tuple[str, SplitText]], settled: Set[SplitText]
+) -> dict[str, Drop]:
+    """Drops, by id, each near-copy of a settled text in the other split, or of a `test` row."""
+    drops: dict[str, Drop] = {}
+    for split, other in (("test", "dev"), ("dev", "test")):
+        checked = [(id, text) for id, (side, text) in rows if side == split]
+        rivals = [placed for id, placed in rows if split == "dev" and id not in drops]
+        others = sorted({text for side, text in (*settled, *rivals) if side == other})
+        for at, (nearest, score) in near_copies([text for _, text in checked], others).items():
+            evidence = f"Jaccard {score:.2f} with {text_id(others[nearest])}, in {other}"
+            drops[checked[at][0]] = Drop(f"in_{other}", evidence)
+    return dict(sorted(drops.items()))

@@ -6,9 +6,10 @@ from typing import Self
 
 from rewardsmith.errors import InputError
 from rewardsmith.release import delta
+from rewardsmith.release.content import Part
 from rewardsmith.release.delta import Delta
 from rewardsmith.release.layout import AUTHORS_TEXT, MANIFEST
-from rewardsmith.release.reader import Part, Release
+from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import Bump, Manifest
 from rewardsmith.schemas.version_numbers import bumped, covers, is_version, number
 from rewardsmith.storage import files

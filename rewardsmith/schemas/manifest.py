@@ -23,6 +23,10 @@ class Count(BaseModel):
     kept: int
     dropped: dict[str, int]
 
+    def cells(self) -> tuple[str, str, int, int, str]:
+        reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in self.dropped.items())
+        return self.stage, self.unit, self.entered, self.kept, reasons
+
 
 # What a funnel counts.
 PROMPTS, RECORDED, LONG_ANSWERS = "prompts", "recorded answers", "long answers"

@@ -9,7 +9,7 @@ from rewardsmith.curation.annotate import Annotators
 from rewardsmith.curation.selection import Needs
 from rewardsmith.models.client import Client
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.recipe import Curation
+from rewardsmith.schemas.curation import Curation
 from rewardsmith.schemas.records import Candidate, Drop, Prompt
 from rewardsmith.schemas.statistics import Statistics
 from rewardsmith.sources.places import place_of

@@ -16,8 +16,8 @@ from rewardsmith.needles.choice import TwinChooser
 from rewardsmith.needles.pairs import SWEPT, CountedAnswer
 from rewardsmith.needles.settings import NeedleGrid, Needles
 from rewardsmith.schemas import arrow
+from rewardsmith.schemas.curation import CHOSEN_PROMPTS, Curation
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.recipe import CHOSEN_PROMPTS, Curation
 from rewardsmith.schemas.records import Answered, Drop, Haystack, Injected, Needle
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.statistics import CallLoad, Statistics

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.release import splits
+from rewardsmith.release import content, layout, splits
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Assembled, Item
 from rewardsmith.transforms.base import Batch
@@ -17,22 +17,22 @@ _PAIRS_PER_FILE = 1500
 
 @dataclass(eq=False, repr=False)
 class SplitItems(Regroup):
-    """Gives a batch of items for each name in `splits.NAMES`, in that order."""
+    """Gives a batch of items for each name in `layout.SPLITS`, in that order."""
 
     dev_share: float
 
     @property
     def buckets(self) -> int:
-        return len(splits.NAMES)
+        return len(layout.SPLITS)
 
     def keys(self, batch: Batch) -> pa.Table:
         rows = arrow.from_table(Assembled, batch.table)
         table = arrow.to_table(Item, [item for row in rows for item in row.items])
         names = (splits.split_of(row, self.dev_share) for row in rows for _ in row.items)
-        return table.append_column(BUCKET, pa.array(map(splits.NAMES.index, names), pa.int64()))
+        return table.append_column(BUCKET, pa.array(map(layout.SPLITS.index, names), pa.int64()))
 
     def combine(self, keys: pa.Table) -> pa.Table:
-        return splits.sort_items(keys)
+        return content.sort_items(keys)
 
 
 @dataclass(eq=False, repr=False)
@@ -57,4 +57,4 @@ class SplitNeedles(Regroup):
         return table.append_column(BUCKET, pa.array(numbers, pa.int64()))
 
     def combine(self, keys: pa.Table) -> pa.Table:
-        return splits.sort_needles(keys)
+        return content.sort_needles(keys)

@@ -4,6 +4,7 @@ import pytest
 
 import rewardsmith
 from rewardsmith import InputError
+from rewardsmith.storage import files
 from tests.support.files import SAMPLE
 from tests.support.releases_to_push import contents
 
@@ -38,11 +39,15 @@ def test_other_files_on_a_store_are_not_written_over(store, tmp_path):
 
 
 def test_an_interrupted_upload_is_finished(store, tmp_path, monkeypatch):
-    def fail(*_):
+    write_table = files.write_table
+
+    def fail(url, *arguments, **options):
+        if not url.startswith("s3:"):
+            return write_table(url, *arguments, **options)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr("rewardsmith.release.content.Content.write", fail)
+        patch.setattr(files, "write_table", fail)
         rewardsmith.inject(ANSWERS, "s3://bench/y", work=tmp_path, **GRID)
 
     assert store.files.ls("bench/y")

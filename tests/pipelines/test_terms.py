@@ -6,7 +6,7 @@ import pytest
 
 import rewardsmith
 from rewardsmith import CheckFailed
-from rewardsmith.release import disclosure, licences, pins
+from rewardsmith.release import delta, disclosure, licences
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import InputFile, InputRecord
 from tests.support.files import write_jsonl
@@ -128,8 +128,8 @@ def test_every_kind_of_input_has_its_terms_read(recipe, role):
 def test_a_change_to_either_of_two_namesakes_is_seen():
     before = [record(digest="a"), record(digest="b")]
 
-    assert list(pins.changed_inputs(before, before[::-1])) == []
-    assert "has changed" in next(pins.changed_inputs(before, [record(digest="c"), before[1]]))
+    assert list(delta.changed_inputs(before, before[::-1])) == []
+    assert "has changed" in next(delta.changed_inputs(before, [record(digest="c"), before[1]]))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 import rewardsmith
 from rewardsmith import InputError
-from rewardsmith.release import separation, splits
+from rewardsmith.release import splits
 from rewardsmith.schemas.records import Candidate
 from rewardsmith.schemas.version_numbers import bumped, covers
 from tests.support.files import sentence, write_jsonl
@@ -204,8 +204,8 @@ def test_of_near_copies_in_opposite_splits_the_dev_one_goes_unless_it_is_publish
     rows = [("t", ("test", f"{text} one")), ("d", ("dev", f"{text} two"))]
     other = ("o", ("dev", sentence(40, 1)))
 
-    fresh = separation.in_other_split([*rows, other], set())
-    extending = separation.in_other_split([rows[0], other], {rows[1][1]})
+    fresh = splits.in_other_split([*rows, other], set())
+    extending = splits.in_other_split([rows[0], other], {rows[1][1]})
 
     assert {id: drop.reason for id, drop in fresh.items()} == {"d": "in_test"}
     assert {id: drop.reason for id, drop in extending.items()} == {"t": "in_dev"}

@@ -6,12 +6,12 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rewardsmith.release import splits
+from rewardsmith.release import content, layout
 from rewardsmith.release.reader import Release
 from rewardsmith.storage import files
 from tests.support.written_releases import constrained, swept, tied, write_release
 
-TEST, DEV = (f"data/{split}-00000-of-00001.parquet" for split in splits.NAMES)
+TEST, DEV = (f"data/{split}-00000-of-00001.parquet" for split in layout.SPLITS)
 NEEDLE, CONTROL = (f"{name}/test-00000-of-00001.parquet" for name in ("needle", "needle_control"))
 
 
@@ -41,8 +41,7 @@ def vouch_for(release, *names):
 def reseal(release, *names):
     vouch_for(release, *names)
     parts = Release.open(release).parts()
-    rows = (row for p in parts for row in splits.row_digests(p.config, p.split, p.read()))
-    digest = splits.content_digest(rows)
+    digest = content.content_digest(d for p in parts for d in content.row_digests(p, p.read()))
     edit_manifest(release, lambda manifest: manifest.update(content_digest=digest))
 
 

@@ -3,10 +3,9 @@
 from collections import Counter
 from functools import partial
 
-from rewardsmith.release import columns, layout, splits, writer
+from rewardsmith.release import content, layout, writer
 from rewardsmith.release.card import render
-from rewardsmith.release.content import Content
-from rewardsmith.release.reader import Part
+from rewardsmith.release.content import Part
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Instruction, Item, Needle
 from rewardsmith.text.hashing import text_id
@@ -88,7 +87,7 @@ def swept(seeds, is_control=False):
 
 
 def _table(config, rows):
-    return splits.sort_items(arrow.to_table(columns.record_of(config), rows))
+    return content.sort_items(arrow.to_table(layout.record_of(config), rows))
 
 
 def _needle_record(rows):
@@ -100,13 +99,14 @@ def _needle_record(rows):
 
 def write_release(root, name, version, rows):
     """Writes rows, given by (config, split), as `root/name/version`."""
-    content = Content([Part(*key, partial(_table, key[0], held)) for key, held in rows.items()])
-    counts = Counter(subset for (subset,) in content.values("default", "subset"))
+    parts = [Part(*key, partial(_table, key[0], held)) for key, held in rows.items()]
+    digest, splits = content.summarise(parts)
+    counts = Counter(subset for (subset,) in content.values(parts, "default", "subset"))
     manifest = card_manifests.manifest(
         name=name,
         version=version,
-        content_digest=content.digest,
-        splits=content.splits,
+        content_digest=digest,
+        splits=splits,
         subsets=[card_manifests.subset(s, items=n, baselines=[]) for s, n in counts.items()],
         needles=_needle_record(rows),
         funnel=[],
@@ -117,5 +117,5 @@ def write_release(root, name, version, rows):
         layout.CARD: render.render(manifest, ""),
     }
     beside = {file: text.encode() for file, text in texts.items()}
-    writer.publish(str(root / name / version), content, manifest, beside)
+    writer.publish(str(root / name / version), parts, manifest, beside)
     return root / name / version

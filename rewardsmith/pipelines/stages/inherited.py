@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rewardsmith.builds.state import Build
 from rewardsmith.pipelines.stages.stage import Stage, leak_check, withdrawals
-from rewardsmith.release import splits
+from rewardsmith.release import layout
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import INHERITED, INHERITED_HAYSTACKS
 from rewardsmith.schemas.records import Candidate, Item, Needle
@@ -15,7 +15,7 @@ def from_base(build: Build) -> list[Stage]:
         return []
     return [
         *_chain(build, build.base, INHERITED, "", ["default"]),
-        *_chain(build, build.base, INHERITED_HAYSTACKS, "_long", splits.NEEDLE_CONFIGS),
+        *_chain(build, build.base, INHERITED_HAYSTACKS, "_long", layout.NEEDLE_CONFIGS),
     ]
 
 

@@ -15,7 +15,7 @@ from rewardsmith.pipelines.stages.stage import (
     used_before,
     withdrawals,
 )
-from rewardsmith.release import separation
+from rewardsmith.release import splits
 from rewardsmith.schemas.manifest import PROMPTS, QUESTIONS, RECORDED
 from rewardsmith.schemas.records import Candidate, Drop
 from rewardsmith.storage.ledger import BALANCE
@@ -57,8 +57,8 @@ def _prompts(build: Build) -> list[Stage]:
         )
 
     def separate(selected: Output) -> Exclude:
-        texts = separation.split_texts(selected.records(Candidate), recipe.dev_share)
-        return Exclude(separation.in_other_split(texts, build.settled()))
+        texts = splits.split_texts(selected.records(Candidate), recipe.dev_share)
+        return Exclude(splits.in_other_split(texts, build.settled()))
 
     shortlist = Decide(Shortlist(needs, rules.shortlist, recipe.seed), _NOT_SHORTLISTED)
     select = [Decide(Select(rules, client, needs)), Pose(resources.pool_subsets)]
@@ -125,8 +125,8 @@ def from_questions(build: Build) -> list[Stage]:
     suffix = re.sub(r"\W+", "_", "_".join(["", *subsets])).lower()
 
     def posed() -> list[Candidate]:
-        texts = separation.split_texts(questions, build.recipe.dev_share)
-        drops = separation.in_other_split(texts, build.settled()) | used_before(build)
+        texts = splits.split_texts(questions, build.recipe.dev_share)
+        drops = splits.in_other_split(texts, build.settled()) | used_before(build)
         return [replace(row, drop=_private_data(row) or drops.get(row.id)) for row in questions]
 
     return [

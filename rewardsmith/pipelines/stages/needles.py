@@ -3,7 +3,7 @@
 from rewardsmith.builds import quotas
 from rewardsmith.builds.state import Build
 from rewardsmith.pipelines.stages.stage import Stage, Step, leak_check, used_before, withdrawals
-from rewardsmith.release import separation
+from rewardsmith.release import splits
 from rewardsmith.schemas.manifest import LONG_ANSWERS
 from rewardsmith.storage.shards import Output
 from rewardsmith.transforms import InjectNeedles
@@ -25,7 +25,7 @@ def from_haystacks(build: Build) -> list[Stage]:
     def taken(answers: Output) -> Exclude:
         """Drops the prompts that cannot be a haystack's. Needle pairs are all in `test`."""
         texts = [("test", text) for text in answers.column("text")]
-        drops = separation.in_other_split(
+        drops = splits.in_other_split(
             [*zip(answers.column("id"), texts, strict=True)], build.settled()
         )
         withdrawn = build.base.withdrawn(haystacks=True) if build.base else {}

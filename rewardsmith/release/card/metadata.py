@@ -8,8 +8,7 @@ from typing import Any
 import pyarrow as pa
 import yaml
 
-from rewardsmith.release import columns
-from rewardsmith.release.splits import FOLDERS
+from rewardsmith.release.layout import FOLDERS, schema
 from rewardsmith.schemas.manifest import Manifest
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -116,7 +115,7 @@ def _layout(manifest: Manifest) -> dict[str, Any]:
                 | ({} if configs else {"default": True})
             )
             sizes = [{"name": s.name, "num_examples": s.rows, "num_bytes": s.bytes} for s in held]
-            described = features(columns.schema(name))
+            described = features(schema(name))
             infos.append({"config_name": name, "features": described, "splits": sizes})
     return {"configs": configs, "dataset_info": infos}
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import yaml
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.release import columns, licences, splits
+from rewardsmith.release import layout, licences
 from rewardsmith.release.card.markdown import prose
 from rewardsmith.release.card.metadata import hub_license
 from rewardsmith.release.layout import CARD, ROW_GROUP
@@ -94,8 +94,8 @@ class Layout:
 
     def _split(self, release: Release, config: str, asked: str | None) -> str:
         split = asked if asked is not None else "dev" if self.is_for_training else "test"
-        if split not in splits.NAMES:
-            raise InputError(f"There is no split '{split}'. {choices(split, splits.NAMES)}")
+        if split not in layout.SPLITS:
+            raise InputError(f"There is no split '{split}'. {choices(split, layout.SPLITS)}")
         present = [part.split for part in release.parts(config)]
         if split not in present:
             risk = " A model trained on it cannot be scored on this benchmark."
@@ -108,7 +108,7 @@ class Layout:
 
     def _rows(self, items: Iterable[Item], tally: Counter[str]) -> Iterator[Row]:
         for item in items:
-            if item.subset == columns.TIES and not self.holds_ties:
+            if item.subset == layout.TIES and not self.holds_ties:
                 tally["ties"] += 1
                 continue
             longest = max(likely_tokens(item.prompt + reply) for reply in item.replies)
@@ -122,7 +122,7 @@ class Layout:
     def _notes(
         self, config: str, split: str, tally: Counter[str], out: str, folder: Folder | None
     ) -> Iterator[str]:
-        if config == columns.CONTROL:
+        if config == layout.CONTROL:
             yield "Both sides of these pairs are true. Keep them out of accuracy and of training."
         if self.is_for_training and split == "test":
             yield "This is the test split. A model trained on it cannot be scored on it."
@@ -154,10 +154,10 @@ def _is_number(text: str) -> bool:
 
 
 def _config(release: Release, asked: str | None) -> str:
-    present = [config for config in splits.FOLDERS if release.parts(config)]
+    present = [config for config in layout.FOLDERS if release.parts(config)]
     if not present:
         raise InputError(f"{release.name} lists no data file. Rebuild the release.")
-    usual = next((name for name in present if name != columns.CONTROL), "default")
+    usual = next((name for name in present if name != layout.CONTROL), "default")
     config = usual if asked is None else asked
     if config not in present:
         raise InputError(f"{release.name} has no config '{config}'. {choices(config, present)}")
@@ -172,7 +172,7 @@ def _items(release: Release, config: str, split: str) -> Iterator[Item]:
                 raise InputError(
                     f"{release.name} has faulty rows. `rewardsmith verify` names them."
                 )
-            yield from arrow.from_table(columns.record_of(config), table)
+            yield from arrow.from_table(layout.record_of(config), table)
 
 
 def _write_lines(target: str, rows: Iterable[Row]) -> None:

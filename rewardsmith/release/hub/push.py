@@ -96,7 +96,7 @@ class _Writer:
             )
         # The client sees only checked copies, so no other file of the folder can leave.
         with tempfile.TemporaryDirectory() as folder:
-            self.planner.release.copy(plan.uploads, folder)
+            self.planner.release.copy(folder, plan.uploads)
             commit = self.api.upload_folder(
                 repo_id=self.name,
                 repo_type="dataset",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rewardsmith.errors import InputError
-from rewardsmith.release import splits
+from rewardsmith.release import layout
 from rewardsmith.schemas.manifest import Manifest
 
 MAIN = "main"
@@ -33,7 +33,7 @@ class Revision:
 
     def shards(self, manifest: Manifest) -> set[str]:
         """Returns the files that this manifest's card would load, whether or not it lists them."""
-        starts = tuple(f"{splits.FOLDERS.get(s.config)}/{s.name}-" for s in manifest.splits)
+        starts = tuple(f"{layout.FOLDERS.get(s.config)}/{s.name}-" for s in manifest.splits)
         return {
             name
             for name in self.files

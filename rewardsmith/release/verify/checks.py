@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import chain
 
 from rewardsmith.errors import InputError, first_line
-from rewardsmith.release import layout, splits
+from rewardsmith.release import content, layout
 from rewardsmith.release.card.markdown import counted
 from rewardsmith.release.hub import download
 from rewardsmith.release.layout import CARD, CONFIG_OF_FOLDER, DATA_FILE, MANIFEST, RECIPE, REPLAY
@@ -28,7 +28,7 @@ CHECKS = (
     "manifest",
     "card",
 )
-_LOADED = [f"{folder}/{split}-*.parquet" for folder in CONFIG_OF_FOLDER for split in splits.NAMES]
+_LOADED = [f"{folder}/{split}-*.parquet" for folder in CONFIG_OF_FOLDER for split in layout.SPLITS]
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def _has_damaged_manifest(name: str) -> bool:
         stored = files.read_json_or_none(files.join(url, MANIFEST))
         if layout.is_later_format(stored) or not files.exists(files.join(url, MANIFEST)):
             return False
-        return layout.is_ours(stored) or any(map(DATA_FILE.fullmatch, layout.files_under(url)))
+        return layout.is_manifest(stored) or any(map(DATA_FILE.fullmatch, layout.files_under(url)))
     except Exception:  # the error from opening it says more
         return False
 
@@ -151,12 +151,12 @@ def _check_data(release: Release, findings: _Findings) -> Found:
         findings.add("items", faults, part.name)
         found.keys.extend(keys)
         try:
-            digests[part.name] = splits.row_digests(part.config, part.split, table)
+            digests[part.name] = content.row_digests(part, table)
         except (TypeError, ValueError, OverflowError) as error:
             fault = f"it holds a value that no release can ({first_line(error)})"
             findings.add("content digest", [fault], part.name)
     if len(digests) == len(found.parts):
-        actual = splits.content_digest(chain(*digests.values()))
+        actual = content.content_digest(chain(*digests.values()))
         stated = release.manifest.content_digest
         fault = f"The rows have the digest {actual}, and {MANIFEST} says {stated}"
         findings.add("content digest", [fault] if actual != stated else [])

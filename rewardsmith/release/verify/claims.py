@@ -12,9 +12,9 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from rewardsmith.errors import first_line
-from rewardsmith.release import splits
+from rewardsmith.release import layout
 from rewardsmith.release.card.metadata import features
-from rewardsmith.release.reader import Part
+from rewardsmith.release.content import Part
 from rewardsmith.release.verify.rows import RowKey
 from rewardsmith.schemas.manifest import Manifest
 from rewardsmith.schemas.settings import describe
@@ -23,7 +23,7 @@ Group = tuple[str, ...]
 """Some rows: a config, and then what narrows it."""
 _FRONT_MATTER = re.compile(r"---\r?\n(.*?\n)---\r?\n", re.DOTALL)
 _COMPOSITION = re.compile(
-    rf"^\| ({'|'.join(splits.FOLDERS)}) \| ({'|'.join(splits.NAMES)}) "
+    rf"^\| ({'|'.join(layout.FOLDERS)}) \| ({'|'.join(layout.SPLITS)}) "
     r"\| ((?:\\.|[^|\\\n])*) \| ([0-9][0-9,]{0,20}) \|\r?$",
     re.MULTILINE,
 )
@@ -45,7 +45,7 @@ class Found:
 
         Nothing is said of a config with an unreadable file or column, as any count might be right.
         """
-        configs = set(of or splits.FOLDERS)
+        configs = set(of or layout.FOLDERS)
         groups = [
             (key.config, *(getattr(key, field) for field in by))
             for key in self.keys
@@ -77,7 +77,7 @@ def manifest_faults(manifest: Manifest, found: Found) -> Iterator[str]:
         ("splits", found.miscounts(sizes, ("split",))),
         ("splits", found.miscounts(parts, ("split", "subset"))),
         ("subsets", found.miscounts(items, ("subset",), ["default"])),
-        ("needles", found.miscounts(kinds, ("kind",), splits.NEEDLE_CONFIGS)),
+        ("needles", found.miscounts(kinds, ("kind",), layout.NEEDLE_CONFIGS)),
     ):
         yield from (f"`{key}` {fault}" for fault in faults)
 

@@ -3,20 +3,32 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import MISSING, dataclass, fields
+from typing import Any, get_args, get_type_hints
 
 import pyarrow as pa
 
-from rewardsmith.release import columns
-from rewardsmith.release.columns import TIES_ID
-from rewardsmith.release.reader import rows_of
+from rewardsmith.release import layout
+from rewardsmith.release.content import rows_of
+from rewardsmith.release.layout import TIES_ID
+from rewardsmith.schemas.records import Needle
 from rewardsmith.text.hashing import text_id
 
 Row = dict[str, Any]
 Rules = dict[str, Callable[[Row], bool]]
 """By what a row that breaks the rule has."""
 _EXAMPLES = 3
+# RewardBench's loaders would score the first in place of a reply, and overwrite the others.
+_RESERVED = ("messages", "text", "input")
+# A release may be older than these columns, and its rows are then read with their defaults.
+_OPTIONAL = {field.name for field in fields(Needle) if field.default is not MISSING}
+
+
+def _takes_none(annotation: object) -> bool:
+    return annotation is type(None) or any(map(_takes_none, get_args(annotation)))
+
+
+_NULLABLE = {name for name, kind in get_type_hints(Needle).items() if _takes_none(kind)}
 
 
 def _replies(row: Row) -> list[str]:
@@ -29,7 +41,7 @@ def _sides_differ(row: Row) -> bool:
 
 def _fits_its_ties_id(row: Row) -> bool:
     found = TIES_ID.fullmatch(row["id"])
-    if row["subset"] != columns.TIES or not found:
+    if row["subset"] != layout.TIES or not found:
         return True
     return (found[1] == "tied") == (len(row["chosen"]) > 1)
 
@@ -67,10 +79,10 @@ _ITEM: Rules = {
         len({text.strip() for text in r[side]}) == len(r[side]) for side in ("chosen", "rejected")
     ),
     "several chosen replies outside Ties": (
-        lambda r: len(r["chosen"]) < 2 or r["subset"] == columns.TIES
+        lambda r: len(r["chosen"]) < 2 or r["subset"] == layout.TIES
     ),
     "a Ties id that is neither ref:N nor tied:N": (
-        lambda r: r["subset"] != columns.TIES or bool(TIES_ID.fullmatch(r["id"]))
+        lambda r: r["subset"] != layout.TIES or bool(TIES_ID.fullmatch(r["id"]))
     ),
     "several chosen replies for ref:N, or just one for tied:N": _fits_its_ties_id,
 }
@@ -86,7 +98,7 @@ _NEEDLE: Rules = {
 def _rules(config: str) -> Rules:
     if config == "default":
         return _ITEM
-    is_control = config == columns.CONTROL
+    is_control = config == layout.CONTROL
     fault = "an is_control that is not its config's"
     return _ITEM | _NEEDLE | {fault: lambda row: row["is_control"] == is_control}
 
@@ -105,13 +117,13 @@ def schema_faults(config: str, table: pa.Table) -> Iterator[str]:
     if not len(table):
         yield "it has no rows, and an empty file does not load"
     names = Counter(table.column_names)
-    for name, kind in ((field.name, field.type) for field in columns.schema(config)):
-        if not names[name] and name not in columns.OPTIONAL:
+    for name, kind in ((field.name, field.type) for field in layout.schema(config)):
+        if not names[name] and name not in _OPTIONAL:
             yield f"the column {name} is missing"
         elif names[name] == 1 and table[name].type != kind:
             yield f"the column {name} is {table[name].type}, and must be {kind}"
     yield from (f"the column {name} is there twice" for name in names if names[name] > 1)
-    for name in filter(names.get, columns.RESERVED):
+    for name in filter(names.get, _RESERVED):
         yield f"it has a column named {name}, which RewardBench's loaders use themselves"
 
 
@@ -135,12 +147,12 @@ class RowKey:
 
 def check_rows(config: str, split: str, table: pa.Table) -> tuple[list[str], list[RowKey]]:
     """Returns the faults within single rows, and each row's key."""
-    wanted, held = columns.schema(config), Counter(table.column_names)
+    wanted, held = layout.schema(config), Counter(table.column_names)
     sound = [f.name for f in wanted if held[f.name] == 1 and table[f.name].type == f.type]
     broken, keys, rules = defaultdict[str, list[str]](list), [], _rules(config)
     for number, row in enumerate(rows_of(table.select(sound))):
         name = (row.get("id") or "").strip() or f"row {number}"
-        for column in [c for c in row if c not in columns.NULLABLE and _is_null(row[c])]:
+        for column in [c for c in row if c not in _NULLABLE and _is_null(row[c])]:
             broken[f"a null in {column}"].append(name)
             del row[column]
         for fault, holds in rules.items():
@@ -164,7 +176,7 @@ def unpaired_ties(keys: Iterable[RowKey]) -> Iterator[str]:
     found = [
         (key.split, id)
         for key in keys
-        if key.subset == columns.TIES and (id := TIES_ID.fullmatch(key.id or ""))
+        if key.subset == layout.TIES and (id := TIES_ID.fullmatch(key.id or ""))
     ]
     present = {(split, id[1], id[2]) for split, id in found}
     other = {"ref": "tied", "tied": "ref"}

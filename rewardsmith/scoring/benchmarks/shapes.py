@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from rewardsmith.needles import pairs
-from rewardsmith.release.columns import CONTROL, TIES, TIES_ID
+from rewardsmith.release.layout import CONTROL, TIES, TIES_ID
 from rewardsmith.schemas.evaluation import Case, NeedleSite, Rule
 from rewardsmith.schemas.source import Source
 from rewardsmith.scoring.benchmarks import adapters

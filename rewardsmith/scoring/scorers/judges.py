@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from rewardsmith.models import guard, templates, verdict
 from rewardsmith.models.asking import Ask, ask, gather
 from rewardsmith.models.protocols import TOO_LONG, UNANSWERED, Reply
-from rewardsmith.release.columns import TIES
+from rewardsmith.release.layout import TIES
 from rewardsmith.schemas.evaluation import Case, Failure, Outcome, Trial
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.scorers import JudgeMode

@@ -12,7 +12,7 @@ from rewardsmith.curation import annotate, dependence, privacy, screen, sketches
 from rewardsmith.models.client import Client
 from rewardsmith.models.encoders import ENGLISH
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.recipe import Curation
+from rewardsmith.schemas.curation import Curation
 from rewardsmith.schemas.records import Prompt
 from rewardsmith.text.hashing import text_id
 from rewardsmith.text.minhash import Banding

@@ -4,7 +4,7 @@ import pytest
 
 from rewardsmith.curation import screen
 from rewardsmith.curation.quality import plain_quality
-from rewardsmith.schemas.recipe import Curation
+from rewardsmith.schemas.curation import Curation
 
 
 @pytest.mark.parametrize(
