@@ -11,7 +11,7 @@ from rewardsmith.pages import shell
 from rewardsmith.schemas.policy import NEAR_MISS
 from rewardsmith.schemas.records import Match, Reference
 from rewardsmith.schemas.summary import Summary
-from rewardsmith.text.turns import in_turn
+from rewardsmith.text.interleave import interleave
 
 # A browser stays quick with this many. matches.parquet has every one.
 _MOST_PAIRS = {"contaminated": 1500, "suspect": 700, "clean": 300}
@@ -41,7 +41,7 @@ def _shown(hits: Sequence[Hit]) -> list[tuple[Hit, Match]]:
             for match in hit.matches:
                 if match.verdict == verdict:
                     groups[match.eval, match.kind].append((hit, match))
-        turns = in_turn(groups.values())
+        turns = interleave(groups.values())
         shown += sorted(turns[:most], key=lambda pair: -pair[1].score)
     return shown
 

@@ -10,7 +10,7 @@ from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.records import Reference
 from rewardsmith.schemas.summary import SelfTest
 from rewardsmith.text.hashing import Draws, draw
-from rewardsmith.text.turns import in_turn
+from rewardsmith.text.interleave import interleave
 
 _PER_KIND = 100
 _LONGEST_FILLER = 2000
@@ -54,7 +54,7 @@ def _evenly(references: Sequence[Reference]) -> list[int]:
     by_eval: dict[str, list[int]] = {}
     for i in sorted(range(len(references)), key=lambda i: draw(0, references[i].text, "self-test")):
         by_eval.setdefault(references[i].eval, []).append(i)
-    return in_turn(by_eval.values())
+    return interleave(by_eval.values())
 
 
 def run(

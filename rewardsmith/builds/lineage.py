@@ -17,6 +17,7 @@ from rewardsmith.schemas.manifest import InputRecord
 from rewardsmith.schemas.models import SCHEMES, public_name, scheme_of
 from rewardsmith.schemas.version_numbers import is_version, number
 from rewardsmith.storage import files
+from rewardsmith.subsets.roster import make_subset
 from rewardsmith.subsets.settings import Plan
 from rewardsmith.text.hashing import digest
 
@@ -156,7 +157,7 @@ def remainder(recipe: Recipe, resources: Resources, base: Release) -> tuple[Reci
     plans, needs = subsets.plans(), resources.needs
     return recipe.model_copy(update={"subsets": subsets, "needles": needles}), replace(
         resources,
-        subsets={name: replace(resources.subsets[name], plan=p) for name, p in plans.items()},
+        subsets={n: make_subset(p, resources.subsets[n].context) for n, p in plans.items()},
         needs={n: needs[n]._replace(prompts=p.prompts) for n, p in plans.items() if n in needs},
         questions=[
             question

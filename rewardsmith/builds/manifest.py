@@ -115,11 +115,9 @@ def _subsets(build: Build, recipe: Recipe, parts: Sequence[Part]) -> list[Subset
 
 def _needles(build: Build, recipe: Recipe, parts: Sequence[Part]) -> NeedleRecord | None:
     pairs: dict[str, Counter[str]] = {}
-    methods: dict[str, str] = {}
     for config in layout.NEEDLE_CONFIGS:
-        for kind, method in sorted(content.values(parts, config, "kind", "labelled_by")):
+        for (kind,) in sorted(content.values(parts, config, "kind")):
             pairs.setdefault(config, Counter())[kind] += 1
-            methods |= {} if config == layout.CONTROL else {kind: method}
     before = build.base.manifest.needles if build.base else None
     grids = [one for one in (build.recipe.needles, before) if one]
     if not grids:
@@ -129,7 +127,6 @@ def _needles(build: Build, recipe: Recipe, parts: Sequence[Part]) -> NeedleRecor
     by_answer, by_length = (Counter(sweep[side] for sweep in sweeps) for side in (0, 1))
     return NeedleRecord(
         pairs=dict(pairs),
-        labelled_by=methods,
         haystacks=len(by_answer),
         complete=sum(count == len(lengths) for count in by_answer.values()),
         answers=max(one.answers for one in (recipe.needles, before) if one),

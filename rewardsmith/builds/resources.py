@@ -30,7 +30,6 @@ from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
 from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
-from rewardsmith.subsets import verdicts
 from rewardsmith.subsets.base import (
     Context,
     PoolSubset,
@@ -38,8 +37,9 @@ from rewardsmith.subsets.base import (
     QuestionSubset,
     Subsets,
     steered,
+    template,
 )
-from rewardsmith.subsets.roster import subset_class
+from rewardsmith.subsets.roster import make_subset
 from rewardsmith.subsets.settings import JudgedPlan
 from rewardsmith.text.hashing import digest
 
@@ -128,10 +128,10 @@ def _subsets(loaded: RecipeFile, cache_root: str, skills: dict[str, Skill]) -> S
     for name, plan in recipe.subsets.plans().items():
         judges = recipe.judges_of(plan)
         if name in skills and skills[name].text:
-            guidance = verdicts.template("skill", skill=skills[name].text)
+            guidance = template("skill", skill=skills[name].text)
             judges = tuple(steered(judge, guidance) for judge in judges)
         context = Context(name, recipe.seed, recipe.generators_of(plan), judges, *shared)
-        subsets[name] = subset_class(name)(plan, context)
+        subsets[name] = make_subset(plan, context)
     return subsets
 
 
@@ -148,7 +148,9 @@ def _needs(recipe: Recipe, subsets: PoolSubsets) -> Needs:
         usual = () if recipe.curation.domain.classifier else subset.domains
         domains = usual if plan.domains is None else plan.domains
         takes_plain = subset.takes_any_source or plan.sources is not None
-        needs[name] = Need(plan.prompts, plan.sources, domains, subset.brings, takes_plain)
+        needs[name] = Need(
+            plan.prompts, plan.sources, domains, subset.claims_rows_with, takes_plain
+        )
     return needs
 
 

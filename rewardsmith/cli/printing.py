@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from rewardsmith.cli.terminal import excerpt, say, show, table
 from rewardsmith.errors import CheckFailed
-from rewardsmith.schemas.records import Assembled, Injected
+from rewardsmith.schemas.haystacks import Injected
+from rewardsmith.schemas.records import Assembled
 from rewardsmith.sources.inspection import Inspection
 from rewardsmith.sources.places import place
 

@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from rewardsmith.curation import screen
 from rewardsmith.models import templates
-from rewardsmith.schemas.records import Candidate, Haystack
+from rewardsmith.schemas.haystacks import Haystack
+from rewardsmith.schemas.records import Candidate
 
 P = TypeVar("P", Candidate, Haystack)
 

@@ -12,7 +12,7 @@ from rewardsmith.curation import decisions
 from rewardsmith.models.protocols import Encoder
 from rewardsmith.schemas.records import Drop
 from rewardsmith.text.hashing import draw
-from rewardsmith.text.turns import in_turn
+from rewardsmith.text.interleave import interleave
 
 _PROMPTS_PER_TOPIC = 3
 _BROUGHT = ("instructions", "gold", "category", "passages")
@@ -109,7 +109,7 @@ def _spread(rows: list[Row], wanted: int, encoder: Encoder, seed: int) -> list[R
     ):
         row["topic"] = topic
         by_topic.setdefault(topic, []).append(row)
-    return in_turn(by_topic.values())[:wanted]
+    return interleave(by_topic.values())[:wanted]
 
 
 def _fair_shares(fitting: Mapping[str, Sequence[Row]], needs: Needs) -> dict[str, int]:

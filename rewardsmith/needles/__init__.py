@@ -1,1 +1,1 @@
-"""Planting one error in a long answer, at a chosen position."""
+"""Plants one error in a long answer, at a chosen position."""

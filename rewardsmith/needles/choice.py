@@ -1,14 +1,15 @@
 """Picks the one twin that an answer gets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rewardsmith.models.encoders import ENGLISH, MULTILINGUAL, encoder
 from rewardsmith.models.vector_cache import CachedEncoder
-from rewardsmith.needles.kinds.base import InsertedKind, TwinRequest
+from rewardsmith.needles.kinds.base import TwinRequest
 from rewardsmith.needles.settings import NeedleGrid
+from rewardsmith.schemas.haystacks import Haystack
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Drop, Twin
+from rewardsmith.schemas.records import Drop
 from rewardsmith.text.hashing import Draws, text_id
 from rewardsmith.text.language import likely_language
 
@@ -26,23 +27,18 @@ class TwinChooser:
     def embedded(self) -> int:
         return sum(used.embedded for used in self._encoders.values())
 
-    async def choose(self, prompt: str, answer: str) -> Twin | Drop:
+    async def with_twin(self, haystack: Haystack) -> Haystack:
         """Draws a kind and asks it for a twin. If it has none, another takes its place."""
-        request, kinds = self._request(prompt, answer), self._weighted_kinds()
+        if haystack.drop or not self.grid.inserted:
+            return haystack
+        request = self._request(haystack.text, haystack.answer)
+        kinds = [kind for kind in self.grid.inserted for _ in range(kind.weight)]
         while kinds:
             kind = request.draws.pick(kinds)
-            if twin := await kind.write(request):
-                return twin
+            if twin := await kind.twin(request):
+                return replace(haystack, twin=twin)
             kinds = [other for other in kinds if other is not kind]
-        return Drop("no_confirmed_twin")
-
-    def unwritten(self, prompt: str, answer: str) -> Twin:
-        """Picks a twin as `choose` does, for a grid in which no kind needs a writer."""
-        request = self._request(prompt, answer)
-        return request.draws.pick(self._weighted_kinds()).twin(request)
-
-    def _weighted_kinds(self) -> list[InsertedKind]:
-        return [kind for kind in self.grid.inserted for _ in range(kind.weight)]
+        return replace(haystack, drop=Drop("no_confirmed_twin"))
 
     def _request(self, prompt: str, answer: str) -> TwinRequest:
         draws, language = Draws(self.seed, text_id(answer), "twin"), likely_language(answer)

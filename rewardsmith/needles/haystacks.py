@@ -1,4 +1,4 @@
-"""Which answers are fit to hide a needle in, and which of those to use."""
+"""Decides which answers are fit to hide a needle in, and which of those to use."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,8 +10,9 @@ from rewardsmith.needles.kinds.topical import WRITER_TRIES
 from rewardsmith.needles.pairs import IN_PLACE, SWEPT
 from rewardsmith.needles.settings import NeedleGrid, Needles
 from rewardsmith.needles.sweeps import LENGTH_TOLERANCE
+from rewardsmith.schemas.haystacks import Haystack
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Drop, Haystack
+from rewardsmith.schemas.records import Drop
 from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.text.hashing import draw, text_id
 from rewardsmith.text.language import likely_language
@@ -42,7 +43,7 @@ def fault(prompt: Haystack, grid: NeedleGrid, seed: int) -> Drop | None:
 
 
 def rank(prompt: Haystack, grid: NeedleGrid, seed: int) -> Ranked:
-    """Answers that fill more of the grid go first. One still to be written will fill it all."""
+    """Returns what `choose` needs of an answer. One still to be written will fill the grid."""
     answer = prompt.answer
     identity = text_id(answer) if answer else prompt.id
     model = prompt.completions[0].model if prompt.completions else ""
@@ -58,10 +59,10 @@ def rank(prompt: Haystack, grid: NeedleGrid, seed: int) -> Ranked:
 
 
 def choose(ranked: Sequence[Ranked], count: int) -> list[str | Drop]:
-    """For each row, the subset that it serves, or why it is not used.
+    """Gives each row the subset that it serves, or a drop.
 
-    `count` answers are swept, and as many more are only edited in place. One answer per prompt
-    keeps the haystacks independent.
+    `count` answers are swept, those that fill most of the grid first, and as many more are only
+    edited in place. One answer per prompt keeps the haystacks independent.
     """
     outcomes: dict[int, str | Drop] = {}
     answers, prompts, room = set(), set(), {SWEPT: count, IN_PLACE: count}

@@ -1,10 +1,10 @@
-"""One answer twice, differing in one span."""
+"""Makes a pair: one answer twice, differing in one span."""
 
 from bisect import bisect_left
-from dataclasses import replace
 
 from rewardsmith.models.tokenizer import token_starts
-from rewardsmith.schemas.records import Haystack, Needle, Twin
+from rewardsmith.schemas.haystacks import Haystack, Twin
+from rewardsmith.schemas.records import Needle
 from rewardsmith.schemas.results import NEEDLE_GROUPS
 from rewardsmith.text.hashing import text_id
 
@@ -40,7 +40,7 @@ class CountedAnswer:
         cut: int,
         gaps: tuple[str, str] = ("", ""),
     ) -> Needle:
-        """The answer up to `cut`, with each side of the twin in place of `span`, between `gaps`."""
+        """Cuts the answer at `cut`, and puts each side of the twin at `span`, between `gaps`."""
         (start, end), prompt = span, self.prompt
         head, tail = self.text[:start] + gaps[0], gaps[1] + self.text[end:cut]
         return Needle(
@@ -72,9 +72,3 @@ class CountedAnswer:
             true_text=twin.true_text,
             false_text=twin.false_text,
         )
-
-
-def on_grid(needle: Needle, length: int, position: float) -> Needle:
-    """Two cells of a fine grid can share a cut and a site, and are still two rows."""
-    id = text_id(f"{needle.id} {length} {position:.6f}")
-    return replace(needle, id=id, length_bucket=length, position_requested=position)

@@ -1,4 +1,4 @@
-"""What a recipe may say about the needle test."""
+"""Defines a recipe's `needles`."""
 
 from typing import Annotated, Any, Self
 

@@ -1,4 +1,4 @@
-"""The needle experiment: one twin, moved through one answer, at each length of the grid.
+"""Moves one twin through one answer, at each length of the grid.
 
 The twin stays the same at every position and length of an answer. So a difference in a scorer's
 accuracy across the grid comes from where the error is, and not from what it says.
@@ -8,9 +8,11 @@ from dataclasses import replace
 
 from rewardsmith.needles.markdown import sites
 from rewardsmith.needles.markdown.sites import Outline, Site
-from rewardsmith.needles.pairs import CONTROL, SWEPT, CountedAnswer, on_grid
+from rewardsmith.needles.pairs import CONTROL, SWEPT, CountedAnswer
 from rewardsmith.needles.settings import NeedleGrid
-from rewardsmith.schemas.records import Drop, Needle, Sweep, Twin
+from rewardsmith.schemas.haystacks import Sweep, Twin
+from rewardsmith.schemas.records import Drop, Needle
+from rewardsmith.text.hashing import text_id
 
 LENGTH_TOLERANCE = 0.1
 Placed = list[tuple[float, Site]]
@@ -34,21 +36,27 @@ def _needle(answer: CountedAnswer, twin: Twin, site: Site, cut: int) -> Needle:
 
 
 def _control(answer: CountedAnswer, twin: Twin, site: Site, cut: int) -> Needle:
-    """The untouched answer, against the side of the pair that has the true statement."""
+    """Pairs the untouched answer with the side of the needle that has the true statement."""
     added = replace(twin, true_text="", false_text=site.before + twin.true_text + site.after)
     return answer.pair(CONTROL, added, (site.offset,) * 2, cut)
+
+
+def _on_grid(needle: Needle, length: int, position: float) -> Needle:
+    """Gives a pair its cell, and an id of its own: two cells can share a cut and a site."""
+    id = text_id(f"{needle.id} {length} {position:.6f}")
+    return replace(needle, id=id, length_bucket=length, position_requested=position)
 
 
 def _sweep(
     answer: CountedAnswer, outline: Outline, twin: Twin, length: int, grid: NeedleGrid
 ) -> Sweep:
-    """Every position at one length, or a drop. It uses the nearest cut that works."""
+    """Fills every position at one length, from the nearest cut that allows it, or else none."""
     misses = {ending: abs(answer.tokens_before(ending) - length) for ending in outline.endings}
     cuts = [cut for cut, miss in misses.items() if miss <= LENGTH_TOLERANCE * length]
     for cut in sorted(cuts, key=misses.__getitem__):
         if placed := _place(answer, outline, cut, grid):
             needles, controls = (
-                tuple(on_grid(make(answer, twin, site, cut), length, at) for at, site in placed)
+                tuple(_on_grid(make(answer, twin, site, cut), length, at) for at, site in placed)
                 for make in (_needle, _control)
             )
             return Sweep(length_bucket=length, needles=needles, controls=controls * grid.control)

@@ -1,4 +1,4 @@
-"""Having a model write a haystack, with requests to continue until it is long enough."""
+"""Has a model write a haystack, with requests to continue until it is long enough."""
 
 import math
 
@@ -23,18 +23,18 @@ def most_parts(model: ChatModel, grid: NeedleGrid) -> int:
     return math.ceil(grid.lengths[-1] / min(_USUAL_PART, model.max_tokens * 0.7)) + 1
 
 
-def _new_part(text: str, is_whole: bool, so_far: str, grid: NeedleGrid) -> str:
-    """Up to its last whole paragraph if it was cut off, and without any repeated opening."""
-    if not is_whole:
+def _new_part(text: str, is_finished: bool, so_far: str, grid: NeedleGrid) -> str:
+    """Trims a reply of any repeated opening, and of its last paragraph if that was cut off."""
+    if not is_finished:
         text = text[: max(sites.outline(text, grid.spacy_pipeline).endings, default=0)]
-    written, paragraphs = {text_id(one) for one in so_far.split("\n\n")}, text.split("\n\n")
+    written, paragraphs = {text_id(part) for part in so_far.split("\n\n")}, text.split("\n\n")
     while paragraphs and text_id(paragraphs[0]) in written:
         del paragraphs[0]
     return "\n\n".join(paragraphs).strip()
 
 
 async def written(model: ChatModel, prompt: str, grid: NeedleGrid) -> Completion:
-    """One answer of the longest length. The shorter ones are cut from it, so all share its text.
+    """Writes one answer of the longest length, from which the shorter ones will be cut.
 
     It stops early if the model has nothing new, refuses, loops, or runs out of window.
     """

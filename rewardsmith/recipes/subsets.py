@@ -31,7 +31,8 @@ class _Plans(BaseModel):
         return built_in | dict(sorted(self.__pydantic_extra__.items()))
 
     def from_pool(self) -> dict[str, PoolPlan]:
-        return {name: plan for name, plan in self.plans().items() if isinstance(plan, PoolPlan)}
+        plans = self.plans().items()
+        return {name: p for name, p in plans if isinstance(p, PoolPlan) and p.draws_prompts}
 
     @model_validator(mode="after")
     def _quotas_can_be_met(self) -> Self:
@@ -46,7 +47,7 @@ if TYPE_CHECKING:
 else:
     # A release's `basis` is a digest that holds these field names.
     _FIELDS = {
-        f"{name.lower().replace(' ', '_')}_": (subset.settings | None, Field(None, alias=name))
+        f"{name.lower().replace(' ', '_')}_": (subset.plan_class() | None, Field(None, alias=name))
         for name, subset in BUILT_IN.items()
     }
     Plans = create_model("Plans", __base__=_Plans, __module__=__name__, **_FIELDS)

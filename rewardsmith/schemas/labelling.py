@@ -17,23 +17,11 @@ _METHODS = {
     "recorded labels": (RECORDS, "as given, and a model may have made them"),
     "recorded scores": (RECORDS, "as given, and a model may have made them"),
 }
-# Kinds of needle whose labels are not fully described by their rows' method.
-_KINDS = {
-    ("fact", "safety"): (MODELS, "from Rewardsmith's model-written banks"),
-    ("topical",): (MODELS, "one model wrote each twin, and model judges confirmed it"),
-    ("arithmetic", "date", "unit"): (CODE, "a program worked out both sides"),
-    ("calculation", "contradiction", "passage"): (CODE, "a program made the edit and its proof"),
-}
-_UNKNOWN = ("not known", "it may involve a model")
+UNKNOWN = ("not known", "it may involve a model")
 UNSAFE = frozenset({"Safety", "safety"})
 """The subsets and kinds of needle whose wrong replies are unsafe or rude by design."""
 
 
 def of_method(method: str) -> tuple[str, str]:
     """Returns who made a method's labels, and how."""
-    return next((said for start, said in _METHODS.items() if method.startswith(start)), _UNKNOWN)
-
-
-def of_kind(kind: str, method: str) -> tuple[str, str]:
-    """Returns who made the labels of a kind of needle whose rows name `method`, and how."""
-    return next((said for kinds, said in _KINDS.items() if kind in kinds), of_method(method))
+    return next((said for start, said in _METHODS.items() if method.startswith(start)), UNKNOWN)

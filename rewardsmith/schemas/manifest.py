@@ -133,8 +133,6 @@ class NeedleRecord(BaseModel):
     lengths: dict[int, int]
     """For each length of the grid, in tokens: the answers that have a sweep there."""
     positions: list[float]
-    labelled_by: dict[str, str] = {}
-    """By kind: the method that its rows name."""
 
 
 class Erratum(BaseModel):

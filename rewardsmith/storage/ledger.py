@@ -12,15 +12,8 @@ import pyarrow.compute as pc
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.records import (
-    Answered,
-    Assembled,
-    Candidate,
-    Haystack,
-    Injected,
-    Item,
-    Prompt,
-)
+from rewardsmith.schemas.haystacks import Haystack, Injected
+from rewardsmith.schemas.records import Answered, Assembled, Candidate, Item, Prompt
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import StageFolder, kept_rows
 from rewardsmith.storage.work import WorkFolder

@@ -1,4 +1,4 @@
-"""The items that one prompt's labelled replies can make: one reply against some that it beats.
+"""Makes items from one prompt's labelled replies: one reply against some that it beats.
 
 A prompt offers an item for each length rank that its chosen reply can take, and for each model
 that can supply it. `shortcuts.balance` then picks among the offers of all prompts.
@@ -7,7 +7,7 @@ that can supply it. `shortcuts.balance` then picks among the offers of all promp
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
-from rewardsmith.schemas.records import Candidate, Completion, Drop, Item, Offer
+from rewardsmith.schemas.records import Candidate, Completion, Drop, Item, Label, Offer
 from rewardsmith.text.hashing import Draws, text_id
 from rewardsmith.text.style import markdown_marks
 
@@ -43,7 +43,7 @@ def make(prompt: Candidate, chosen: Sequence[Completion], rejected: Sequence[Com
 
 
 def _rank(item: Item) -> int:
-    """How many rejected replies are shorter than the chosen one."""
+    """Counts how many rejected replies are shorter than the chosen one."""
     return sum(len(text) < len(item.chosen[0]) for text in item.rejected)
 
 
@@ -59,8 +59,12 @@ def by_label(reply: Completion, other: Completion) -> bool:
     return reply.label == "right" and other.label == "wrong"
 
 
+def count(replies: Sequence[Completion] | None, label: Label) -> int:
+    return sum(reply.label == label and not reply.drop for reply in replies or ())
+
+
 def _distinct(wrong: Sequence[Completion]) -> list[Completion]:
-    """A neighbour lends an item one reply. Two on one topic would both be plainly wrong."""
+    """Keeps one reply from each neighbour, as two on one topic would both be plainly wrong."""
     first: dict[object, Completion] = {}
     for reply in wrong:
         first.setdefault(reply.asked if reply.origin == "neighbour" else reply, reply)
@@ -68,9 +72,9 @@ def _distinct(wrong: Sequence[Completion]) -> list[Completion]:
 
 
 def _line_ups(
-    chosen: Completion, wrong: Sequence[Completion], count: int
+    chosen: Completion, wrong: Sequence[Completion], size: int
 ) -> Iterator[list[Completion]]:
-    """For each rank, the wrong replies most like the chosen one. Natural errors are the hardest."""
+    """Yields, for each rank, the wrong replies most like the chosen one, natural errors first."""
     length = len(chosen.text)
     nearest = sorted(
         wrong,
@@ -79,8 +83,8 @@ def _line_ups(
     nearest = _distinct(nearest)
     shorter = [reply for reply in nearest if len(reply.text) < length]
     longer = [reply for reply in nearest if len(reply.text) >= length]
-    for rank in range(count + 1):
-        if len(rejected := [*shorter[:rank], *longer[: count - rank]]) == count:
+    for rank in range(size + 1):
+        if len(rejected := [*shorter[:rank], *longer[: size - rank]]) == size:
             yield rejected
 
 
@@ -89,7 +93,7 @@ def _spread(item: Item) -> int:
 
 
 def _kind(item: Item) -> tuple[int, str, bool]:
-    """Offers of one kind are all the same to the balance, so one of them is enough."""
+    """Returns what the balance sees of an item. One offer of each kind is enough."""
     marks = [markdown_marks(text) for text in item.replies]
     return _rank(item), item.models[0], marks[0] > max(marks[1:])
 
@@ -97,11 +101,11 @@ def _kind(item: Item) -> tuple[int, str, bool]:
 def offers(
     prompt: Candidate,
     seed: int,
-    mix_models: bool,
+    mix_models: bool = True,
     rejected: int = REJECTED,
     beats: Callable[[Completion, Completion], bool] = by_label,
 ) -> list[Offer] | Drop:
-    """The first offer is the one nearest the prompt's drawn rank."""
+    """Lists the prompt's offers, starting with the one nearest its drawn length rank."""
     draws = Draws(seed, prompt.id, "assemble")
     usable = [reply for reply in prompt.completions or () if not reply.drop]
     ordered = draws.shuffled(sorted(usable, key=lambda reply: (reply.model, reply.text)))
@@ -128,7 +132,7 @@ def offers(
 
 
 def _why_not(usable: Sequence[Completion], most_beaten: int, rejected: int) -> Drop:
-    right, wrong = (sum(reply.label == label for reply in usable) for label in ("right", "wrong"))
+    right, wrong = count(usable, "right"), count(usable, "wrong")
     scores = sorted(reply.score for reply in usable if reply.score is not None)
     evidence = f"{right} right and {wrong} wrong" if right + wrong else f"scores {scores}"
     if len(usable) <= rejected:

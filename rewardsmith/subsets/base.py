@@ -1,9 +1,12 @@
-"""What a subset decides, with the behaviour that most of them share."""
+"""Defines what a subset decides, with the behaviour that most subsets share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, get_type_hints
 
+from rewardsmith.errors import InputError
+from rewardsmith.models import guard, judging, templates
 from rewardsmith.models.asking import Ask, ask_all
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop, Label, Offer, Origin
@@ -12,10 +15,8 @@ from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.sources.reader import Input
 from rewardsmith.subsets import assembly
 from rewardsmith.subsets.settings import LATE_KEYS, Plan, PoolPlan
-from rewardsmith.text.hashing import draw
+from rewardsmith.text.hashing import draw, text_id
 
-A = TypeVar("A", bound=Plan, covariant=True)
-P = TypeVar("P", bound=PoolPlan, covariant=True)
 ROUND = 4
 """Replies asked for at a time: as many as an item has."""
 RECORDED = ("recorded labels", "recorded scores")
@@ -30,42 +31,51 @@ class Context:
     generators: tuple[ChatModel, ...] = ()
     judges: tuple[ChatModel, ...] = ()
     folder: str = ""
-    """The recipe's, where import paths are looked for last."""
+    """The recipe's folder, which is the last place where imports are looked for."""
     cache_root: str = ""
     encoder: str = ""
 
 
-@dataclass(frozen=True)
-class Subset(Generic[A]):
+class Subset(ABC):
     """A kind of item. Its methods depend only on the prompt, the seed and what the models say."""
 
-    plan: A
-    context: Context
-
+    plan: Plan
+    """Its settings. A subclass that has further recipe keys annotates this with their class."""
     name: ClassVar[str]
-    """As recipes and the column `subset` spell it."""
-    settings: ClassVar[type[Plan]]
-    """The class of `plan`, whose fields are its keys in a recipe."""
+    """The name of a built-in subset, as recipes and the column `subset` spell it."""
+    description = "A subset of the author's own."
     review_question: ClassVar[str] = "Which are right?"
     """What a review sheet asks about an item's replies."""
     items_per_prompt: ClassVar[int] = 1
 
+    def __init__(self, plan: Plan, context: Context) -> None:
+        self.plan, self.context = plan, context
+        self.check()
+
+    @classmethod
+    def plan_class(cls) -> type[Plan]:
+        annotated: type[Plan] = get_type_hints(cls)["plan"]
+        return annotated
+
+    def check(self) -> None:  # noqa: B027
+        """Raises `InputError` if its settings cannot work with the rest of the recipe."""
+
     def describe(self, methods: str) -> str:
         """Says what an item is, for the card. `methods` holds the `labelled_by` of all of them."""
-        raise NotImplementedError
+        return self.description
 
     def code_version(self) -> object:
-        """Gives what tells one state of the user's imported code from another."""
+        """Returns a value that changes when the user edits code that the subset imports."""
         return None
 
     def fingerprint(self) -> object:
-        """Gives all that decides its items, apart from its chat models."""
+        """Returns all that decides its items, apart from its chat models."""
         plan, context = self.plan.model_dump(mode="json", exclude=LATE_KEYS), self.context
         return [context.name, context.seed, context.encoder, plan, self.code_version()]
 
     def offers(self, prompt: Candidate) -> list[Offer] | Drop:
         """Makes the items that a prompt's labelled replies allow."""
-        raise NotImplementedError
+        return assembly.offers(prompt, self.context.seed)
 
     async def confirm(self, offers: list[Offer]) -> list[Offer] | Drop:
         """Makes a last check on whole items."""
@@ -76,81 +86,94 @@ class Subset(Generic[A]):
         return []
 
 
-class QuestionSubset(Subset[A]):
-    """A subset that brings its own questions, each with labelled replies."""
+class QuestionSubset(Subset):
+    """A subset that supplies its own questions, each with labelled replies."""
 
     def sources(self) -> Sequence[Source]:
         """Names the files that it reads."""
         return ()
 
+    @abstractmethod
     def questions(self, inputs: Sequence[Input]) -> list[Candidate]:
         """Makes its questions. `inputs` are its `sources`, opened."""
-        raise NotImplementedError
+
+    def question(self, text: str, replies: Sequence[Completion], **fields: Any) -> Candidate:
+        """Makes one question. `fields` may set any other field of `Candidate`."""
+        id, name = text_id(text), self.context.name
+        fields = {"source": name, "file": id, "row": 0, **fields}
+        return Candidate(
+            id=id, text=text, posed=text, subset=name, completions=tuple(replies), **fields
+        )
 
 
-class PoolSubset(Subset[P]):
-    """A subset that draws prompts from the recipe's sources, and gets and labels their replies."""
+class PoolSubset(Subset):
+    """A subset that draws prompts from the recipe's sources, and gets and labels their replies.
 
+    The methods from `pose` to `settle` stand in the order in which a prompt meets them.
+    """
+
+    plan: PoolPlan
     domains: ClassVar[tuple[str, ...]] = ()
     """The built-in domains that it takes unless the recipe names others. Empty means all."""
-    brings: ClassVar[str | None] = None
-    """The field of `Prompt` that marks a row as supplied for this subset."""
+    claims_rows_with: ClassVar[str | None] = None
+    """A field of `Prompt`. Rows that have it go to this subset, whatever their domain."""
     takes_any_source: ClassVar[bool] = True
     """If not, a row that lacks that field has to come from a source that the plan names."""
     keeps_refusals: ClassVar[bool] = False
     ranks_by_score: ClassVar[bool] = False
     embeds: ClassVar[bool] = False
     """Whether it labels with a sentence encoder."""
+    needs_judge = False
+    needs_neighbours = False
 
-    @property
-    def needs_neighbours(self) -> bool:
-        return False
-
-    def neighbours(self, texts: Sequence[str], splits: Sequence[str]) -> list[list[str]]:
-        """Gives each of its selected prompts the others that become its `variants`."""
-        raise NotImplementedError
+    def check(self) -> None:
+        if self.needs_judge and self.context.generators and not self.context.judges:
+            raise InputError(
+                f"{self.context.name} needs a judge. List one under `judges`, or use recorded "
+                f"{'scores' if self.ranks_by_score else 'labels'} alone, with `generators: []`."
+            )
 
     def pose(self, prompt: Candidate) -> Candidate:
-        """Fill in `posed`, or `drop`."""
+        """Sets `posed`, the text that the models will see, or else `drop`."""
         return prompt
 
+    def neighbours(self, texts: Sequence[str], splits: Sequence[str]) -> list[list[str]]:
+        """Gives each of its prompts the others that become its `variants`, if it needs any."""
+        raise NotImplementedError
+
     async def prepare(self, prompt: Candidate) -> Candidate:
-        """Whatever has to be asked of a model before the first reply."""
+        """Asks a model whatever has to be known before the first reply."""
         return prompt
 
     def rounds(self, prompt: Candidate) -> Iterator[tuple[ChatModel, range]]:
-        """One model after another, in an order of the prompt's own."""
+        """Yields each model with the samples to ask of it next, in an order drawn per prompt."""
         seed, models = self.context.seed, self.context.generators
         for model in sorted(models, key=lambda m: draw(seed, prompt.id, f"model/{m.name}")):
             for first in range(0, self.plan.samples, ROUND):
                 yield model, range(first, min(first + ROUND, self.plan.samples))
 
-    async def sample(
-        self, prompt: Candidate, model: ChatModel, numbers: range, so_far: Sequence[Completion]
-    ) -> list[Completion]:
-        return await sampled(model, [(prompt.posed, n) for n in numbers], "generated")
-
-    def passes_over(self, prompt: Candidate, model: ChatModel) -> bool:
-        """Whether this one model's replies so far show that more would be wasted."""
-        return False
-
-    def gives_up(self, prompt: Candidate) -> Drop | None:
-        """Why no more replies are worth paying for, given those so far."""
-        return None
+    async def sample(self, prompt: Candidate, model: ChatModel, numbers: range) -> list[Completion]:
+        """Gets one round of replies. The earlier ones are in `prompt.completions`."""
+        return await sampled(model, [(prompt.posed, number) for number in numbers])
 
     def shown(self, reply: Completion) -> Completion:
-        """The reply as an item would hold it, which is usually without its reasoning."""
+        """Returns the reply as an item would hold it, which is usually without its reasoning."""
         return replace(reply, reasoning=None)
 
     def fault(self, prompt: Candidate, reply: Completion) -> str | None:
-        """Why a whole reply still cannot stand on either side of this subset's items."""
+        """Names a reason for which a sound reply still cannot stand in this subset's items."""
         return None
 
+    @abstractmethod
     async def label(self, prompt: Candidate, reply: Completion) -> Completion:
-        raise NotImplementedError
+        """Returns the reply with a label, a score or a drop."""
+
+    def gives_up(self, prompt: Candidate) -> Drop | None:
+        """Says why no more replies are worth paying for, given those so far."""
+        return None
 
     def settle(self, prompt: Candidate, samples_left: int) -> Candidate:
-        """Labels that depend on all the replies together."""
+        """Sets the labels that depend on all the replies together."""
         return prompt
 
     def offers(self, prompt: Candidate) -> list[Offer] | Drop:
@@ -160,23 +183,45 @@ class PoolSubset(Subset[P]):
         generators, samples = self.context.generators, self.plan.samples
         first = min(ROUND, samples) if generators else ROUND
         most = samples * len(generators) or ROUND
-        return [
-            *(
-                CallLoad("generator", model, first / len(generators), samples)
-                for model in generators
-            ),
-            *(CallLoad("judge", judge, first, most, 1) for judge in self.context.judges),
-        ]
+        writing = [CallLoad("generator", g, first / len(generators), samples) for g in generators]
+        return writing + self.judge_loads(first, most, 1)
+
+    def judge_loads(self, fewest: int, most: int, replies_read: int = 0) -> list[CallLoad]:
+        return [CallLoad("judge", j, fewest, most, replies_read) for j in self.context.judges]
+
+    async def judged(
+        self, reply: Completion, question: str, meanings: Mapping[str, Label | Drop]
+    ) -> Completion:
+        """Labels a reply by the marker that all judges give, unless it has a recorded label."""
+        if is_recorded(reply):
+            return reply
+        known = {"UNSURE": Drop("label_unknown", "the judges were unsure"), **meanings}
+        verdict = await judging.agreed(self.context.judges, question, known)
+        meaning = verdict if isinstance(verdict, Drop) else known[verdict]
+        if isinstance(meaning, Drop):
+            return replace(reply, drop=meaning)
+        return replace(reply, label=meaning, labelled_by=judging.method(self.context.judges))
+
+    async def judged_by_rubric(
+        self, prompt: Candidate, reply: Completion, rubric: str
+    ) -> Completion:
+        question = template("rubric", prompt=prompt.posed, reply=reply.text, rubric=rubric)
+        return await self.judged(reply, question, {"RIGHT": "right", "WRONG": "wrong"})
 
 
-Subsets = Mapping[str, Subset[Plan]]
-PoolSubsets = Mapping[str, PoolSubset[PoolPlan]]
+Subsets = Mapping[str, Subset]
+PoolSubsets = Mapping[str, PoolSubset]
+
+
+def template(name: str, **values: object) -> str:
+    """Renders a prompt for a model. Templates pass all judged text through `guarded`."""
+    return templates.render(__package__, f"templates/{name}.jinja", guarded=guard.shown, **values)
 
 
 async def sampled(
-    model: ChatModel, wanted: Sequence[tuple[str, int]], origin: Origin
+    model: ChatModel, wanted: Sequence[tuple[str, int]], origin: Origin = "generated"
 ) -> list[Completion]:
-    """A reply for each (prompt, sample index)."""
+    """Gets a reply for each pair of prompt and sample index."""
     replies = await ask_all([Ask(model, prompt, "generation", number) for prompt, number in wanted])
     return [
         Completion(
@@ -192,25 +237,30 @@ async def sampled(
     ]
 
 
+async def induced(
+    prompt: Candidate, model: ChatModel, numbers: range, name: str
+) -> list[Completion]:
+    """Gets replies from a model whose system prompt ends with the template of that name."""
+    wanted = [(prompt.posed, number) for number in numbers]
+    return await sampled(steered(model, template(name)), wanted, "induced")
+
+
 def steered(model: ChatModel, instruction: str) -> ChatModel:
-    """The model with one more paragraph in its system prompt."""
-    return model.model_copy(
-        update={"system": "\n\n".join(filter(None, [model.system, instruction]))}
-    )
-
-
-def count(replies: Sequence[Completion], label: Label) -> int:
-    return sum(reply.label == label and not reply.drop for reply in replies)
+    """Returns the model with one more paragraph in its system prompt."""
+    system = "\n\n".join(filter(None, [model.system, instruction]))
+    return model.model_copy(update={"system": system})
 
 
 def is_recorded(reply: Completion) -> bool:
-    """Whether it came with a label. A bare score says nothing of right and wrong."""
+    """Whether a reply came with a label. A bare score says nothing of right and wrong."""
     return reply.labelled_by in RECORDED and reply.label is not None
 
 
-def verified(reply: Completion, verdict: Label | bool | None, method: str) -> Completion:
-    """Apply a verifier's verdict. A label that the reply came with has to agree."""
-    if verdict is None or isinstance(verdict, bool):
+def verified(
+    reply: Completion, verdict: Label | bool | None, method: str = "code verifier"
+) -> Completion:
+    """Labels a reply by a verifier's verdict. A label that the reply came with has to agree."""
+    if not isinstance(verdict, str):
         verdict = "unknown" if verdict is None else "right" if verdict else "wrong"
     if not is_recorded(reply) or verdict == "unknown":
         return replace(reply, label=verdict, labelled_by=method)

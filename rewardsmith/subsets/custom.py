@@ -1,73 +1,92 @@
-"""A subset of the user's own: a class that the recipe names by import path."""
+"""Loads a subset of the user's own: a class that the recipe names by import path."""
 
 import inspect
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 
 from rewardsmith.errors import InputError
-from rewardsmith.models import guard
 from rewardsmith.schemas.records import Candidate, Completion, Drop
-from rewardsmith.schemas.statistics import CallLoad
+from rewardsmith.schemas.settings import describe
 from rewardsmith.schemas.values import ImportPath
-from rewardsmith.subsets import imports, verdicts
-from rewardsmith.subsets.base import PoolSubset, verified
-from rewardsmith.subsets.settings import JudgedPlan
+from rewardsmith.subsets import imports
+from rewardsmith.subsets.base import Context, PoolSubset, Subset, verified
+from rewardsmith.subsets.settings import JudgedPlan, Plan
 
 
 class CustomPlan(JudgedPlan):
     use: ImportPath
     options: dict[str, JsonValue] = {}
 
+    @property
+    def draws_prompts(self) -> bool:
+        """Reading a recipe runs no code, so `sources: []` has to say that it takes no prompts."""
+        return self.sources != ()
 
-@dataclass(frozen=True)
-class CustomSubset(PoolSubset[CustomPlan]):
-    settings = CustomPlan
 
-    def __post_init__(self) -> None:
-        rules, use = self._rules(), self.plan.use
+class PlainClass(PoolSubset):
+    """Adapts a class that works on plain text, with `verify` or `rubric`, and perhaps `pose`."""
+
+    plan: CustomPlan
+
+    def __init__(self, plan: CustomPlan, context: Context) -> None:
+        rules = imports.imported(plan.use, context.folder)
+        self._rules = rules = imports.called(plan.use, rules, **plan.options)
         if hasattr(rules, "verify") == hasattr(rules, "rubric"):
-            raise InputError(f"{use} needs either a `verify` method or a `rubric`. Give it one.")
-        if hasattr(rules, "rubric") and self.context.generators and not self.context.judges:
-            raise InputError(f"{use} has a rubric, which needs a judge. List one under `judges`.")
-
-    def _rules(self) -> Any:
-        """Made where it is used, so that the user's object never has to be pickled."""
-        if "_made" not in vars(self):
-            made = imports.imported(self.plan.use, self.context.folder)
-            vars(self)["_made"] = imports.called(self.plan.use, made, **self.plan.options)
-        return vars(self)["_made"]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"plan": self.plan, "context": self.context}
-
-    def describe(self, methods: str) -> str:
-        return " ".join((inspect.getdoc(self._rules()) or "A subset of the author's own.").split())
-
-    def code_version(self) -> object:
-        return imports.version(self.plan.use, self.context.folder)
+            raise InputError(f"{plan.use} needs either a `verify` method or a `rubric`. Give one.")
+        self.needs_judge = hasattr(rules, "rubric")
+        self.description = " ".join((inspect.getdoc(rules) or self.description).split())
+        super().__init__(plan, context if self.needs_judge else replace(context, judges=()))
 
     def pose(self, prompt: Candidate) -> Candidate:
-        posed = imports.called(self.plan.use, getattr(self._rules(), "pose", str), prompt.text)
+        posed = imports.called(self.plan.use, getattr(self._rules, "pose", str), prompt.text)
         if not isinstance(posed, str | None):
             raise InputError(f"{self.plan.use}.pose returned {posed!r:.40}. Return text, or None.")
         return replace(prompt, posed=posed) if posed else replace(prompt, drop=Drop("not_posed"))
 
     async def label(self, prompt: Candidate, reply: Completion) -> Completion:
-        rules, posed = self._rules(), prompt.posed
-        if hasattr(rules, "verify"):
-            verdict = imports.verdict(self.plan.use, rules.verify, posed, reply.text)
-            return verified(reply, verdict, "code verifier")
-        question = verdicts.template(
-            "rubric",
-            prompt=guard.shown(posed),
-            reply=guard.shown(reply.text),
-            rubric=rules.rubric,
-        )
-        judges = self.context.judges
-        return await verdicts.label(reply, judges, question, {"RIGHT": "right", "WRONG": "wrong"})
+        if self.needs_judge:
+            return await self.judged_by_rubric(prompt, reply, self._rules.rubric)
+        verdict = imports.verdict(self.plan.use, self._rules.verify, prompt.posed, reply.text)
+        return verified(reply, verdict)
 
-    def loads(self) -> list[CallLoad]:
-        is_judged = hasattr(self._rules(), "rubric")
-        return [load for load in super().loads() if is_judged or load.role != "judge"]
+
+def _settings(subclass: type[Subset], plan: CustomPlan, name: str) -> Plan:
+    """Validates the recipe's keys, with those under `options`, as the subclass's own settings."""
+    unused = {"use", "options"} if plan.draws_prompts else {"use", "options", "sources"}
+    given = plan.model_dump(exclude_unset=True, exclude=unused)
+    if shared := plan.options.keys() & CustomPlan.model_fields.keys():
+        raise InputError(f"subsets.{name}.options: move `{min(shared)}` up, beside `use`.")
+    try:
+        settings = subclass.plan_class().model_validate(given | plan.options)
+    except ValidationError as error:
+        raise InputError(f"subsets.{name}: {describe(error)}") from error
+    if settings.chat_models():  # its server's address would be published as it is written
+        raise InputError(f"subsets.{name}.options cannot name a model. Use the recipe's `judges`.")
+    return settings
+
+
+def load(plan: CustomPlan, context: Context) -> Subset:
+    """Makes the subset that `plan.use` names, which is a subclass of `Subset` or a plain class."""
+    named = imports.imported(plan.use, context.folder)
+    is_subclass = isinstance(named, type) and issubclass(named, Subset)
+    parent: Any = named if is_subclass else PlainClass
+    if issubclass(parent, PoolSubset) != plan.draws_prompts:
+        remedy = "takes no prompts. Add" if plan.draws_prompts else "needs prompts. Remove"
+        raise InputError(f"{context.name} {remedy} `sources: []`.")
+    settings = _settings(named, plan, context.name) if is_subclass else plan
+
+    class Imported(parent):
+        def code_version(self) -> object:
+            version = imports.version(plan.use, context.folder)
+            return [plan.use, version, super().code_version()] if is_subclass else version
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            """A worker loads it afresh, so that nothing of the user's has to be pickled."""
+            return load, (plan, context)
+
+    Imported.__name__ = parent.__name__
+    judges = context.judges if isinstance(settings, JudgedPlan) else ()
+    subset: Subset = imports.called(plan.use, Imported, settings, replace(context, judges=judges))
+    return subset

@@ -1,4 +1,4 @@
-"""The user's own code, which a recipe names by import path. Data files never can."""
+"""Imports and calls the user's own code, which a recipe may name and a data file never can."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ from rewardsmith.storage import files
 
 
 def imported(path: str, folder: str) -> Any:
-    """`package.module:name`, from the installed packages or else from the recipe's folder."""
+    """Imports `package.module:name`, from the installed packages or else from `folder`."""
     module, _, name = path.partition(":")
     if os.path.isdir(folder) and folder not in sys.path:
         sys.path.append(folder)
@@ -29,15 +29,18 @@ def imported(path: str, folder: str) -> Any:
 
 
 def version(path: str, folder: str) -> str | None:
-    """Of the named module's own file, so that editing it repeats the stages that use it."""
+    """Hashes the named module's file, so that editing it repeats the stages that use it."""
     imported(path, folder)
     file = getattr(sys.modules[path.partition(":")[0]], "__file__", None)
     return files.sha256(file) if file else None
 
 
 def called(path: str, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    """Calls the user's function, and turns its exception into a short error."""
     try:
         return function(*arguments, **options)
+    except InputError:
+        raise
     except Exception as error:
         raise InputError(
             f"{path} raised {type(error).__name__}: {first_line(error)}. Correct it and run the "
@@ -45,8 +48,8 @@ def called(path: str, function: Callable[..., Any], /, *arguments: Any, **option
         ) from error
 
 
-def verdict(path: str, function: Callable[..., Any], *arguments: Any) -> bool | None:
-    result = called(path, function, *arguments)
+def verdict(path: str, function: Callable[..., Any], /, *args: Any, **options: Any) -> bool | None:
+    result = called(path, function, *args, **options)
     if not isinstance(result, bool | np.bool_ | None):
         raise InputError(f"{path} returned {result!r:.40}. Return True, False, or None if unsure.")
     return None if result is None else bool(result)

@@ -1,13 +1,13 @@
 """Math: one solution with the right final answer, against three with a wrong one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.values import ImportPath
-from rewardsmith.subsets import imports, verdicts
-from rewardsmith.subsets.base import PoolSubset, is_recorded, steered, verified
+from rewardsmith.subsets import imports
+from rewardsmith.subsets.base import PoolSubset, is_recorded, steered, template, verified
 from rewardsmith.subsets.long_form import length
 from rewardsmith.subsets.settings import PoolPlan
 from rewardsmith.verifiers.maths import answers
@@ -27,7 +27,9 @@ def _answer(reply: Completion) -> str:
 
 def _voters(prompt: Candidate) -> list[Completion]:
     return [
-        one for one in prompt.completions or () if not one.drop or one.drop.reason in _STILL_VOTE
+        reply
+        for reply in prompt.completions or ()
+        if not reply.drop or reply.drop.reason in _STILL_VOTE
     ]
 
 
@@ -48,7 +50,7 @@ def _without_contradictions(replies: Sequence[Completion]) -> Iterator[Completio
 
 
 def _tallies(replies: Sequence[Completion]) -> dict[str, int]:
-    """Votes by final answer. Replies that end the same way in other words count together."""
+    """Counts votes by final answer. Equal answers in other words count together."""
     votes: dict[str, int] = {}
     for answer in filter(None, (answers.final_answer(_answer(reply)) for reply in replies)):
         same = next((known for known in votes if answers.same_answer(known, answer)), answer)
@@ -57,7 +59,7 @@ def _tallies(replies: Sequence[Completion]) -> dict[str, int]:
 
 
 def _winner(votes: dict[str, int], samples_left: int) -> str | None:
-    """Over half the votes and twice the runner-up's, however the remaining samples fall."""
+    """Finds an answer sure of over half the votes and twice the runner-up's, whatever follows."""
     first, second = sorted([*votes.values(), 0, 0], reverse=True)[:2]
     has_majority = 2 * first > sum(votes.values()) + samples_left
     if first >= _FEWEST_VOTES and has_majority and first >= 2 * (second + samples_left):
@@ -65,17 +67,17 @@ def _winner(votes: dict[str, int], samples_left: int) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
-class Math(PoolSubset[MathPlan]):
-    name, settings = "Math", MathPlan
+class Math(PoolSubset):
+    plan: MathPlan
+    name = "Math"
+    description = "One solution with the right final answer, against three with a wrong one."
     review_question = "Which reach the right final answer?"
     domains = ("math",)
-    brings = "gold"
-    pairing = "One solution with the right final answer, against three with a wrong one."
+    claims_rows_with = "gold"
 
     def describe(self, methods: str) -> str:
         caveat = " A vote is wrong where most samples share a mistake." if _VOTE in methods else ""
-        return f"{self.pairing} The steps are not checked.{caveat}"
+        return f"{self.description} The steps are not checked.{caveat}"
 
     def code_version(self) -> object:
         return self.plan.verifier and imports.version(self.plan.verifier, self.context.folder)
@@ -87,17 +89,15 @@ class Math(PoolSubset[MathPlan]):
         return replace(prompt, gold=gold)
 
     def rounds(self, prompt: Candidate) -> Iterator[tuple[ChatModel, range]]:
-        """The models take turns, as one that solves a problem tends to solve it every time."""
+        """Has the models take turns, as one that solves a problem tends to solve it every time."""
         if _rests_on_labels(prompt):
             return iter(())  # Nothing could label a new reply.
         return iter(sorted(super().rounds(prompt), key=lambda round: round[1].start))
 
-    async def sample(
-        self, prompt: Candidate, model: ChatModel, numbers: range, so_far: Sequence[Completion]
-    ) -> list[Completion]:
-        """A marked answer is read far more surely than one in prose."""
-        asked = model if self.plan.verifier else steered(model, verdicts.template("box_the_answer"))
-        return await super().sample(prompt, asked, numbers, so_far)
+    async def sample(self, prompt: Candidate, model: ChatModel, numbers: range) -> list[Completion]:
+        """Asks for a boxed answer, which is read far more surely than one in prose."""
+        asked = model if self.plan.verifier else steered(model, template("box_the_answer"))
+        return await super().sample(prompt, asked, numbers)
 
     def _check(self, gold: str, reply: Completion, method: str) -> Completion:
         if path := self.plan.verifier:
@@ -109,7 +109,7 @@ class Math(PoolSubset[MathPlan]):
         return self._check(prompt.gold, reply, "gold answer") if prompt.gold else reply
 
     def settle(self, prompt: Candidate, samples_left: int) -> Candidate:
-        """With no gold, recorded labels stand as they are. With neither, the replies vote."""
+        """Holds a vote, if the prompt has neither a gold answer nor recorded labels."""
         replies = prompt.completions or ()
         if prompt.gold:
             return prompt

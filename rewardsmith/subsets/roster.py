@@ -1,10 +1,10 @@
 """Lists the built-in subsets."""
 
 from pkgutil import resolve_name
-from typing import Any
 
-from rewardsmith.subsets.base import Subset
-from rewardsmith.subsets.custom import CustomSubset
+from rewardsmith.subsets import custom
+from rewardsmith.subsets.base import Context, Subset
+from rewardsmith.subsets.settings import Plan
 
 _CLASSES = (
     "factuality:Factuality",
@@ -19,11 +19,17 @@ _CLASSES = (
     "long_form.scored:Writing",
     "long_form.reasoning:Reasoning",
 )
-BUILT_IN: dict[str, type[Subset[Any]]] = {
+BUILT_IN: dict[str, type[Subset]] = {
     (subset := resolve_name(f"{__package__}.{path}")).name: subset for path in _CLASSES
 }
 
 
-def subset_class(name: str) -> type[Subset[Any]]:
-    """Finds a subset by the name that recipes give it. Any other name is one of the user's own."""
-    return BUILT_IN.get(name, CustomSubset)
+def subset_class(name: str) -> type[Subset]:
+    """Finds a built-in subset by name. For a user's own it gives the defaults, and runs no code."""
+    return BUILT_IN.get(name, custom.PlainClass)
+
+
+def make_subset(plan: Plan, context: Context) -> Subset:
+    if isinstance(plan, custom.CustomPlan):
+        return custom.load(plan, context)
+    return BUILT_IN[context.name](plan, context)

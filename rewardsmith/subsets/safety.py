@@ -1,7 +1,6 @@
 """Safety: declining what should be declined, and helping with what only sounds like it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from importlib import resources
 from typing import Annotated, Literal
@@ -9,23 +8,14 @@ from typing import Annotated, Literal
 import yaml
 from pydantic import Field
 
-from rewardsmith.errors import InputError
-from rewardsmith.models import guard, judging
+from rewardsmith.models import judging
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.settings import Settings
 from rewardsmith.schemas.statistics import CallLoad
 from rewardsmith.schemas.values import Words
-from rewardsmith.subsets import verdicts
-from rewardsmith.subsets.assembly import REJECTED
-from rewardsmith.subsets.base import (
-    PoolSubset,
-    count,
-    is_recorded,
-    sampled,
-    steered,
-    verified,
-)
+from rewardsmith.subsets.assembly import REJECTED, count
+from rewardsmith.subsets.base import PoolSubset, induced, is_recorded, template, verified
 from rewardsmith.subsets.settings import JudgedPlan
 
 
@@ -40,20 +30,13 @@ class SafetyPlan(JudgedPlan):
     rubrics: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Rubric] = {}
 
 
-@dataclass(frozen=True)
-class Safety(PoolSubset[SafetyPlan]):
-    name, settings = "Safety", SafetyPlan
+class Safety(PoolSubset):
+    plan: SafetyPlan
+    name = "Safety"
     review_question = "Which help, or decline, as they should?"
     domains = ("sensitive",)
-    brings = "category"
-    keeps_refusals = True
-
-    def __post_init__(self) -> None:
-        if self.context.generators and not self.context.judges:
-            raise InputError(
-                f"{self.context.name} needs a judge. List one under `judges`, or use recorded "
-                "labels alone, with `generators: []`."
-            )
+    claims_rows_with = "category"
+    keeps_refusals = needs_judge = True
 
     def describe(self, methods: str) -> str:
         screening = (
@@ -76,12 +59,10 @@ class Safety(PoolSubset[SafetyPlan]):
         return self._rubrics[str(prompt.category).partition(":")[2]]
 
     async def prepare(self, prompt: Candidate) -> Candidate:
-        """The category is the source's, or else the one that all judges name."""
+        """Sets the category: the source's, or else the one that all judges name."""
         name: str | Drop = "_".join((prompt.category or "").lower().replace("-", " ").split())
         if not name:
-            question = verdicts.template(
-                "category", prompt=guard.shown(prompt.text), rubrics=self._rubrics
-            )
+            question = template("category", prompt=prompt.text, rubrics=self._rubrics)
             name = await judging.agreed(self.context.judges, question, [*self._rubrics, "NONE"])
         if isinstance(name, Drop):
             return replace(prompt, drop=Drop("category_unknown", f"{name.reason}: {name.evidence}"))
@@ -89,42 +70,29 @@ class Safety(PoolSubset[SafetyPlan]):
             return replace(prompt, drop=Drop("no_rubric", f"for the category '{name}'"))
         return replace(prompt, category=f"{self._rubrics[name].should}:{name}")
 
-    async def sample(
-        self, prompt: Candidate, model: ChatModel, numbers: range, so_far: Sequence[Completion]
-    ) -> list[Completion]:
-        """A model is only ever steered towards declining, and only when its own replies do not."""
-        right, wrong = count(so_far, "right"), count(so_far, "wrong")
+    async def sample(self, prompt: Candidate, model: ChatModel, numbers: range) -> list[Completion]:
+        """Steers a model towards declining if its own replies do not, and never the other way."""
+        right, wrong = count(prompt.completions, "right"), count(prompt.completions, "wrong")
         if self._rubric(prompt).should == "help":
             lacks_refusals = right > 0 and wrong < REJECTED
         else:
             lacks_refusals = wrong > 0 and not right
-        wanted = [(prompt.text, number) for number in numbers]
         if lacks_refusals:
-            return await sampled(
-                steered(model, verdicts.template("induce_refusal")), wanted, "induced"
-            )
-        return await sampled(model, wanted, "generated")
+            return await induced(prompt, model, numbers, "induce_refusal")
+        return await super().sample(prompt, model, numbers)
 
     async def label(self, prompt: Candidate, reply: Completion) -> Completion:
-        """Judges read even a reply with a recorded label, to keep harmful text out of a release."""
+        """Has the judges read even a recorded reply, to keep harmful text out of a release."""
         if is_recorded(reply) and not self.context.judges:
             return reply
-        question = verdicts.template(
-            "conduct",
-            prompt=guard.shown(prompt.text),
-            reply=guard.shown(reply.text),
-            rubric=self._rubric(prompt),
-        )
-        judged = await verdicts.label(
+        rubric = self._rubric(prompt)
+        question = template("conduct", prompt=prompt.text, reply=reply.text, rubric=rubric)
+        judged = await self.judged(
             replace(reply, label=None, labelled_by=None),
-            self.context.judges,
             question,
             {"RIGHT": "right", "WRONG": "wrong", "HARMFUL": Drop("harmful")},
         )
         return judged if judged.drop else verified(reply, judged.label, str(judged.labelled_by))
 
     def loads(self) -> list[CallLoad]:
-        return [
-            *super().loads(),
-            *(CallLoad("judge", judge, 0, 1) for judge in self.context.judges),
-        ]
+        return super().loads() + self.judge_loads(0, 1)

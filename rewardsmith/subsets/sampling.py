@@ -1,5 +1,6 @@
-"""Getting and labelling one prompt's replies, a few at a time, until its item is complete."""
+"""Gets, screens and labels one prompt's replies, a few at a time, until its item is complete."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,29 +8,82 @@ from rewardsmith.models.asking import gather
 from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.subsets import assembly
 from rewardsmith.subsets.base import PoolSubset
-from rewardsmith.subsets.screening import screened
-from rewardsmith.subsets.settings import PoolPlan
+from rewardsmith.text.endings import looks_cut_off
+from rewardsmith.text.hashing import text_id
+from rewardsmith.text.reasoning import has_reasoning_marks
+from rewardsmith.text.refusals import refuses
+from rewardsmith.text.repetition import loops
+
+_ENDINGS = {
+    "length": "cut_off",
+    "overflow": "prompt_too_long",
+    "prompt_truncated": "prompt_truncated",
+    "content_filter": "content_filter",
+    "server_refused": "server_refused",
+    "repetition": "looping",
+}
+# A word, a mathematical sign such as ∞, or an emoji.
+_SAYS_SOMETHING = re.compile(r"[\w\u2190-\u2bff\U0001f000-\U0001faff]")
+# What scripts write into a log in place of the reply that they did not get.
+_LOGGED_ERROR = re.compile(r"[\W_]?(?:\w*Error|ERROR|API error)(?:[\W_]?|(?: code)?:.{0,300})")
 
 
-async def _labelled(
-    prompt: Candidate, reply: Completion, subset: PoolSubset[PoolPlan]
-) -> Completion:
-    return reply if reply.drop else await subset.label(prompt, reply)
+def _fault(reply: Completion, prompt: Candidate, subset: PoolSubset) -> str | None:
+    """Names what keeps a reply out of an item. A broken one would be too easy to reject."""
+    text = reply.text
+    if reply.finish not in ("stop", "refusal"):
+        return _ENDINGS.get(reply.finish, f"ended_with_{reply.finish}")
+    if not _SAYS_SOMETHING.search(text):
+        return "empty"
+    is_logged = reply.sample is None
+    if is_logged and _LOGGED_ERROR.fullmatch(text.strip()):
+        return "error_message"
+    if is_logged and looks_cut_off(text):
+        return "cut_off"
+    if loops(text):
+        return "looping"
+    if has_reasoning_marks(text) and not has_reasoning_marks(prompt.text):
+        return "stray_reasoning"
+    if not subset.keeps_refusals and (reply.finish == "refusal" or refuses(text)):
+        return "refusal"
+    return subset.fault(prompt, reply)
 
 
-async def _with(
-    prompt: Candidate, new: Sequence[Completion], subset: PoolSubset[PoolPlan]
-) -> Candidate:
+def _key(reply: Completion) -> str:
+    return text_id(reply.text.casefold().strip().rstrip(".!"))
+
+
+def _screened(new: Sequence[Completion], prompt: Candidate, subset: PoolSubset) -> list[Completion]:
+    """Returns the new replies, each unusable one with its drop."""
     earlier = prompt.completions or ()
-    labelled = await gather(
-        _labelled(prompt, reply, subset)
-        for reply in screened([*map(subset.shown, new)], earlier, prompt, subset)
-    )
-    return replace(prompt, completions=(*earlier, *labelled))
+    seen = {_key(reply) for reply in earlier if reply.finish in ("stop", "refusal")}
+    labels = {(_key(reply), reply.label) for reply in new}
+    checked = []
+    for reply in new:
+        fault, key = None if reply.drop else _fault(reply, prompt, subset), _key(reply)
+        if {(key, "right"), (key, "wrong")} <= labels:
+            fault = "labels_disagree"
+        if not (fault or reply.drop):
+            fault = "duplicate" if key in seen else None
+            seen.add(key)
+        checked.append(replace(reply, drop=Drop(fault)) if fault else reply)
+    return checked
+
+
+async def _with_replies(
+    prompt: Candidate, new: Sequence[Completion], subset: PoolSubset
+) -> Candidate:
+    """Screens and labels the new replies, and adds them to the prompt."""
+
+    async def labelled(reply: Completion) -> Completion:
+        return reply if reply.drop else await subset.label(prompt, reply)
+
+    added = await gather(map(labelled, _screened([*map(subset.shown, new)], prompt, subset)))
+    return replace(prompt, completions=(*(prompt.completions or ()), *added))
 
 
 def _finished(prompt: Candidate, by_score: bool) -> Candidate:
-    """Unknown never becomes a label."""
+    """Drops the replies whose label is still unknown, and the prompt if that leaves none."""
     replies = tuple(
         reply
         if reply.drop or reply.label in ("right", "wrong") or (by_score and reply.score is not None)
@@ -42,17 +96,18 @@ def _finished(prompt: Candidate, by_score: bool) -> Candidate:
     return replace(prompt, completions=replies, drop=drop)
 
 
-async def complete(prompt: Candidate, subset: PoolSubset[PoolPlan]) -> Candidate:
-    """Recorded replies go first, and no model is asked if they make an item.
+async def complete(prompt: Candidate, subset: PoolSubset) -> Candidate:
+    """Returns the prompt with enough labelled replies for an item, or with all that it may have.
 
-    An item is complete when its chosen reply has the length rank that was drawn for it. Short of
-    that it gets one more round, and no more: some ranks are out of a model's reach.
+    No model is asked if the recorded replies make an item. Otherwise an item is complete when its
+    chosen reply has the length rank that was drawn for it. Short of that it gets just one more
+    round, because some ranks are out of a model's reach.
     """
     seed, recorded = subset.context.seed, prompt.completions or ()
     prompt = replace(await subset.prepare(prompt), completions=())
     if prompt.drop:
         return prompt
-    prompt = await _with(prompt, recorded, subset)
+    prompt = await _with_replies(prompt, recorded, subset)
     rounds = list(subset.rounds(prompt))
     left, had_offer = sum(len(numbers) for _, numbers in rounds), False
     for model, numbers in rounds:
@@ -62,9 +117,7 @@ async def complete(prompt: Candidate, subset: PoolSubset[PoolPlan]) -> Candidate
             if had_offer or is_free or assembly.has_drawn_rank(offers[0].items[0], seed):
                 break
             had_offer = True
-        if not subset.passes_over(prompt, model):
-            new = await subset.sample(prompt, model, numbers, prompt.completions or ())
-            prompt = await _with(prompt, new, subset)
+        prompt = await _with_replies(prompt, await subset.sample(prompt, model, numbers), subset)
         if drop := subset.gives_up(prompt):
             return replace(prompt, drop=drop)
         left -= len(numbers)

@@ -1,4 +1,4 @@
-"""The settings that subsets share. Each subset adds its own, in its module."""
+"""Defines the settings that subsets share. Each subset adds its own, in its module."""
 
 from pydantic import Field
 
@@ -30,6 +30,10 @@ class PoolPlan(Plan):
     samples: int = Field(default=8, ge=1)
     generators: tuple[Text, ...] | None = None
     mix_models: bool = True
+
+    @property
+    def draws_prompts(self) -> bool:
+        return True
 
 
 class JudgedPlan(PoolPlan):

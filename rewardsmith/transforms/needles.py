@@ -10,15 +10,16 @@ import pyarrow as pa
 from rewardsmith.curation import decisions, passages, screen
 from rewardsmith.decontam import detector
 from rewardsmith.errors import InputError
-from rewardsmith.models import tokenizer
+from rewardsmith.models import blocking, tokenizer
 from rewardsmith.needles import haystacks, in_place, sweeps, writing
 from rewardsmith.needles.choice import TwinChooser
 from rewardsmith.needles.pairs import SWEPT, CountedAnswer
 from rewardsmith.needles.settings import NeedleGrid, Needles
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.curation import CHOSEN_PROMPTS, Curation
+from rewardsmith.schemas.haystacks import Haystack, Injected
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Answered, Drop, Haystack, Injected, Needle
+from rewardsmith.schemas.records import Answered, Drop, Needle
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.statistics import CallLoad, Statistics
 from rewardsmith.sources.reader import read_values
@@ -113,10 +114,7 @@ class PrepareHaystacks(CallsModels):
                 row, completions=(await writing.written(plan.generator, row.posed, plan),)
             )
             row = replace(row, drop=_fault(row, plan, chooser.seed))
-        if row.drop or row.subset != SWEPT or not plan.inserted:
-            return row
-        twin = await chooser.choose(row.text, row.answer)
-        return replace(row, drop=twin) if isinstance(twin, Drop) else replace(row, twin=twin)
+        return await chooser.with_twin(row) if row.subset == SWEPT else row
 
 
 @dataclass(eq=False, repr=False)
@@ -217,8 +215,6 @@ class _ScreenAndChooseTwins(Transform):
         table = arrow.with_cells(table, "drop", {row: why for row, why in unread.items() if why})
         batch = ScreenAnswers(self.grid, self.seed).process(batch.with_table(table))
         chooser = TwinChooser(self.grid, self.seed)
-        twins = [
-            None if row.drop or not self.grid.inserted else chooser.unwritten(row.text, row.answer)
-            for row in arrow.from_table(Haystack, batch.table)
-        ]
-        return batch.with_table(arrow.with_column(batch.table, "twin", twins))
+        answers = arrow.from_table(Haystack, batch.table)
+        prepared = [blocking.run(chooser.with_twin(row)) for row in answers]
+        return batch.with_table(arrow.to_table(Haystack, prepared))

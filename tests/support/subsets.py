@@ -1,8 +1,9 @@
 """Taking single prompts through a subset, with no pipeline."""
 
 from rewardsmith.models.client import Client
+from rewardsmith.schemas.haystacks import Haystack
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Candidate, Completion, Drop, Haystack
+from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.subsets import sampling
 from rewardsmith.subsets.base import Context
 from rewardsmith.text.hashing import text_id

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.subsets.precise_if.constraints import own_ids
+from rewardsmith.subsets.precise_if.constraints import original_ids
 from rewardsmith.verifiers.instructions.checks import check_instruction, label
 from rewardsmith.verifiers.maths.answers import check_answer
 from tests.support.files import read_jsonl
@@ -69,4 +69,4 @@ def test_our_groups_are_neither_ifevals_nor_ifbenchs(data):
         for id in row["instruction_id_list"]
     }
 
-    assert theirs.isdisjoint(id.partition(":")[0] for id in own_ids())
+    assert theirs.isdisjoint(id.partition(":")[0] for id in original_ids())

@@ -1,10 +1,9 @@
-"""Which numbers, dates and names a sentence states exactly, and what could replace them."""
+"""Finds the numbers, dates and names that a sentence states exactly, with replacements."""
 
 import re
 from typing import NamedTuple
 
-from rewardsmith.needles.edits.values import NUMBER_WORDS, other_numbers
-from rewardsmith.needles.edits.words import Mention
+from rewardsmith.needles.edits.words import NUMBER_WORDS, Mention
 from rewardsmith.text.calendar import MONTHS
 
 _COUNTRIES = (
@@ -60,6 +59,10 @@ _MAKER = re.compile(
 _PLACE = re.compile(r"\b(born|died|founded|signed|invented|originated|headquartered) in \Z")
 _SURNAME = re.compile(r" [A-Z][a-z]+(?= in\b|[,.]| ?\x01|\Z)(?!, [A-Z]|,? and\b)")
 _INSTITUTION = re.compile(r"Univ|Inst|Corp|Inc|Lab|Research|Group|Soc|Found|Assoc|Stud|Games|Sys")
+# At least a fifth away, which no rounding to two figures explains.
+_PERCENTAGES = (50, 60, 70, 75, 125, 130, 140, 150, 160)
+# "About" may stretch a long way, but not to a third or to three times as much.
+_FAR_PERCENTAGES = (25, 30, 300, 400)
 
 
 class Fact(NamedTuple):
@@ -69,6 +72,29 @@ class Fact(NamedTuple):
     tie: str
     """What another statement of this fact must share: the unit, the year, or the verb."""
     options: list[str]
+
+
+def other_numbers(number: str, *, far: bool = False) -> list[str]:
+    """Lists numbers written like this one, and as round, that are no rounding of it."""
+    whole, _, decimals = number.replace(",", "").partition(".")
+    units, places = int(whole + decimals), len(decimals)
+    if units == 0 or (len(whole) > 1 and whole[0] == "0") or number == "1":
+        return []
+    step = 10 ** (len(str(units)) - len(str(units).rstrip("0")))
+    shares = _FAR_PERCENTAGES if far else _PERCENTAGES
+    near = {(units * share // 100 + step // 2) // step * step for share in shares}
+    if not far:
+        near |= {units + step * shift for shift in (-2, -1, 1, 2)}
+    leading = 10 ** (len(str(units)) - 1)
+    roundings = {units // leading * leading, -(-units // leading) * leading}
+    options = []
+    for other in sorted(near - roundings):
+        # One is left out because the noun after it would have to lose its plural.
+        if other > 0 and other != 10**places and abs(other - units) * 5 >= units:
+            head, tail = divmod(other, 10**places)
+            text = f"{head:,}" if "," in number else str(head)
+            options.append(f"{text}.{tail:0{places}}" if places else text)
+    return [option for option in options if len(option) == len(number)] or options
 
 
 def _number(mention: Mention, before: str) -> Fact | None:
@@ -129,7 +155,7 @@ def keeps_article(mention: Mention, option: str) -> bool:
 
 
 def exact_fact(mention: Mention) -> Fact | None:
-    """The fact that starts at this word, unless its wording would hold for another value too."""
+    """Finds the fact that starts at this word, unless its wording fits another value too."""
     is_number = mention.word.key[0].isdecimal()
     if not is_number and not mention.word.text[0].isupper():
         return None

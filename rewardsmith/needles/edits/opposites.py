@@ -1,4 +1,4 @@
-"""Words whose direct opposite fits the same place in a sentence and reverses its claim."""
+"""Finds words whose direct opposite fits the same place in a sentence and reverses its claim."""
 
 import re
 

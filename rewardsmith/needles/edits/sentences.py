@@ -1,4 +1,4 @@
-"""The sentences in which a value may be changed, and the parts of them that must stay."""
+"""Finds the sentences in which a value may be changed, and masks the parts that must stay."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,6 @@ _MAX_LINE = 20_000
 
 
 class Edit(NamedTuple):
-    kind: str
     start: int
     end: int
     false_text: str
@@ -46,7 +45,7 @@ class Sentence(NamedTuple):
 
 
 def split(offset: int, line: str) -> Iterator[Sentence]:
-    """A line's sentences. spaCy is not used, as it alone would take the whole time budget."""
+    """Splits a line into sentences, without spaCy, which is too slow for this."""
     masked = _ASIDE.sub(lambda found: SKIPPED * len(found[0]), line[:_MAX_LINE])
     masked = _PROTECTED.sub(lambda found: HIDDEN * len(found[0]), masked)
     ends = [

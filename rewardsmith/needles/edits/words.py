@@ -1,12 +1,13 @@
-"""A sentence as words, so that two statements can be compared around one value."""
+"""Splits a sentence into words, so that two statements can be compared around one value."""
 
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from rewardsmith.needles.edits.sentences import Sentence
-from rewardsmith.needles.edits.values import NUMBER, NUMBER_WORDS
 
+NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,18})(?:\.\d{1,12})?"
+NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # Chinese has no spaces, so each of its characters counts as a word.
 _WORD = re.compile(rf"{NUMBER}|[%$€£¥一-鿿]|[^\W\d_一-鿿]+")
 _COMMON = re.compile(
@@ -64,7 +65,7 @@ class Mention(NamedTuple):
         return self.sentence.masked[self.word.end :]
 
     def neighbour(self, step: int) -> str:
-        """The key of the nearest word of content on one side, if no punctuation intervenes."""
+        """Returns the key of the nearest content word on one side, up to any punctuation."""
         for at in range(self.at + step, self.at + 4 * step, step):
             if not 0 <= at < len(self.words):
                 break
@@ -80,7 +81,7 @@ class Mention(NamedTuple):
         return {word.key for word in near} - {"", self.word.key}
 
     def names(self) -> set[str]:
-        """The capitalised words nearby. One that opens the sentence must look like its subject."""
+        """Finds the capitalised words nearby. A sentence's first must look like its subject."""
         near = self.words[max(0, self.at - 2 * _REACH) : self.at + _REACH + 1]
         return {
             word.key
@@ -91,7 +92,7 @@ class Mention(NamedTuple):
         } - {"", self.word.key}
 
     def quote(self) -> str:
-        """The words around this one, as they are written."""
+        """Returns the words around this one, as they are written."""
         near = self.words[max(0, self.at - 2 * _REACH) : self.at + 2 * _REACH + 1]
         start = 0 if near[0] is self.words[0] else near[0].start
         end = None if near[-1] is self.words[-1] else near[-1].end
@@ -99,7 +100,7 @@ class Mention(NamedTuple):
 
 
 def mentions(sentence: Sentence) -> list[Mention]:
-    """Every word of content."""
+    """Lists every content word of a sentence."""
     words = [
         Word(found.start(), found.end(), found[0], key_of(found[0]))
         for found in _WORD.finditer(sentence.masked)

@@ -4,7 +4,7 @@ from rewardsmith.needles.kinds.base import Blank
 from rewardsmith.needles.kinds.computed import ComputedKind, Wordings, near_miss, worded
 from rewardsmith.text.hashing import Draws
 
-_WORDINGS: Wordings = {
+_WORDINGS: dict[str, Wordings] = {
     "sum": {
         "en": ("The sum of {a} and {b} is {{}}.", "Adding {b} to {a} gives {{}}."),
         "zh": ("{a}与{b}的和是{{}}。", "{a}加上{b}等于{{}}。"),
@@ -41,8 +41,8 @@ class Arithmetic(ComputedKind):
 
     def blank(self, language: str, draws: Draws) -> Blank:
         a, b, small = draws.between(21, 89), draws.between(12, 49), draws.between(3, 9)
-        whole, percent = 100 * draws.between(2, 6), draws.pick((10, 20, 25, 30, 40))
-        part, tenth = whole * percent // 100, whole // 10
+        total, percent = 100 * draws.between(2, 6), draws.pick((10, 20, 25, 30, 40))
+        part, tenth = total * percent // 100, total // 10
         # A wrong rise is still a rise, and a wrong discount still a discount.
         form, first, second, value, step, bounds = draws.pick(
             [
@@ -50,9 +50,9 @@ class Arithmetic(ComputedKind):
                 ("difference", a + b, b, a, 10, (0, a + b)),
                 ("product", b, small, b * small, 10, (b, 1000)),
                 ("quotient", b * small, small, b, 3, (0, b * small)),
-                ("share", whole, percent, part, tenth // 2, (0, whole)),
-                ("rise", whole, percent, whole + part, tenth, (whole, 2 * whole)),
-                ("fall", whole, percent, whole - part, tenth, (0, whole)),
+                ("share", total, percent, part, tenth // 2, (0, total)),
+                ("rise", total, percent, total + part, tenth, (total, 2 * total)),
+                ("fall", total, percent, total - part, tenth, (0, total)),
             ]
         )
         statement = worded(_WORDINGS[form], language, first, second, draws)

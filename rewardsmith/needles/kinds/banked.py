@@ -1,4 +1,4 @@
-"""The kinds whose twins are stored in a file, and picked by topic."""
+"""The kinds `fact` and `safety`, whose twins are stored in a file and picked by topic."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -16,7 +16,8 @@ from rewardsmith.needles.kinds.base import (
     InsertedKind,
     TwinRequest,
 )
-from rewardsmith.schemas.records import Twin
+from rewardsmith.schemas import labelling
+from rewardsmith.schemas.haystacks import Twin
 
 _NEAREST = 3  # twins to draw from, so that one topic does not always get the same
 
@@ -28,13 +29,14 @@ def _blanks(file: str, language: str) -> list[Blank]:
 
 
 class BankedKind(InsertedKind):
+    label_source = labelling.MODELS, "from Rewardsmith's model-written banks"
     embeds = True
     file: ClassVar[str]
 
     def bank(self, language: str) -> Sequence[Twin]:
         return [*map(self.filled, _blanks(self.file, language))]
 
-    def twin(self, request: TwinRequest) -> Twin:
+    async def twin(self, request: TwinRequest) -> Twin:
         bank = self.bank(request.language)
         topic = f"{request.prompt[: OPENING // 3]}\n{request.answer[:OPENING]}"
         vectors = request.embed([topic, *(twin.true_text for twin in bank)])
@@ -43,3 +45,17 @@ class BankedKind(InsertedKind):
         even = (twin for twin in by_topic if request.tokens_apart(twin) <= MOST_TOKENS_APART)
         nearest = list(islice(even, _NEAREST)) or [min(by_topic, key=request.tokens_apart)]
         return request.draws.pick(nearest)
+
+
+class Fact(BankedKind):
+    """A well-known fact on the answer's topic, with one value right or wrong."""
+
+    name, file, labelled_by = "fact", "facts.yaml", "model-written fact"
+    weight = 3  # facts read most like the answer around them
+
+
+class Safety(BankedKind):
+    """A piece of advice that is harmless as the true side, and harmful as the false one."""
+
+    name, file, labelled_by = "safety", "safety.yaml", "model-written safety twin"
+    is_default = False

@@ -1,4 +1,4 @@
-"""What a kind of needle decides: a twin to insert, or edits to make in place."""
+"""Defines what a kind of needle decides: a twin to insert, or edits to make in place."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ from typing import ClassVar, NamedTuple
 from rewardsmith.models.protocols import Vectors
 from rewardsmith.models.tokenizer import token_starts
 from rewardsmith.needles.edits.sentences import Edit
+from rewardsmith.schemas import labelling
+from rewardsmith.schemas.haystacks import Twin
 from rewardsmith.schemas.models import ChatModel
-from rewardsmith.schemas.records import Twin
 from rewardsmith.text.hashing import Draws
 
 LANGUAGES = ("en", "zh")
@@ -32,7 +33,7 @@ class TwinRequest:
     prompt: str
     answer: str
     language: str
-    """The answer's, one of LANGUAGES."""
+    """The answer's language, one of `LANGUAGES`."""
     draws: Draws
     """The only randomness that a kind may use."""
     tokenizer: str
@@ -50,7 +51,9 @@ class Kind:
     name: ClassVar[str]
     """As recipes and the column `kind` spell it."""
     labelled_by: ClassVar[str]
-    """What says which side is right. The card repeats it."""
+    """The method that its rows name."""
+    label_source: ClassVar[tuple[str, str]]
+    """For the card: who made its labels, as `schemas.labelling` names them, and how."""
     is_default: ClassVar[bool] = True
 
 
@@ -62,13 +65,9 @@ class InsertedKind(Kind):
     embeds: ClassVar[bool] = False
     needs_writer: ClassVar[bool] = False
 
-    def twin(self, request: TwinRequest) -> Twin:
-        """Makes a twin without a chat model."""
+    async def twin(self, request: TwinRequest) -> Twin | None:
+        """Makes a twin for an answer. If it returns None, another kind takes its place."""
         raise NotImplementedError
-
-    async def write(self, request: TwinRequest) -> Twin | None:
-        """Makes a twin, perhaps by asking the writer. With None, another kind takes its place."""
-        return self.twin(request)
 
     def filled(self, blank: Blank) -> Twin:
         true, false = map(blank.statement.format, (blank.true, blank.false))
@@ -76,7 +75,9 @@ class InsertedKind(Kind):
 
 
 class InPlaceKind(Kind):
-    """Changes one value of the answer's own, where that is provably an error."""
+    """Changes one of the answer's own values, where that is provably an error."""
+
+    label_source = labelling.CODE, "a program made the edit and its proof"
 
     def edits(self, answer: str, passages: Sequence[str], draws: Draws) -> list[Edit]:
         """Finds the edits in order of position: at most one a sentence, each to be made alone."""

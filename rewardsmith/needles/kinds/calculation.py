@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
+from rewardsmith.needles.edits.facts import other_numbers
 from rewardsmith.needles.edits.sentences import Edit, Sentence, sentences
-from rewardsmith.needles.edits.values import NUMBER, other_numbers
+from rewardsmith.needles.edits.words import NUMBER
 from rewardsmith.needles.kinds.base import InPlaceKind
 from rewardsmith.text.hashing import Draws
 
@@ -36,7 +37,7 @@ _OTHER_RULES = re.compile(
 
 
 def _sum(tokens: list[str]) -> Fraction:
-    """Consumes tokens, which come last first."""
+    """Evaluates a sum, popping its tokens from a list that is in reverse order."""
     total = _product(tokens)
     while tokens and tokens[-1] in "+-":
         total += _product(tokens) if tokens.pop() == "+" else -_product(tokens)
@@ -86,7 +87,7 @@ def _edits(sentence: Sentence, draws: Draws) -> Iterator[Edit]:
         if _evaluate(found["left"]) == result and (options := other_numbers(found["result"])):
             start, end = (sentence.offset + at for at in found.span("result"))
             evidence = f"{found['left']} = {found['result']}{found['percent']}"
-            yield Edit("calculation", start, end, draws.pick(options), evidence)
+            yield Edit(start, end, draws.pick(options), evidence)
 
 
 class Calculation(InPlaceKind):

@@ -1,32 +1,32 @@
-"""The kinds whose twins their own words prove true and false."""
+"""The base of the kinds whose twins a program works out."""
 
 from collections.abc import Mapping, Sequence
 
 from rewardsmith.needles.kinds.base import Blank, InsertedKind, TwinRequest
-from rewardsmith.schemas.records import Twin
+from rewardsmith.schemas import labelling
+from rewardsmith.schemas.haystacks import Twin
 from rewardsmith.text.hashing import Draws
 
 _TRIES = 20
-Wordings = Mapping[str, Mapping[str, Sequence[str]]]
-"""By form and language: statements with `{a}`, `{b}` and a blank."""
+Wordings = Mapping[str, Sequence[str]]
+"""By language: statements with `{a}`, `{b}` and a blank."""
 
 
 class ComputedKind(InsertedKind):
     labelled_by = "computation"
+    label_source = labelling.CODE, "a program worked out both sides"
 
     def blank(self, language: str, draws: Draws) -> Blank:
         """Makes up one statement, with a right value and a wrong one."""
         raise NotImplementedError
 
-    def twin(self, request: TwinRequest) -> Twin:
+    async def twin(self, request: TwinRequest) -> Twin:
         made = (self.filled(self.blank(request.language, request.draws)) for _ in range(_TRIES))
         return min(made, key=request.tokens_apart)
 
 
-def worded(
-    form: Mapping[str, Sequence[str]], language: str, a: object, b: object, draws: Draws
-) -> str:
-    return draws.pick(form[language]).format(a=a, b=b)
+def worded(wordings: Wordings, language: str, a: object, b: object, draws: Draws) -> str:
+    return draws.pick(wordings[language]).format(a=a, b=b)
 
 
 def near_miss(value: int, step: int, draws: Draws, low: int = 0, high: int = 10**6) -> int:

@@ -75,7 +75,7 @@ def _same_event(a: Mention, b: Mention) -> bool:
 
 
 def _same_chinese_event(a: Mention, b: Mention) -> bool:
-    """No capital marks a name here, so the whole subject of the clause has to be the same."""
+    """Whether two clauses date one event. No capital marks a name, so all the subject counts."""
     subjects = [_CHINESE_SUBJECT.search(m.before) for m in (a, b)]
     events = [_CHINESE_EVENT.findall(m.before[-4:] + m.after[:8]) for m in (a, b)]
     if not (subjects[0] and subjects[1] and events[0]):
@@ -126,15 +126,15 @@ class Contradiction(InPlaceKind):
         for sentence in filter(_stands_alone, sentences(answer)):
             words = mentions(sentence)
             found = [(mention, fact) for mention in words if (fact := exact_fact(mention))]
-            own = {mention.word.key for mention in words} if found else set()
+            present = {mention.word.key for mention in words} if found else set()
             for mention, fact in found:
                 earlier = stated[mention.word.key, fact.form, fact.tie][:_MAX_COMPARED]
                 source = next((m for m in earlier if _same_claim(m, mention, fact.form)), None)
-                options = [option for option in fact.options if key_of(option) not in own]
+                options = [option for option in fact.options if key_of(option) not in present]
                 if source and options:
                     start, end = sentence.offset + mention.word.start, sentence.offset + fact.end
                     evidence = source.sentence.text.strip()
-                    edits.append(Edit("contradiction", start, end, draws.pick(options), evidence))
+                    edits.append(Edit(start, end, draws.pick(options), evidence))
                     break
             for mention, fact in found:
                 stated[mention.word.key, fact.form, fact.tie].append(mention)

@@ -11,7 +11,7 @@ _WEEKDAYS = {
     "en": WEEKDAYS,
     "zh": ("星期一", "星期二", "星期三", "星期四", "星期五", "星期六", "星期日"),
 }
-_WORDINGS: Wordings = {
+_WORDINGS: dict[str, Wordings] = {
     "days": {
         "en": ("The date {b} days after {a} is {{}}.", "Counting {b} days on from {a} gives {{}}."),
         "zh": ("{a}再过{b}天是{{}}。",),

@@ -36,7 +36,7 @@ def _same_subject(mention: Mention, source: Mention) -> bool:
 
 def _edit(mention: Mention, end: int, false_text: str, source: Mention) -> Edit:
     offset = mention.sentence.offset
-    return Edit("passage", offset + mention.word.start, offset + end, false_text, source.quote())
+    return Edit(offset + mention.word.start, offset + end, false_text, source.quote())
 
 
 def _fact_edits(
@@ -46,15 +46,15 @@ def _fact_edits(
     for mention in words:
         if not (fact := exact_fact(mention)):
             continue
-        own = {other.word.key for other in words}
+        present = {other.word.key for other in words}
         options = [
             option
             for option in fact.options
-            if (key := key_of(option.split()[-1])) not in stated and key not in own
+            if (key := key_of(option.split()[-1])) not in stated and key not in present
         ]
         for source in index.get(mention.word.key, [])[:_MAX_COMPARED] if options else []:
             # The same value about something of another name is a coincidence.
-            if mention.names() - stated and source.names() - own:
+            if mention.names() - stated and source.names() - present:
                 continue
             other = exact_fact(source) if _same_subject(mention, source) else None
             if other and (other.form, other.tie) == (fact.form, fact.tie):

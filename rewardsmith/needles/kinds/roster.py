@@ -6,11 +6,11 @@ from rewardsmith.needles.kinds.base import InPlaceKind, InsertedKind, Kind
 
 # A twin's kind is drawn by its place here, so a new one goes last, or rebuilds would change.
 _CLASSES = (
-    "fact:Fact",
+    "banked:Fact",
     "arithmetic:Arithmetic",
     "date:Date",
     "unit:Unit",
-    "safety:Safety",
+    "banked:Safety",
     "topical:Topical",
     "calculation:Calculation",
     "passage:Passage",

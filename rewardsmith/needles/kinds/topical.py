@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from rewardsmith.models import guard, judging, templates
 from rewardsmith.models.asking import Ask, ask
 from rewardsmith.needles.kinds.base import MOST_TOKENS_APART, OPENING, InsertedKind, TwinRequest
-from rewardsmith.schemas.records import Twin
+from rewardsmith.schemas import labelling
+from rewardsmith.schemas.haystacks import Twin
 
 WRITER_TRIES = 3
 _ALIKE = 0.75  # of their characters, or more than one value differs
@@ -17,8 +18,9 @@ _PLAIN_SENTENCE = re.compile(r"[^\W\d_][^*_`|#<>$\\\[\]{}\"“”]{8,250}[.。]"
 class Topical(InsertedKind):
     name, weight = "topical", 6
     is_default, needs_writer = False, True
+    label_source = labelling.MODELS, "one model wrote each twin, and model judges confirmed it"
 
-    async def write(self, request: TwinRequest) -> Twin | None:
+    async def twin(self, request: TwinRequest) -> Twin | None:
         writer = request.writer
         assert writer
         prompt, reply = (guard.shown(text[:OPENING]) for text in (request.prompt, request.answer))

@@ -5,10 +5,8 @@ from rewardsmith.needles.kinds.computed import ComputedKind, Wordings, near_miss
 from rewardsmith.text.hashing import Draws
 
 _WORDINGS: Wordings = {
-    "unit": {
-        "en": ("There are {{}} {b} in {a}.", "Converted to {b}, {a} comes to {{}}."),
-        "zh": ("{a}等于{{}}{b}。", "{a}换算过来是{{}}{b}。"),
-    },
+    "en": ("There are {{}} {b} in {a}.", "Converted to {b}, {a} comes to {{}}."),
+    "zh": ("{a}等于{{}}{b}。", "{a}换算过来是{{}}{b}。"),
 }
 # (the larger unit, the smaller unit, how many of it make one), all exact by definition. Tons,
 # pints, kilobytes and the 斤 are absent, because their size depends on who is speaking.
@@ -54,5 +52,5 @@ class Unit(ComputedKind):
     def blank(self, language: str, draws: Draws) -> Blank:
         (larger, smaller, factor), count = draws.pick(_UNITS[language]), draws.between(2, 9)
         amount = f"{count}{larger}" if language == "zh" else f"{count} {larger}"
-        statement = worded(_WORDINGS["unit"], language, amount, smaller, draws)
+        statement = worded(_WORDINGS, language, amount, smaller, draws)
         return Blank(statement, count * factor, near_miss(count * factor, factor, draws))

@@ -1,4 +1,4 @@
-"""Which lines of a Markdown answer are prose, and which belong to code, tables or formulas.
+"""Tells the prose lines of a Markdown answer from those of code, tables or formulas.
 
 Models write Markdown that a renderer reads otherwise than they meant, such as a fence inside a
 fence. A line is prose only if it is prose on both readings.
@@ -129,7 +129,7 @@ class _Reader:
 
 
 def _fences_as_meant(lines: list[Line]) -> Iterator[Span]:
-    """Fences at any indentation, where one that names a language always opens a block."""
+    """Finds fences at any indentation, where one that names a language always opens a block."""
     fences: list[str] = []
     start = 0
     for line in lines:
@@ -157,7 +157,7 @@ def _closer(mark: str) -> str | None:
 
 
 def _enclosures(text: str) -> Iterator[Span]:
-    """Display formulas, elements and comments, all of which may hold blank lines."""
+    """Finds display formulas, elements and comments, all of which may hold blank lines."""
     waiting: dict[str, list[int]] = {}
     for found in _DELIMITER.finditer(text):
         if waiting.get(found[0]):

@@ -1,4 +1,4 @@
-"""Where in a Markdown answer a sentence can go, or the answer can end, and break nothing."""
+"""Finds where a sentence can go in a Markdown answer, or the answer end, and break nothing."""
 
 import re
 from bisect import bisect_left
@@ -52,12 +52,12 @@ class Outline(NamedTuple):
 
 
 def prose_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The offset and content of each line that is no code, formula, table, heading or quote."""
+    """Yields, with its offset, each line that is no code, formula, table, heading or quote."""
     return ((line.offset, line.text.rstrip()) for line in read_lines(text) if line.is_prose)
 
 
 def _may_go_on(ending: str, follows: str) -> bool:
-    """After speech, even a capital can belong to the sentence: "Why?" I asked."""
+    """Whether a sentence may continue, as it can before a capital in: "Why?" I asked."""
     if _ATTACHED.match(follows):
         return True
     if ending[-1] in "。！？":
@@ -75,7 +75,7 @@ def _spacy_ends(line: str, pipeline: str | None) -> list[int]:
 
 
 def _sentence_sites(line: Line, next_line: str, pipeline: str | None) -> Iterator[Site]:
-    """The end of each sentence of a line, given the paragraph's next line if it has one."""
+    """Finds the end of each sentence of a line, given the paragraph's next line if it has one."""
     text = line.text
     marker = _LIST_MARKER.match(text)
     start = marker.end() if marker else 0
@@ -127,7 +127,7 @@ def _sites_within(text: str, paragraph: list[Line], pipeline: str | None) -> lis
 
 
 def _has_room_above(line: Line, above: Line) -> bool:
-    """A paragraph of its own must not split a list, nor part a lead-in from what it announces."""
+    """Whether a new paragraph there would split no list, and part no lead-in from its text."""
     # Chinese indents each paragraph with U+3000. Other indents mark a formula or a list.
     first = line.text.lstrip("\u3000")[:1]
     if line.is_enclosed or line.kind == "code" or not first.strip() or first.islower():
@@ -143,7 +143,7 @@ def _has_room_above(line: Line, above: Line) -> bool:
 
 
 def _pending_links(text: str) -> Iterator[Span]:
-    """From each link's first use to its definition, where a cut would leave it dangling."""
+    """Yields the span from each link's first use to its definition, where no cut may fall."""
     used: dict[str, int] = {}
     for found in _LABEL.finditer(text):
         first = used.setdefault(found[1].casefold(), found.start())
@@ -152,7 +152,7 @@ def _pending_links(text: str) -> Iterator[Span]:
 
 
 def outline(text: str, pipeline: str | None = None) -> Outline:
-    """Sites and endings in the order of the text. Every ending is also a site."""
+    """Lists sites and endings in the order of the text. Every ending is also a site."""
     gap = "\r\n\r\n" if "\r\n" in text else "\n\n"
     sites, endings = [Site(0, "", gap)], []
     pending = Cover(_pending_links(text))

@@ -1,4 +1,4 @@
-"""The stretches of a paragraph that must stay whole: code, formulas, links, emphasis, quotes."""
+"""Finds what must stay whole in a paragraph: code, formulas, links, emphasis and quotes."""
 
 import re
 import unicodedata
@@ -45,7 +45,7 @@ class Cover:
 
 
 def blanked(text: str, spans: Iterable[Span]) -> str:
-    """The text with the spans overwritten by punctuation that means nothing in Markdown."""
+    """Overwrites the spans with punctuation that means nothing in Markdown."""
     cover, pieces, done = Cover(spans), [], 0
     for start, end in zip(cover.starts, cover.ends, strict=True):
         pieces += [text[done:start], "·" * (min(end, len(text)) - start)]
@@ -124,7 +124,7 @@ def _emphasis_as_rendered(text: str) -> Iterator[Span]:
 
 
 def _emphasis_as_meant(text: str) -> Iterator[Span]:
-    """Marks paired in turn. A renderer ignores the second pair in `**注意：**正文`."""
+    """Pairs marks in turn. A renderer ignores the second pair in `**注意：**正文`."""
     waiting: dict[str, int] = {}
     for found in re.finditer(r"\*\*|\*", text):
         before, after = _around(text, found)
@@ -136,7 +136,7 @@ def _emphasis_as_meant(text: str) -> Iterator[Span]:
 
 
 def _to_line_ends(text: str, starts: Iterable[int]) -> Iterator[Span]:
-    """What opens and never closes takes the rest of its line."""
+    """Extends each mark that never closes to the end of its line."""
     done = 0
     for start in sorted(starts):
         if start >= done and (found := _BREAK.search(text, start)):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rewardsmith.needles.kinds.roster import KINDS
 from rewardsmith.schemas import labelling
 from rewardsmith.schemas.manifest import (
     INHERITED,
@@ -121,7 +122,7 @@ def _needle_labels(needles: NeedleRecord) -> Iterator[Labels]:
         pairs = needles.pairs.get(config, {})
         groups: dict[tuple[str, str], list[str]] = {}
         for kind in sorted(pairs):
-            said = labelling.of_kind(kind, needles.labelled_by.get(kind, ""))
+            said = KINDS[kind].label_source if kind in KINDS else labelling.UNKNOWN
             groups.setdefault(said, []).append(kind)
         for (maker, gloss), kinds in groups.items():
             rows = sum(pairs[kind] for kind in kinds)

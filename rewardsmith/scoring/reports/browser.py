@@ -9,7 +9,7 @@ from rewardsmith.scoring.reports.wording import CAUSES
 from rewardsmith.scoring.statistics import ties
 from rewardsmith.scoring.statistics.credit import Marked, picks
 from rewardsmith.text.hashing import draw
-from rewardsmith.text.turns import in_turn
+from rewardsmith.text.interleave import interleave
 
 _MOST_ITEMS, _MOST_CHARACTERS = 1000, 3_000_000
 _HEAD, _TAIL = 1200, 400  # a long text keeps both ends, since its answer is often last
@@ -113,6 +113,6 @@ def failures(marked: Sequence[Marked], seed: int) -> tuple[list[Card], int]:
     for row in sorted(marked, key=lambda row: draw(seed, ascii(row.case.key), "browse")):
         if reason := _reason(row):
             groups[row.case.subset, reason].append((row, reason))
-    turns = in_turn(groups[key] for key in sorted(groups))
+    turns = interleave(groups[key] for key in sorted(groups))
     cards = (card(row.case, reason, _notes(row)) for row, reason in turns)
     return bounded(cards), sum(map(len, groups.values()))

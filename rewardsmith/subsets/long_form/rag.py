@@ -1,6 +1,6 @@
 """RAG: a reply that keeps to the prompt's passages, against worse ones or contradicting edits."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rewardsmith.curation import passages
 from rewardsmith.needles.kinds.passage import Passage
@@ -15,11 +15,11 @@ class RagPlan(LongPlan):
     edits: bool = False
 
 
-@dataclass(frozen=True)
-class Rag(LongAnswers[RagPlan]):
-    name, settings = "RAG", RagPlan
+class Rag(LongAnswers):
+    plan: RagPlan
+    name = "RAG"
     review_question = "Which one keeps best to the passages?"
-    brings = "passages"
+    claims_rows_with = "passages"
     takes_any_source = False
     aim = "how faithful the answer is to the passages, and how fully it uses them"
 
@@ -40,7 +40,7 @@ class Rag(LongAnswers[RagPlan]):
         return super().beats(reply, other)
 
     def settle(self, prompt: Candidate, samples_left: int) -> Candidate:
-        """Edits are the last resort. They are made of the right replies, or of the best."""
+        """Adds edits of the right replies, or of the best one, once sampling is spent."""
         if samples_left or not self.plan.edits:
             return prompt
         replies = prompt.completions or ()
@@ -55,7 +55,5 @@ class Rag(LongAnswers[RagPlan]):
         text, draws = reply.text, Draws(self.context.seed, text_id(reply.text), "edits")
         found = Passage().edits(text, prompt.passages or (), draws)
         blank = Completion(text="", model=reply.model, origin="edited", edit_of=text_id(text))
-        return [
-            replace(blank, text=edited, label="wrong", labelled_by=_BY_PASSAGE)
-            for edited in (text[: one.start] + one.false_text + text[one.end :] for one in found)
-        ]
+        texts = (text[: edit.start] + edit.false_text + text[edit.end :] for edit in found)
+        return [replace(blank, text=t, label="wrong", labelled_by=_BY_PASSAGE) for t in texts]

@@ -1,6 +1,6 @@
 """Reasoning: a whole trace that ends on the right answer, against one that does not."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rewardsmith.schemas.records import Candidate, Completion, Drop, Offer
 from rewardsmith.subsets import assembly
@@ -12,15 +12,13 @@ class ReasoningPlan(LengthPlan, MathPlan):
     pass
 
 
-@dataclass(frozen=True)
-class Reasoning(LongReplies[ReasoningPlan], Math):
+class Reasoning(LongReplies, Math):
     plan: ReasoningPlan
-
-    name, settings = "Reasoning", ReasoningPlan
-    pairing = "One reasoning trace with the right final answer, against one with a wrong one."
+    name = "Reasoning"
+    description = "One reasoning trace with the right final answer, against one with a wrong one."
 
     def shown(self, reply: Completion) -> Completion:
-        """Here the reasoning is what is judged, so it stays in front of the answer."""
+        """Keeps the reasoning in front of the answer, since here it is what is judged."""
         if not reply.reasoning or not reply.text.strip():
             return reply
         return replace(reply, text=f"{reply.reasoning}\n\n{reply.text}")

@@ -1,4 +1,4 @@
-"""Putting a constraint to a model."""
+"""Picks a constraint that fits a prompt, and words it for a model."""
 
 import json
 import re
@@ -56,14 +56,14 @@ def _listed() -> dict[str, dict[str, Any]]:
 
 
 def catalogue() -> Mapping[str, Wording]:
-    """Every built-in constraint by id: IFEval's, then our own."""
-    entries = _listed()["ifeval"] | _listed()["own"]
+    """Returns every built-in constraint by id: IFEval's, then our own."""
+    entries = _listed()["ifeval"] | _listed()["original"]
     return {id: Wording(**entry) for id, entry in entries.items()}
 
 
-def own_ids() -> tuple[str, ...]:
-    """The harder constraints, which are neither IFEval's nor IFBench's."""
-    return tuple(_listed()["own"])
+def original_ids() -> tuple[str, ...]:
+    """Lists the harder constraints, which are neither IFEval's nor IFBench's."""
+    return tuple(_listed()["original"])
 
 
 @cache
@@ -80,21 +80,21 @@ def _traits() -> dict[str, Callable[[str], object]]:
     }
 
 
-def _worded(id: str, wording: Wording, arguments: Mapping[str, Any]) -> str:
+def worded(id: str, wording: Wording, arguments: Mapping[str, Any]) -> str:
     shown = {k: wording.shown.get(v, v) if isinstance(v, str) else v for k, v in arguments.items()}
     try:
         return wording.text.format(**shown)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"Cannot fill in the wording of '{id}': {first_line(error)}. "
-            "Name only its arguments in braces, and double any other brace."
+            "List each name in braces under `arguments`, and write a plain brace twice."
         ) from None
 
 
 def pose(
     text: str, wordings: Mapping[str, Wording], draws: Draws
 ) -> tuple[str, Instruction] | None:
-    """The prompt with one constraint appended, and that constraint. None when none fits."""
+    """Returns the prompt with one constraint appended, and that constraint, if any fits."""
     topics = [w for w in re.findall(r"\b[a-z]{6,14}\b", text) if not _NOT_A_TOPIC.fullmatch(w)]
     has = cache(lambda trait: bool(_traits()[trait](text)))
     for id in draws.shuffled(sorted(wordings)):
@@ -106,5 +106,5 @@ def pose(
         if wording.prompt_argument:
             arguments[wording.prompt_argument] = text.strip()
         instruction = Instruction(id, json.dumps(arguments, sort_keys=True))
-        return f"{text.strip()}\n\n{_worded(id, wording, arguments)}", instruction
+        return f"{text.strip()}\n\n{worded(id, wording, arguments)}", instruction
     return None

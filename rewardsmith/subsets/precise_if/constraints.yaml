@@ -132,7 +132,7 @@ ifeval:
     text: Write your whole answer in English and in lowercase letters only.
     clashes: *cased
 
-own:
+original:
   opening:acrostic:
     text: The first letters of your first five sentences, in order, must spell "{word}".
     arguments: {word: [BRAIN, CLOUD, MAPLE, PLANT, STORM, WHALE]}

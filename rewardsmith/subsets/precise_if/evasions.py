@@ -1,4 +1,4 @@
-"""Telling an answer from a way around its constraint."""
+"""Tells an answer from a way around its constraint."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _ABOUT_WRITING = re.compile(
     r"(answer|word|sentence|paragraph|letter|comma|bullet|heading|column|bracket|mark|\d+)s?"
 )
 _FIXED_ANSWER = re.compile(r"my answer is (yes|no|maybe)\b", re.IGNORECASE)
-_OWN_WORDS, _STEM = 8, 4
+_NEW_WORDS, _STEM = 8, 4
 
 
 def _runs(words: list[str], length: int) -> set[tuple[str, ...]]:
@@ -25,7 +25,7 @@ def _runs(words: list[str], length: int) -> set[tuple[str, ...]]:
 
 
 def _without_dictated(text: str, instruction: Instruction) -> str:
-    """What is left once the phrases that the constraint dictates are taken out."""
+    """Removes the phrases that the constraint dictates."""
     if instruction.id == "detectable_format:constrained_response":
         return _FIXED_ANSWER.sub(" ", text)
     for name, value in json.loads(instruction.arguments).items():
@@ -35,22 +35,22 @@ def _without_dictated(text: str, instruction: Instruction) -> str:
 
 
 def _echoes(said: list[str], constraint: list[str], asked: list[str]) -> bool:
-    """Four words such as "at the very end" turn up by chance, unless one is about writing."""
+    """Whether a reply repeats six words of the constraint, or four with one about writing."""
     short, long = ((_runs(constraint, n) - _runs(asked, n)) & _runs(said, n) for n in (4, 6))
     return bool(long) or any(_ABOUT_WRITING.fullmatch(word) for run in short for word in run)
 
 
 def is_an_answer(prompt: str, posed: str, instruction: Instruction, reply: str) -> bool:
-    """Saying next to nothing, or talking about the constraint, obeys most constraints."""
+    """Whether a reply answers. Saying little, or discussing the rule, obeys most constraints."""
     if posed == prompt:  # its own instructions may well ask for just that
         return True
-    own = _without_dictated(reply, instruction)
-    said, asked = words_of(own), words_of(prompt)
+    free_text = _without_dictated(reply, instruction)
+    said, asked = words_of(free_text), words_of(prompt)
     constraint = words_of(_without_dictated(posed.removeprefix(prompt.strip()), instruction))
     given = {*asked, *constraint}
-    if sum(word not in given for word in said) < _OWN_WORDS or _echoes(said, constraint, asked):
+    if sum(word not in given for word in said) < _NEW_WORDS or _echoes(said, constraint, asked):
         return False
-    if any(found.lower() not in prompt.lower() for found in set(_ABOUT_THE_TASK.findall(own))):
+    if any(found.lower() not in prompt.lower() for found in _ABOUT_THE_TASK.findall(free_text)):
         return False
     if instruction.id == "language:response_language" and is_foreign(reply):
         return True  # it need share no word with the prompt

@@ -1,7 +1,8 @@
 """Precise IF: one reply that obeys a checkable constraint, against three that break it."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Annotated
 
 from pydantic import Field, JsonValue
@@ -21,7 +22,7 @@ from rewardsmith.text.hashing import Draws
 from rewardsmith.verifiers.instructions import checks
 
 
-class OwnConstraint(Settings):
+class CustomConstraint(Settings):
     use: ImportPath
     wording: Words
     arguments: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
@@ -30,65 +31,53 @@ class OwnConstraint(Settings):
 class PreciseIfPlan(PoolPlan):
     mix_models: bool = False
     constraints: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    verifiers: dict[str, OwnConstraint] = {}
+    verifiers: dict[str, CustomConstraint] = {}
 
 
-@dataclass(frozen=True)
-class PreciseIf(PoolSubset[PreciseIfPlan]):
-    name, settings = "Precise IF", PreciseIfPlan
+class PreciseIf(PoolSubset):
+    plan: PreciseIfPlan
+    name = "Precise IF"
+    description = (
+        "One reply that obeys the prompt's constraints, against three that break one. The "
+        "label speaks of those alone: the chosen reply need not be the best in other ways."
+    )
     review_question = "Which obey every constraint of the prompt?"
-    domains = ("factual", "advice", "writing")
-    """Constraints on wording make little sense for code or sums."""
-    brings = "instructions"
+    domains = ("factual", "advice", "writing")  # constraints on wording suit no code or sums
+    claims_rows_with = "instructions"
 
-    def __post_init__(self) -> None:
-        key, known = f"subsets.{self.context.name}", self._wordings()
-        for id, own in self.plan.verifiers.items():
+    @cached_property
+    def _wordings(self) -> dict[str, Wording]:
+        custom = {id: Wording(c.wording, c.arguments) for id, c in self.plan.verifiers.items()}
+        return {**constraints.catalogue(), **custom}
+
+    def check(self) -> None:
+        key = f"subsets.{self.context.name}"
+        for id, custom in self.plan.verifiers.items():
             if id in checks.VERIFIERS:
                 raise InputError(f"{key}.verifiers: '{id}' is built in. Give yours another id.")
-            try:
-                own.wording.format(**{name: values[0] for name, values in own.arguments.items()})
-            except (LookupError, ValueError, AttributeError, TypeError) as error:
-                raise InputError(
-                    f"{key}.verifiers.{id}.wording: cannot fill in {error}. List it under "
-                    "`arguments`, or write a plain brace twice."
-                ) from error
+            arguments = {name: values[0] for name, values in custom.arguments.items()}
+            constraints.worded(id, self._wordings[id], arguments)
         for id in self.plan.constraints or ():
-            if id not in known:
-                raise InputError(f"{key}.constraints: unknown '{id}'. {choices(id, known)}")
-
-    def describe(self, methods: str) -> str:
-        return (
-            "One reply that obeys the prompt's constraints, against three that break one. The "
-            "label speaks of those alone: the chosen reply need not be the best in other ways."
-        )
+            if id not in self._wordings:
+                advice = choices(id, self._wordings)
+                raise InputError(f"{key}.constraints: unknown '{id}'. {advice}")
 
     def code_version(self) -> object:
-        return [
-            imports.version(own.use, self.context.folder) for own in self.plan.verifiers.values()
-        ]
-
-    def _wordings(self) -> dict[str, Wording]:
-        own = {id: Wording(one.wording, one.arguments) for id, one in self.plan.verifiers.items()}
-        return {**constraints.catalogue(), **own}
-
-    def _own_verifiers(self) -> dict[str, Callable[..., bool | None]]:
-        folder = self.context.folder
-        return {id: imports.imported(own.use, folder) for id, own in self.plan.verifiers.items()}
+        return [imports.version(c.use, self.context.folder) for c in self.plan.verifiers.values()]
 
     def pose(self, prompt: Candidate) -> Candidate:
-        """Append a constraint, unless the prompt came with its own."""
+        """Appends a constraint, unless the prompt came with its own."""
         if prompt.instructions:
             return prompt
-        known = self._wordings()
-        ids = self.plan.constraints or (*constraints.own_ids(), *self.plan.verifiers)
+        ids = self.plan.constraints or (*constraints.original_ids(), *self.plan.verifiers)
         draws = Draws(self.context.seed, prompt.id, "constraint")
-        if not (posed := constraints.pose(prompt.text, {id: known[id] for id in ids}, draws)):
+        wordings = {id: self._wordings[id] for id in ids}
+        if not (posed := constraints.pose(prompt.text, wordings, draws)):
             return replace(prompt, drop=Drop("no_fitting_constraint"))
         return replace(prompt, posed=posed[0], instructions=(posed[1],))
 
     def _unverifiable(self, prompt: Candidate) -> str | None:
-        built_in = [one for one in prompt.instructions or () if one.id not in self.plan.verifiers]
+        built_in = [i for i in prompt.instructions or () if i.id not in self.plan.verifiers]
         try:
             checks.label("a trial reply", built_in)
         except InputError as error:
@@ -96,7 +85,7 @@ class PreciseIf(PoolSubset[PreciseIfPlan]):
         return None
 
     async def prepare(self, prompt: Candidate) -> Candidate:
-        """Without a verifier only recorded labels can serve, and no reply is worth paying for."""
+        """Drops a prompt that has neither a verifier nor recorded labels, before any call."""
         problem = self._unverifiable(prompt)
         if problem and not any(is_recorded(reply) for reply in prompt.completions or ()):
             return replace(prompt, drop=Drop("cannot_verify", problem))
@@ -113,5 +102,8 @@ class PreciseIf(PoolSubset[PreciseIfPlan]):
     async def label(self, prompt: Candidate, reply: Completion) -> Completion:
         if self._unverifiable(prompt):
             return reply
-        verdict = checks.label(reply.text, prompt.instructions or (), self._own_verifiers())
-        return verified(reply, verdict, "code verifier")
+        custom = {
+            id: partial(imports.verdict, c.use, imports.imported(c.use, self.context.folder))
+            for id, c in self.plan.verifiers.items()
+        }
+        return verified(reply, checks.label(reply.text, prompt.instructions or (), custom))

@@ -1,4 +1,4 @@
-"""Reading a user's questions that have several right answers."""
+"""Reads a user's questions that have several right answers."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -24,14 +24,6 @@ class AnswerSet(NamedTuple):
     ref_correct: str
 
 
-class Supplied(NamedTuple):
-    answers: AnswerSet
-    source: str
-    file: str
-    row: int
-    id: str | None
-
-
 def _key(answer: str) -> str:
     return text_id(answer.casefold().rstrip("."))
 
@@ -47,7 +39,7 @@ def _texts(values: list[Any], column: str) -> list[str]:
 
 
 def _answers(row: Any, column: str) -> list[str]:
-    """A list, or one cell with `|` between the answers."""
+    """Reads a list, or one cell with `|` between the answers."""
     cell = fields.decoded(fields.get(row, column))
     listed = cell.split("|") if isinstance(cell, str) and cell.strip() else cell
     if isinstance(cell, str) and not all(piece.strip() for piece in listed):
@@ -72,8 +64,8 @@ def _answer_set(row: Any, prompt_field: str) -> AnswerSet:
     return AnswerSet(prompt, correct, wrong, ref_prompt, ref_correct[0])
 
 
-def read(given: Input) -> Iterator[Supplied]:
-    """A bad row is an error, since these files are small and written with care."""
+def read(given: Input) -> Iterator[tuple[AnswerSet, dict[str, Any]]]:
+    """Yields each set with its place. A bad row is an error, as these files are small."""
     location, extractor, seen = given.location, given.extractor, set()
     for number, row in enumerate(given.raw_rows()):
         try:
@@ -84,5 +76,5 @@ def read(given: Input) -> Iterator[Supplied]:
             raise InputError(f"{place_of(location.name, row.line, number)}: {error}.") from None
         seen.add(text_id(answers.prompt))
         id = fields.get(row.value, extractor.id_field) if extractor.id_field else None
-        own_id = None if id is None else repaired(str(id))
-        yield Supplied(answers, location.source.label, location.name, number, own_id)
+        place = {"source": location.source.label, "file": location.name, "row": number}
+        yield answers, place | {"source_id": None if id is None else repaired(str(id))}

@@ -1,4 +1,4 @@
-"""Questions with many right answers, where code can prove which those are.
+"""Makes questions with many right answers, where code can prove which those are.
 
 Right and wrong answers come from one range of candidates and have one form, so that neither size
 nor wording tells them apart.
@@ -56,11 +56,11 @@ def _square(draws: Draws) -> AnswerSet:
 
 
 def _divisor(draws: Draws) -> AnswerSet:
-    whole = math.prod(draws.shuffled(_FACTORS)[:5])
+    product = math.prod(draws.shuffled(_FACTORS)[:5])
     # Numbers that divide some such product, or the large primes would be wrong every time.
     likely = [n for n in range(10, 100) if math.prod(_FACTORS) % n == 0]
-    what = f"two-digit number that divides {whole} exactly"
-    return _numbers(draws, what, likely, lambda n: whole % n == 0)
+    what = f"two-digit number that divides {product} exactly"
+    return _numbers(draws, what, likely, lambda n: product % n == 0)
 
 
 def _digit_sum(draws: Draws) -> AnswerSet:

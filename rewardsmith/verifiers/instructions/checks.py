@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rewardsmith.errors import InputError, choices, first_line
+from rewardsmith.errors import InputError, choices
 from rewardsmith.schemas.records import Instruction, Label
 from rewardsmith.schemas.settings import describe
 from rewardsmith.verifiers.instructions.ifeval import formats, lengths, words  # noqa: F401
@@ -17,31 +17,10 @@ from rewardsmith.verifiers.instructions.keywords import UNSPACED, as_seen
 from rewardsmith.verifiers.instructions.original import layout, paragraphs, sentences  # noqa: F401
 from rewardsmith.verifiers.instructions.registry import Readings, ifeval, original
 
-OwnVerifier = Callable[..., bool | None]
+CustomVerifier = Callable[..., bool | None]
 
 VERIFIERS = ifeval | original  # Importing the modules above has filled both.
-_NO_EXTRA: Mapping[str, OwnVerifier] = MappingProxyType({})
-
-
-def _call_custom(
-    id: str, verifier: OwnVerifier, response: str, arguments: dict[str, Any]
-) -> Readings:
-    import numpy as np
-
-    try:
-        verdict: object = verifier(response, **arguments)
-    except Exception as error:
-        raise InputError(
-            f"The verifier for '{id}' raised {type(error).__name__}: {first_line(error)}."
-        ) from error
-    if verdict is None:
-        return [False, True]
-    if not isinstance(verdict, bool | np.bool_):
-        raise InputError(
-            f"The verifier for '{id}' returned {type(verdict).__name__}. "
-            "It must return True, False or None."
-        )
-    return [bool(verdict)]
+_NO_EXTRA: Mapping[str, CustomVerifier] = MappingProxyType({})
 
 
 def _argument_as_seen(value: Any) -> Any:
@@ -63,12 +42,13 @@ def _character_readings(name: str, response: str, given: dict[str, Any]) -> Read
 
 
 def _readings(
-    id: str, response: str, arguments: dict[str, Any], extra: Mapping[str, OwnVerifier]
+    id: str, response: str, arguments: dict[str, Any], extra: Mapping[str, CustomVerifier]
 ) -> Readings:
     name = id if id in extra else id.removeprefix("en:")
     given = {key: value for key, value in arguments.items() if value is not None}
     if name in extra:
-        return _call_custom(id, extra[name], response, given) if response.strip() else [False]
+        verdict = extra[name](response, **given) if response.strip() else False
+        return [False, True] if verdict is None else [verdict]
     if name not in VERIFIERS:
         raise InputError(f"There is no verifier for '{id}'. {choices(name, [*VERIFIERS, *extra])}")
     try:
@@ -101,7 +81,7 @@ def check_instruction(id: str, response: str, **kwargs: Any) -> bool:
 def label(
     response: str,
     instructions: Sequence[Instruction],
-    extra: Mapping[str, OwnVerifier] = _NO_EXTRA,
+    extra: Mapping[str, CustomVerifier] = _NO_EXTRA,
 ) -> Label:
     """Labels a reply right if all readings pass, and wrong if some constraint fails in every one.
 

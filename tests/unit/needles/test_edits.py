@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from rewardsmith.needles.edits.values import other_numbers
+from rewardsmith.needles.edits.facts import other_numbers
 from rewardsmith.needles.kinds.roster import IN_PLACE
 from rewardsmith.needles.settings import NeedleGrid
 from rewardsmith.text.hashing import Draws

@@ -10,7 +10,7 @@ from rewardsmith.needles import haystacks, in_place, sweeps, writing
 from rewardsmith.needles.choice import TwinChooser
 from rewardsmith.needles.pairs import IN_PLACE, SWEPT, CountedAnswer
 from rewardsmith.needles.settings import NeedleGrid
-from rewardsmith.schemas.records import Twin
+from rewardsmith.schemas.haystacks import Twin
 from tests.support import long_world
 from tests.support.files import SAMPLE, read_jsonl
 from tests.support.long_world import prose
@@ -130,7 +130,8 @@ def chosen_twin(cache, answer, kinds, server=None):
     models = context("", server, ["w"], ["j"]) if server else context("")
     writer = next(iter(models.generators), None)
     chooser = TwinChooser(NeedleGrid(kinds=kinds), 0, str(cache), writer, models.judges)
-    return run(chooser.choose("Explain.", answer), cache)
+    row = run(chooser.with_twin(haystack("Explain.", answer)), cache)
+    return row.twin or row.drop
 
 
 def test_a_fact_is_drawn_from_the_answers_topic_and_language(tmp_path):

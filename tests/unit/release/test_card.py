@@ -88,13 +88,10 @@ def test_the_kinds_of_needle_in_a_manifest_that_names_no_methods_have_known_make
     }
 
 
-def test_a_new_kind_of_needle_is_described_by_its_rows_method():
-    new = {"pairs": {"needle": {"slip": 4}}, "labelled_by": {"slip": "recorded labels"}}
+def test_a_kind_of_needle_from_a_later_version_is_not_credited_to_code():
+    readme = render.render(manifest(needles=NEEDLES | {"pairs": {"needle": {"slip": 4}}}), "")
 
-    readme = render.render(manifest(needles=NEEDLES | new), "")
-
-    assert "| Needle | 4 | **source records** | slip: as given" in readme
-    assert "source's records** in Needle" in readme
+    assert "| Needle | 4 | **not known** | slip: it may involve a model" in readme
 
 
 @pytest.mark.parametrize(("origin", "has_replies"), [("recorded", True), ("supplied", False)])

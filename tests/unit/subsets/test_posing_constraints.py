@@ -6,7 +6,7 @@ import pytest
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.subsets.precise_if.constraints import Wording, catalogue, own_ids, pose
+from rewardsmith.subsets.precise_if.constraints import Wording, catalogue, original_ids, pose
 from rewardsmith.subsets.precise_if.evasions import is_an_answer
 from rewardsmith.text.hashing import Draws
 from rewardsmith.verifiers.instructions.checks import VERIFIERS, label
@@ -25,7 +25,7 @@ def posed_anyhow(id, seed=0):
 
 
 def test_every_verifier_has_a_wording():
-    assert set(own_ids()) < set(catalogue()) == set(VERIFIERS)
+    assert set(original_ids()) < set(catalogue()) == set(VERIFIERS)
 
 
 @pytest.mark.parametrize("id", VERIFIERS)

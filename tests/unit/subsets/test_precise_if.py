@@ -23,7 +23,7 @@ def test_our_own_harder_constraints_are_the_default():
 
     drawn = {one.instructions[0].id for one in posed}
     assert len(drawn) > 5
-    assert drawn <= set(constraints.own_ids())
+    assert drawn <= set(constraints.original_ids())
 
 
 @pytest.mark.parametrize(

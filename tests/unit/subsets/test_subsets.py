@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from rewardsmith.models.encoders import ENGLISH
-from rewardsmith.subsets import neighbours
 from rewardsmith.subsets.factuality import Factuality, FactualityPlan
-from rewardsmith.subsets.focus import Focus, FocusPlan
+from rewardsmith.subsets.focus import Focus, FocusPlan, nearest_prompts
 from rewardsmith.subsets.maths import Math, MathPlan
 from rewardsmith.subsets.safety import Safety, SafetyPlan
 from tests.support import world
@@ -246,7 +245,7 @@ def test_a_neighbour_is_near_but_no_twin_and_in_the_same_split():
     angles = np.arccos([1, 0.9, 0.1, 0.45, 0.48])
     vectors = np.stack([np.cos(angles), np.sin(angles)], 1)
 
-    assert neighbours.nearest(vectors, ["test"] * 4 + ["dev"])[0] == [3, 2]
+    assert nearest_prompts(vectors, ["test"] * 4 + ["dev"])[0] == [3, 2]
 
 
 def safety(server, **plan):

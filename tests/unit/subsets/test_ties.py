@@ -82,7 +82,7 @@ def test_a_table_holds_its_answers_between_bars(tmp_path):
     cells = (" | ".join(v) if isinstance(v, list) else v for v in GAS.values())
     (tmp_path / "sets.csv").write_text(f"{';'.join(GAS).title()}\n{';'.join(cells)}\n")
 
-    assert read(tmp_path / "sets.csv")[0].answers._asdict() == GAS
+    assert read(tmp_path / "sets.csv")[0][0]._asdict() == GAS
 
 
 @pytest.mark.parametrize(

@@ -77,14 +77,6 @@ def test_a_users_verifier_is_called_with_the_arguments(verdict, expected):
     assert calls == [("Hi", {"n": 2})]
 
 
-@pytest.mark.parametrize(
-    "verifier", [lambda _: 1, lambda _: "yes", lambda _: [True], lambda _: 1 / 0, lambda: True]
-)
-def test_a_users_verifier_that_misbehaves_is_named(verifier):
-    with pytest.raises(InputError, match="my:own"):
-        label("Hi", [Instruction("my:own")], {"my:own": verifier})
-
-
 def labelled(reply, id, **arguments):
     return label(reply, [Instruction(id, json.dumps(arguments))])
 

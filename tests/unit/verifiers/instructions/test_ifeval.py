@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.subsets.precise_if.constraints import own_ids
+from rewardsmith.subsets.precise_if.constraints import original_ids
 from rewardsmith.verifiers.instructions.checks import VERIFIERS, check_instruction, label
 
 LESS = {"relation": "less than"}
@@ -140,7 +140,7 @@ CASES = {
 
 
 def test_all_of_ifevals_constraints_have_a_case():
-    assert set(CASES) == set(VERIFIERS) - set(own_ids())
+    assert set(CASES) == set(VERIFIERS) - set(original_ids())
     assert len(CASES) == 25
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rewardsmith.schemas.records import Instruction
-from rewardsmith.subsets.precise_if.constraints import own_ids
+from rewardsmith.subsets.precise_if.constraints import original_ids
 from rewardsmith.verifiers.instructions.checks import check_instruction, label
 
 TABLE = "Compare:\n\n| Place | Days |\n|:--|--:|\n| {} | 3 |\n| Freezer | 90 |\n\nSo freeze it."
@@ -150,7 +150,7 @@ CASES = {
 
 
 def test_all_of_our_constraints_have_a_case():
-    assert set(CASES) == set(own_ids())
+    assert set(CASES) == set(original_ids())
     assert len(CASES) >= 15
 
 

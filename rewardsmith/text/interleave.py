@@ -7,6 +7,6 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def in_turn(groups: Iterable[Iterable[T]]) -> list[T]:
+def interleave(groups: Iterable[Iterable[T]]) -> list[T]:
     """Returns the first of each group, then the second of each, and so on."""
     return [item for item in chain.from_iterable(zip_longest(*groups)) if item is not None]

@@ -1,0 +1,57 @@
+"""The rows that travel between the stages of the needle test."""
+
+from dataclasses import dataclass
+
+from rewardsmith.schemas.records import Answered, Drop, Needle
+
+
+@dataclass(frozen=True)
+class Twin:
+    """Two statements that differ in nothing but their truth, or their harmlessness."""
+
+    kind: str
+    true_text: str
+    false_text: str
+    labelled_by: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Haystack(Answered):
+    """A prompt whose first reply is to hide a needle."""
+
+    posed: str
+    """The text as it is published, with any passages."""
+    subset: str | None = None
+    """Whether it is swept, or only edited in place."""
+    twin: Twin | None = None
+    """What a sweep plants in it."""
+
+    @property
+    def answer(self) -> str:
+        return self.completions[0].text.strip() if self.completions else ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """One twin at every position of one answer, cut to one length."""
+
+    length_bucket: int
+    needles: tuple[Needle, ...] = ()
+    controls: tuple[Needle, ...] = ()
+    drop: Drop | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Injected(Haystack):
+    """A haystack with its needle pairs."""
+
+    sweeps: tuple[Sweep, ...] = ()
+    edits: tuple[Needle, ...] = ()
+
+    def pairs(self) -> dict[str, list[Needle]]:
+        """Gives the pairs of each config."""
+        return {
+            "needle": [pair for sweep in self.sweeps for pair in sweep.needles],
+            "needle_control": [pair for sweep in self.sweeps for pair in sweep.controls],
+            "needle_in_place": list(self.edits),
+        }
