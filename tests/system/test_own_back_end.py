@@ -6,12 +6,12 @@ import subprocess
 import sys
 
 from tests.support.judged import bench
-from tests.system.test_docs import blocks
+from tests.system.test_docs import examples
 
 
 def test_the_toy_judge_scores_a_benchmark_from_the_current_folder(tmp_path):
-    (tmp_path / "toy_judge.py").write_text(blocks("models", "python")[0])
-    (command,) = blocks("models", "console")
+    (tmp_path / "toy_judge.py").write_text(examples("models", "python")[0])
+    (command,) = examples("models", "console")
     command = command.replace("releases/sample/1.0.0 --config default", str(bench(tmp_path)))
     arguments = shlex.split(command.replace("\\\n", ""))
 
