@@ -30,7 +30,9 @@ def test_a_subset_takes_one_module_and_one_line(tmp_path):
     shutil.copytree(ROOT / "rewardsmith", tmp_path / "rewardsmith")
     (tmp_path / module.path).write_text(module.code)
     roster = tmp_path / "rewardsmith/subsets/roster.py"
-    roster.write_text(roster.read_text().replace('    "maths', '    "brevity:Brevity",\n    "maths'))
+    roster.write_text(
+        roster.read_text().replace('    "maths', '    "brevity:Brevity",\n    "maths')
+    )
     recipe = sample_recipe(tmp_path / "recipe", needles=None, **yaml.safe_load(settings.code))
 
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
