@@ -13,7 +13,7 @@ def _runs(effect: float, cases: int, early_stopping: bool) -> dict[str, float]:
     for seed in range(_SEEDS):
         search, found = World(effect, seed).search(cases, early_stopping=early_stopping)
         assert found.validation
-        skill = found.finalists[found.validation.kind]
+        skill = search.finalists[found.validation.kind]
         is_shipped = found.validation.p <= SkillSettings().risk
         calls.append(search.arena.spent.calls + search.strong.spent.calls)
         gains.append(100 * true_gain(skill, effect) * is_shipped)

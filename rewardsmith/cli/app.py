@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import rewardsmith
-from rewardsmith.cli import compare, correlate, evaluate, inject, releases, review, skill
+from rewardsmith.cli import evaluation, inject, releases, review
 from rewardsmith.cli.options import Field, Files, KeyVariable, Offline, Workers, run
 from rewardsmith.cli.terminal import say
 from rewardsmith.errors import RewardsmithError, RunInterrupted, first_line, unforeseen
@@ -195,10 +195,10 @@ app.command()(releases.rebuild)
 app.command()(releases.verify)
 app.command()(releases.export)
 app.command()(releases.push)
-app.command("eval")(evaluate.evaluate)
-app.command()(compare.compare)
-app.command()(correlate.correlate)
-app.command()(skill.skill)
+app.command("eval")(evaluation.evaluate)
+app.command()(evaluation.compare)
+app.command()(evaluation.correlate)
+app.command()(evaluation.skill)
 app.add_typer(review.app, name="review")
 
 

@@ -65,7 +65,7 @@ def correlate(
         outcomes: dict[str, Sequence[Outcome]] = {
             _model_called(given, study): read.supplied(source) for given, source in scores.items()
         }
-        entries = {name: run for name, run in study.entries.items() if name not in outcomes}
+        entries = {name: run for name, run in study.evaluated.items() if name not in outcomes}
         to_run = _models(entries, key_variable, trust_remote_code)
         to_run |= _functions(entries, reward_model, study.notes)
         if not (outcomes or to_run):
@@ -82,11 +82,11 @@ def correlate(
 
 
 def _model_called(given: str, study: Study) -> str:
-    for name, entry in study.entries.items():
+    for name, entry in study.evaluated.items():
         if given == name or files.absolute(given) == files.absolute(entry.folder):
             return name
     raise InputError(
-        f"--pool-scores: no model is called '{given}'. {choices(given, study.entries)}"
+        f"--pool-scores: no model is called '{given}'. {choices(given, study.evaluated)}"
     )
 
 

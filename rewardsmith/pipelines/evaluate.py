@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, cast
 
 from rewardsmith.errors import CheckFailed, InputError, RunInterrupted
@@ -31,6 +31,7 @@ from rewardsmith.scoring.benchmarks import read
 from rewardsmith.scoring.benchmarks.read import Bench
 from rewardsmith.scoring.runs import EvalResult
 from rewardsmith.scoring.scorers import skill_files, supplied
+from rewardsmith.scoring.scorers.judges import Judge
 from rewardsmith.storage import files, trust
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
@@ -89,7 +90,7 @@ def evaluate(
         bench = read.read(
             source, split=split, configs=configs, subsets=subsets, limit=limit, seed=seed
         )
-        for note in filter(None, (*bench.notes, bench.sample)):
+        for note in bench.notes:
             progress.note(note)
         if isinstance(spec, Source):
             bench, scored = _supplied(spec, bench)
@@ -148,25 +149,24 @@ def _judge(
         model = call_cache.at_current_commit(model)
     budget, work = budget_of(spec.budget, model), runner.work
     client = Client(work.cache, seed, endpoints, budget, skip_failing=True, lease=work.lease)
-    scorer = JudgeScorer(model.as_judge(), spec.mode, client)
-    if spec.skill is None:
-        return scorer
-    skills = skill_files.read(spec.skill, {case.subset for case in bench.cases})
-    cautions = skill_files.cautions(spec.skill, skills, model.name, bench.cases)
-    return replace(scorer, skills=replace(skills, notes=(*skills.notes, *cautions)))
+    skills, notes = (
+        skill_files.for_judge(spec.skill, model.name, bench.cases) if spec.skill else ({}, [])
+    )
+    return JudgeScorer(Judge(model.as_judge(), spec.mode, skills, seed), client, notes)
 
 
 def _supplied(scores: Source, bench: Bench) -> tuple[Bench, Scored]:
     """Returns the part of the benchmark that the scores cover, and their outcomes."""
-    given, url = supplied.read(scores, bench.cases, bench.others), files.absolute(scores.path)
+    cases, outcomes, notes = supplied.read(scores, bench.cases, bench.others)
+    url = files.absolute(scores.path)
     is_saved = files.basename(url) == folder.SCORES and not scores.name
     scorer = ScorerRecord(
         name=files.basename(files.parent(url)) if is_saved else scores.label,
-        kind="ranking" if any(outcome.trials for outcome in given.outcomes) else "supplied",
-        digest=digest([asdict(outcome) for outcome in given.outcomes]),
-        notes=list(given.notes),
+        kind="ranking" if any(outcome.trials for outcome in outcomes) else "supplied",
+        digest=digest([asdict(outcome) for outcome in outcomes]),
+        notes=notes,
     )
-    return bench.with_only(given.cases), Scored(scorer, given.outcomes)
+    return bench.with_only(cases), Scored(scorer, outcomes)
 
 
 def _require_a_verdict(results: Results, out: Place, refusal: str | None) -> None:

@@ -1,10 +1,9 @@
 """Runs a reward model or a judge over cases, as one stage."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from rewardsmith.models import estimates, rewards
-from rewardsmith.models.asking import Ask
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
 from rewardsmith.models.client import Client
@@ -13,12 +12,9 @@ from rewardsmith.pipelines.checkpoint import checkpoint, store
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome
-from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.results import ScorerRecord
 from rewardsmith.schemas.rewards import PinnedReward
-from rewardsmith.schemas.scorers import JudgeMode
-from rewardsmith.scoring.scorers import judges
-from rewardsmith.scoring.scorers.skill_files import Skills
+from rewardsmith.scoring.scorers.judges import Judge
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.size import likely_tokens
 from rewardsmith.transforms import score
@@ -30,6 +26,8 @@ _SERVER_TASK, _IN_PROCESS_TASK = 8_000_000, 400_000
 
 @dataclass(frozen=True)
 class Scored:
+    """What a scorer made of some cases."""
+
     scorer: ScorerRecord
     outcomes: list[Outcome]
     """In the order of the cases."""
@@ -63,10 +61,7 @@ def _run(
     groups = _groups(cases, _SERVER_TASK if is_served else _IN_PROCESS_TASK)
     stored = store(runner, "cases", (arrow.to_table(Case, group) for group in groups))
     output = checkpoint(runner, "score", stored, step)
-    found, counted = (
-        {outcome.key: outcome for outcome in output.records(Outcome)},
-        output.statistics,
-    )
+    found, counted = {o.key: o for o in output.records(Outcome)}, output.statistics
     notes = list(dict.fromkeys([*scorer.notes, *sorted(counted.notes)]))
     return Scored(
         scorer.model_copy(update={"notes": notes, "tokens": counted.tokens}),
@@ -120,36 +115,31 @@ class RewardScorer:
 
 @dataclass(frozen=True)
 class JudgeScorer:
-    model: ChatModel
-    mode: JudgeMode
+    judge: Judge
     client: Client
-    skills: Skills = field(default_factory=lambda: Skills({}))
-
-    def _asks(self, cases: Sequence[Case]) -> Iterator[Ask]:
-        for case in cases:
-            skill, seed = self.skills.text(case.subset), self.client.seed
-            yield from judges.requests(case, self.model, mode=self.mode, skill=skill, seed=seed)
+    notes: Sequence[str] = ()
 
     def run(self, runner: Runner, cases: Sequence[Case]) -> Scored:
-        model = identified(self.model, self.client, runner.progress.note)
-        skills, cache = self.skills, CallCache(self.client.cache_root)
-        prompts = digest(sorted(digest(ask.prompt) for ask in self._asks(cases)))
+        model = identified(self.judge.model, self.client, runner.progress.note)
+        judge, cache = replace(self.judge, model=model), CallCache(self.client.cache_root)
+        prompts = digest(sorted(digest(ask.prompt) for c in cases for ask in judge.requests(c)))
         shown = model.model_dump(include={"system", "temperature", "top_p", "max_tokens"})
         shown["revision"] = cache.record(model, "judge").revision or None
         scorer = ScorerRecord(
-            name=model.name + (" with a skill" if skills.by_subset else ""),
-            kind=self.mode,
-            digest=digest(cache.fingerprint(model), self.mode, self.client.seed, prompts),
+            name=model.name + (" with a skill" if judge.skills else ""),
+            kind=judge.mode,
+            digest=digest(cache.fingerprint(model), judge.mode, judge.seed, prompts),
             settings={key: value for key, value in shown.items() if value is not None},
-            notes=list(skills.notes),
-            skills=skills.digests,
+            notes=list(self.notes),
+            skills={subset: digest(text) for subset, text in judge.skills.items()},
         )
-        texts = {subset: skill.text for subset, skill in skills.by_subset.items()}
         runner.send_models([model.model])
-        step = score.JudgeCases(model, self.mode, texts, self.client, scorer.digest)
+        step = score.JudgeCases(judge, self.client, scorer.digest)
         return _run(runner, cases, scorer, step, model.is_remote)
 
     def dry_run(self, runner: Runner, cases: Sequence[Case]) -> DryRun:
-        model = identified(self.model, self.client, runner.progress.note, dry_run=True)
-        usage = estimates.unpaid(model, replace(self, model=model)._asks(cases), self.client)
-        return estimates.dry_run([usage], [self.model], self.client)
+        model = identified(self.judge.model, self.client, runner.progress.note, dry_run=True)
+        judge = replace(self.judge, model=model)
+        asks = (ask for case in cases for ask in judge.requests(case))
+        usage = estimates.unpaid(model, asks, self.client)
+        return estimates.dry_run([usage], [self.judge.model], self.client)

@@ -13,6 +13,7 @@ from rewardsmith.models.estimates import DryRun
 from rewardsmith.pipelines.progress import Progress
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas.display import Displayed, DisplayTable
+from rewardsmith.schemas.evaluation import Case
 from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.schemas.results import ScorerRecord
 from rewardsmith.schemas.scorers import (
@@ -24,17 +25,16 @@ from rewardsmith.schemas.scorers import (
     shared_endpoints,
 )
 from rewardsmith.schemas.settings import validated
-from rewardsmith.schemas.skills import SkillRun, SkillSettings
+from rewardsmith.schemas.skills import JudgeMethod, SkillRun, SkillSettings
 from rewardsmith.schemas.source import Given, Source
 from rewardsmith.scoring import folder as eval_folder
 from rewardsmith.scoring.benchmarks import read
 from rewardsmith.scoring.benchmarks.read import Bench
 from rewardsmith.scoring.reports import tables
-from rewardsmith.skills import baselines, cuts, estimate, folder, verdicts
+from rewardsmith.skills import contest, cuts, estimate, folder
 from rewardsmith.skills.arena import Arena, SkillText
 from rewardsmith.skills.cuts import Sides
 from rewardsmith.skills.search import Search
-from rewardsmith.skills.writer import Writer
 from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
@@ -42,7 +42,6 @@ from rewardsmith.text.hashing import digest
 # The paper's settings.
 _JUDGE = {"temperature": 0.7, "max_tokens": 10_000}
 _WRITER = {"temperature": 0.7, "max_tokens": 50_000}
-_NAMES = {"plain": "", "rubric": " with a rubric", "skill": " with a skill"}
 
 
 class SkillOptions(TypedDict, total=False):
@@ -56,6 +55,8 @@ class SkillOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, repr=False)
 class SkillResult(Displayed):
+    """What `skill` returns."""
+
     run: SkillRun | None = None
     """What `skills.json` holds. None after a dry run."""
     model_calls: int = 0
@@ -71,10 +72,9 @@ class SkillResult(Displayed):
     def _tables(self) -> Iterator[DisplayTable]:
         if self.dry_run:
             yield from tables.dry_run(self.dry_run)
-        if run := self.run:
-            reasons = (f"{name}: {r.reason}" for name, r in run.subsets.items() if r.reason)
-            yield from (tables.skill_search(run), tables.skill_test(run))
-            yield tables.messages("Notes", [*reasons, *run.notes])
+        if self.run:
+            yield from tables.skills(self.run)
+            yield DisplayTable.of_lines("Notes", self.run.notes)
 
 
 def skill(
@@ -115,28 +115,14 @@ def skill(
         client = Client(
             stored.cache, seed, endpoints, limits, skip_failing=skips, lease=stored.lease
         )
-        ready = {name: sides[name] for name in sides if not sides[name].shortfall(plan)}
         if dry_run:
-            usage = estimate.usage(ready, models, plan)
+            usage = estimate.usage([s for s in sides if not s.shortfall(plan)], models, plan)
             return SkillResult(dry_run=estimates.dry_run(usage, models.values(), client))
         with stored.held(progress.note):
             known = identified(tuple(models.values()), client, progress.note)
             models = dict(zip(models, known, strict=True))
-            searches = {n: _search(n, sides[n], models, plan, seed, progress) for n in sides}
-            results, calls = client.run(searches[name].run() for name in ready)
-            found = dict(zip(ready, results, strict=True))
-            to_test = {}
-            for name, search in searches.items():
-                record = run.subsets[name] = verdicts.conclude(search, found.get(name))
-                if name in found:
-                    run.learned_from = sorted(sides[name].prompt_ids.union(run.learned_from))
-                if record.validation and (record.verdict == "shipped" or plan.test_rejected):
-                    to_test[name] = found[name].finalists[record.validation.kind]
-            test_calls = _test(url, run, bench, searches, to_test, client, progress)
-            for name in found:
-                run.notes += verdicts.cautions(name, run.subsets[name])
-            folder.write(url, run, {name: found[name].finalists for name in found})
-    return SkillResult(run, calls.paid.total() + test_calls)
+            searches = [Search(cut, models, plan, seed, progress.note) for cut in sides]
+            return _learn(url, run, bench, searches, client, progress)
 
 
 def _spec(given: str | ChatSpec, options: Options | None) -> ChatSpec:
@@ -167,7 +153,8 @@ def _models(
 
 def _read(
     source: Source, subsets: Sequence[str], plan: SkillSettings, seed: int, progress: Progress
-) -> tuple[Bench, dict[str, Sides]]:
+) -> tuple[Bench, list[Sides]]:
+    """Reads the benchmark, and cuts the subsets that were asked for."""
     bench, dev = read.with_dev(source)
     for note in bench.notes:
         progress.note(note)
@@ -182,62 +169,69 @@ def _read(
     if short and (subsets or len(short) == len(sides)):
         remedy = "Use a larger benchmark, or accept a weaker search with --set min_cases=N."
         raise InputError("\n".join([*short, remedy]))
-    return bench, sides
+    return bench, list(sides.values())
 
 
-def _search(
-    name: str,
-    sides: Sides,
-    models: Mapping[str, ChatModel],
-    plan: SkillSettings,
-    seed: int,
-    progress: Progress,
-) -> Search:
-    arena, strong = (Arena(models[role], plan, seed) for role in ("judge", "strong judge"))
-    writer = Writer(models["writer"], name, plan, seed)
-    return Search(sides, arena, strong, writer, plan, seed, lambda s: progress.note(f"{name}: {s}"))
-
-
-def _test(
+def _learn(
     out: str,
     run: SkillRun,
     bench: Bench,
-    searches: Mapping[str, Search],
-    skills: Mapping[str, SkillText],
+    searches: list[Search],
     client: Client,
     progress: Progress,
-) -> int:
-    """Adds the figures to `run`, writes an eval folder for each method, and counts new calls."""
-    places = folder.test_folders(out)
-    if not skills:
-        for place in places.values():
+) -> SkillResult:
+    """Runs the searches, tests their winners, and writes the folder."""
+    records, calls = client.run(search.run() for search in searches)
+    paid, finalists, winners, cases = calls.paid.total(), {}, {}, list[Case]()
+    for search, record in zip(searches, records, strict=True):
+        name = search.sides.subset
+        run.subsets[name] = record
+        if record.verdict != "refused":
+            finalists[name] = search.finalists
+            run.learned_from = sorted(search.sides.prompt_ids.union(run.learned_from))
+        if record.validation and (record.verdict == "shipped" or record.settings.test_rejected):
+            winners[name] = search.finalists[record.validation.kind]
+            cases += search.sides.test
+    arena, test = searches[0].arena, None
+    if winners:
+        cases.sort(key=lambda case: case.key)
+        progress.note(
+            f"Testing on {len(cases):,} items: plainly, with a rubric, and with the skill."
+        )
+        (test,), calls = client.run([contest.on_test(arena, cases, winners)])
+        paid += calls.paid.total()
+        run.tested, run.test = sorted(winners), test.measured(arena.seed)
+        for name in winners:
+            run.subsets[name].test = test.measured(arena.seed, name)
+    for method, place in folder.test_folders(out).items():
+        if test:
+            outcomes = [test.rows[method][case].outcome for case in test.cases]
+            eval_folder.write(
+                place,
+                test.cases,
+                outcomes,
+                scorer=_scorer(run.judge, method, winners, arena, client),
+                benchmark=bench.with_only(test.cases).about,
+                rule=bench.rule,
+                seed=arena.seed,
+            )
+        else:
             eval_folder.outputs(place).clear()
-        return 0
-    arena = searches[min(skills)].arena
-    cases = sorted((c for name in skills for c in searches[name].sides.test), key=lambda c: c.key)
-    progress.note(f"Testing on {len(cases):,} items: plainly, with a rubric, and with the skill.")
-    (test,), calls = client.run([baselines.tested(arena, cases, skills)])
-    run.tested, run.test = sorted(skills), test.measured()
-    run.notes += test.cautions()
-    for name in skills:
-        run.subsets[name].test = test.measured(name)
+    run.notes += contest.cautions(test, {name: run.subsets[name] for name in finalists})
+    folder.write(out, run, finalists)
+    return SkillResult(run, paid)
+
+
+def _scorer(
+    name: str, method: JudgeMethod, skills: Mapping[str, SkillText], arena: Arena, client: Client
+) -> ScorerRecord:
+    """Describes one of the three judges of the test."""
     identity = CallCache(client.cache_root).fingerprint(arena.judge)
-    for method in test.rows:
-        used = {name: digest(text) for name, text in skills.items() if method == "skill"}
-        scorer = ScorerRecord(
-            name=run.judge + _NAMES[method],
-            kind="ranking",
-            digest=digest(identity, method, used, arena.seed, arena.settings.test_trials),
-            settings={"temperature": arena.judge.temperature, "trials": arena.settings.test_trials},
-            skills=used,
-        )
-        eval_folder.write(
-            places[method],
-            test.cases,
-            test.outcomes(method, test.cases),
-            scorer=scorer,
-            benchmark=bench.with_only(test.cases).about,
-            rule=bench.rule,
-            seed=arena.seed,
-        )
-    return calls.paid.total()
+    used = {subset: digest(text) for subset, text in skills.items() if method == "skill"}
+    return ScorerRecord(
+        name=name if method == "plain" else f"{name} with a {method}",
+        kind="ranking",
+        digest=digest(identity, method, used, arena.seed, arena.settings.test_trials),
+        settings={"temperature": arena.judge.temperature, "trials": arena.settings.test_trials},
+        skills=used,
+    )

@@ -6,6 +6,8 @@ from rewardsmith.schemas.evaluation import Rule, ScorerKind
 from rewardsmith.schemas.results import Benchmark, Interval, Score, ScorerRecord, SubsetScore
 
 FORMAT_VERSION = 1
+NEARLY_ALL = 0.8
+"""The share of scorers that must get an item wrong for it to be hard."""
 
 
 class Difference(Interval):

@@ -5,17 +5,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from rewardsmith.schemas.evaluation import Rule
-from rewardsmith.schemas.results import Benchmark, ScorerRecord
+from rewardsmith.schemas.results import Benchmark, Measured, ScorerRecord
 
 FORMAT_VERSION = 1
-
-
-class Measured(BaseModel):
-    """A figure and the ends of its 95% interval."""
-
-    score: float
-    low: float
-    high: float
 
 
 class Curve(BaseModel):

@@ -14,12 +14,19 @@ class DisplayTable(NamedTuple):
     columns: Sequence[str]
     rows: Iterable[Sequence[object]]
     """Only the rows that are shown are taken from it."""
+    labels: int | None = None
+    """How many columns come before the figures, where those are formatted already."""
 
     @classmethod
     def of(cls, caption: str, records: Iterable[object], *names: str) -> Self:
         """Makes a table with a column for each of these attributes of the records."""
         rows = ([getattr(record, name) for name in names] for record in records)
         return cls(caption, [name.replace("_", " ") for name in names], rows)
+
+    @classmethod
+    def of_lines(cls, caption: str, lines: Iterable[str]) -> Self:
+        """Makes a table with no columns, of one sentence a row."""
+        return cls(caption, [], ([line] for line in lines))
 
 
 class Displayed:
@@ -43,34 +50,38 @@ class Displayed:
         # The classes stop Jupyter from typesetting what stands between two dollar signs.
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p><strong>{_text(self._headline())}</strong></p>{tables}</div>"
+            f"<p><strong>{_escaped(cell_text(self._headline()))}</strong></p>{tables}</div>"
         )
 
 
-def _text(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.3f}"
     text = "" if value is None else f"{value:,}" if type(value) is int else str(value)
-    if len(text) > _MOST_CHARACTERS:
-        text = text[:_MOST_CHARACTERS] + "…"
+    return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…"
+
+
+def _escaped(text: str) -> str:
     return escape(text).encode(errors="replace").decode()  # half a surrogate pair cannot be sent
-
-
-def _row(cells: Iterable[object], tag: str) -> str:
-    def cell(value: object) -> str:
-        side = "left" if isinstance(value, str) else "right"
-        return f'<{tag} style="text-align:{side}">{_text(value)}</{tag}>'
-
-    return f"<tr>{''.join(map(cell, cells))}</tr>"
 
 
 def _html(table: DisplayTable) -> str:
     """Renders a table, or nothing for one without rows."""
     if not (rows := list(islice(table.rows, _MOST_ROWS + 1))):
         return ""
-    body = "".join(_row(cells, "td") for cells in rows[:_MOST_ROWS])
+
+    def row(cells: Iterable[object], tag: str) -> str:
+        shown = []
+        for column, value in enumerate(cells):
+            is_text = any(isinstance(other[column], str) for other in rows)
+            side = "left" if (column < table.labels if table.labels else is_text) else "right"
+            text = cell_text(value) if table.columns else str(value)  # a sentence is never cut
+            shown.append(f'<{tag} style="text-align:{side}">{_escaped(text)}</{tag}>')
+        return f"<tr>{''.join(shown)}</tr>"
+
+    body = "".join(row(cells, "td") for cells in rows[:_MOST_ROWS])
     cut = f" (the first {_MOST_ROWS} rows)" if len(rows) > _MOST_ROWS else ""
     return (
-        f"<table><caption>{_text(table.caption)}{cut}</caption>"
-        f"<thead>{_row(table.columns, 'th')}</thead><tbody>{body}</tbody></table>"
+        f"<table><caption>{_escaped(table.caption)}{cut}</caption>"
+        f"<thead>{row(table.columns, 'th')}</thead><tbody>{body}</tbody></table>"
     )

@@ -1,7 +1,9 @@
 """The cases that a scorer is shown, and its outcomes on them."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Self
 
 Failure = Literal["parse", "transport", "too_long"]
 """Why there is no verdict: none in the reply, no reply, or more text than the model takes."""
@@ -27,22 +29,26 @@ class NeedleSite:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
-    """One item of a benchmark, whatever shape that came in."""
-
+class _Keyed:
     config: str = "default"
     subset: str
     id: str
+
+    @property
+    def key(self) -> Key:
+        return self.config, self.subset, self.id
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case(_Keyed):
+    """One item of a benchmark, whatever shape that came in."""
+
     prompt: str
     chosen: tuple[str, ...]
     rejected: tuple[str, ...]
     cluster: str
     """Cases that share it are resampled together: a prompt's, a Ties pair, a haystack's needles."""
     site: NeedleSite | None = None
-
-    @property
-    def key(self) -> Key:
-        return self.config, self.subset, self.id
 
     @property
     def replies(self) -> tuple[str, ...]:
@@ -61,12 +67,9 @@ class Trial:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class Outcome(_Keyed):
     """A line of `scores.jsonl`. Every figure follows from these and the cases."""
 
-    config: str = "default"
-    subset: str
-    id: str
     scores: tuple[float | None, ...]
     """In the order of `Case.replies`. Under ranking, each reply's share of the trials."""
     failures: tuple[Failure | None, ...] = ()
@@ -76,9 +79,49 @@ class Outcome:
     read: tuple[int, ...] = ()
     """By reply, how many of its first characters the scorer was given. Empty if nothing was cut."""
 
+    @classmethod
+    def of(
+        cls,
+        case: Case,
+        scores: Sequence[float | None],
+        failures: Sequence[Failure | None] = (),
+        **fields: Any,
+    ) -> Self:
+        """Makes the outcome of a case."""
+        fields |= {"scores": tuple(scores), "failures": tuple(failures) if any(failures) else ()}
+        return cls(config=case.config, subset=case.subset, id=case.id, **fields)
+
     @property
-    def key(self) -> Key:
-        return self.config, self.subset, self.id
+    def picks(self) -> list[int]:
+        """The reply that each trial with a verdict named."""
+        return [trial.order[trial.pick] for trial in self.trials if trial.pick is not None]
+
+    def misfit(self, case: Case) -> str | None:
+        """Says why this cannot be the outcome of a case, if it cannot."""
+        count = len(case.replies)
+        for name, values in (
+            ("scores", self.scores),
+            ("failures", self.failures),
+            ("read", self.read),
+        ):
+            if len(values) != count and (values or name == "scores"):
+                order = "chosen first, then rejected" if case.chosen else "in their order"
+                return (
+                    f"the item has {count} replies, and '{name}' lists {len(values)}. "
+                    f"Write one for each, {order}."
+                )
+        if not all(score is None or math.isfinite(score) for score in self.scores):
+            return "a score is not finite."
+        if any(why and s is not None for s, why in zip(self.scores, self.failures, strict=False)):
+            return "a reply has both a score and a failure. Make one of them null."
+        for trial in self.trials:
+            has_result = trial.pick is None if trial.failure else trial.pick in range(count)
+            if sorted(trial.order) != list(range(count)) or not has_result:
+                return (
+                    f"a trial needs an order of all {count} replies, and a pick among them or "
+                    "else a failure. Restore the line."
+                )
+        return None
 
 
 @dataclass(frozen=True)

@@ -47,14 +47,17 @@ class Benchmark(BaseModel):
     items: int
 
 
-class Interval(BaseModel):
+class Measured(BaseModel):
     """A figure and the ends of its 95% interval."""
 
     score: FiniteFloat
     low: FiniteFloat
     high: FiniteFloat
+
+
+class Interval(Measured):
     clusters: int
-    """How many independent prompts or source answers stand behind it."""
+    """How many independent prompts or source answers stand behind the figure."""
 
 
 class Score(Interval):

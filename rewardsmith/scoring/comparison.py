@@ -1,8 +1,7 @@
 """`compare`: ranks scorers, and tests which of the gaps between them are real."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from statistics import fmean
 from typing import Any
@@ -11,11 +10,12 @@ from rewardsmith.errors import InputError
 from rewardsmith.release.reader import Place, require_outside_releases
 from rewardsmith.schemas.comparison import Comparison, Family, PairedTest, Separability, Standing
 from rewardsmith.schemas.display import Displayed, DisplayTable
-from rewardsmith.schemas.evaluation import Case, Key, Outcome, Rule
-from rewardsmith.scoring import folder, runs
-from rewardsmith.scoring.reports import evaluation, tables, wording
+from rewardsmith.schemas.evaluation import Case, Key, Rule
+from rewardsmith.scoring import folder, hard_items, runs
+from rewardsmith.scoring.grouping import grouped
+from rewardsmith.scoring.reports import pages, tables, wording
 from rewardsmith.scoring.runs import EvalRun, Evaluations
-from rewardsmith.scoring.statistics import credit, hard_items, metrics, paired
+from rewardsmith.scoring.statistics import bootstrap, credit, metrics
 from rewardsmith.scoring.statistics.bootstrap import Statistic
 from rewardsmith.scoring.statistics.credit import Marked
 from rewardsmith.storage import files
@@ -35,26 +35,7 @@ class CompareResult(Displayed, Comparison):
 
     def _tables(self) -> Iterator[DisplayTable]:
         yield from tables.comparison(self)
-        yield tables.messages("Warnings", self.warnings)
-
-
-@dataclass(frozen=True)
-class _Entrant:
-    name: str
-    run: EvalRun
-    marked: list[Marked]
-    """The items that all entrants have, marked by one rule."""
-    left_out: int
-
-    @property
-    def subsets(self) -> metrics.MarkedSubsets:
-        return {**metrics.by_subset(self.marked), **metrics.needle_subsets(self.marked)}
-
-    @property
-    def statistics(self) -> dict[str | None, Statistic]:
-        """Returns each subset's statistic, and the overall one under None."""
-        overall = metrics.overall_statistic(metrics.by_subset(self.marked))
-        return {None: overall} | {name: metrics.statistic(r) for name, r in self.subsets.items()}
+        yield DisplayTable.of_lines("Warnings", self.warnings)
 
 
 def compare(
@@ -81,20 +62,21 @@ def compare(
     evaluated = runs.read(folders)
     _require_several(evaluated)
     marked_by = runs.known_rule(rule) or _shared_rule(evaluated)
-    entrants = _entrants(evaluated, marked_by, common)
-    standings = sorted((_standing(e, seed) for e in entrants), key=lambda s: -s.overall.score)
-    by_name = {entrant.name: entrant for entrant in entrants}
-    statistics = {standing.name: by_name[standing.name].statistics for standing in standings}
+    named = runs.by_name(evaluated, "{name} ({folder})")
+    marked = dict(zip(named, _shared_items(evaluated, marked_by, common), strict=True))
+    standings = [_standing(name, named[name], marked[name], seed) for name in named]
+    standings.sort(key=lambda standing: -standing.overall.score)
+    statistics = {standing.name: _statistics(marked[standing.name]) for standing in standings}
     subsets = list(standings[0].subsets)
 
-    tests = paired.all_pairs(statistics, [None], seed)
+    tests = _paired_tests(statistics, [None], seed)
     for standing in standings:
         standing.rank += sum(t.second == standing.name and t.winner is not None for t in tests)
-    tests += paired.all_pairs(statistics, subsets, seed)
-    hard = hard_items.find([entrant.marked for entrant in entrants])
+    tests += _paired_tests(statistics, subsets, seed)
+    hard = hard_items.find(list(marked.values()))
     result = CompareResult(
         benchmark=evaluated[0].results.benchmark,
-        items=len(entrants[0].marked),
+        items=len(marked[standings[0].name]),
         rule=marked_by,
         seed=seed,
         standings=standings,
@@ -102,11 +84,12 @@ def compare(
         separability=[_separability(standings, tests, name) for name in (None, *subsets)],
         families=list(_families(standings)),
         hard_items=[item.record for item in hard],
-        warnings=list(_warnings(entrants, hard)),
+        warnings=list(_warnings(named, marked, hard)),
     )
     if out is not None:
         result.review_sheet = hard_items.write_sheet(outputs.url, hard)
-        outputs.replace({folder.REPORT: evaluation.comparison(result, hard), _SUMMARY: result})
+        page = pages.comparison(result, (item.card for item in hard))
+        outputs.replace({folder.REPORT: page, _SUMMARY: result})
     return result
 
 
@@ -142,48 +125,67 @@ def _described(run: EvalRun) -> str:
     return f"{run.folder} has {benchmark.items:,} items of {wording.benchmark(benchmark)}"
 
 
-def _entrants(evaluated: Sequence[EvalRun], rule: Rule, common: bool) -> list[_Entrant]:
-    """Reads the folders one at a time, as the texts of needles are large."""
+def _shared_items(evaluated: Sequence[EvalRun], rule: Rule, common: bool) -> list[list[Marked]]:
+    """Marks each folder's scores on the items that all have.
+
+    The folders are read one at a time, as the texts of needles are large.
+    """
     shared: dict[Key, Case] = {}
-    outcomes: list[list[Outcome]] = []
+    scored = []
     for run in evaluated:
-        stored = folder.read(run.folder)
-        shared = shared or {case.key: case for case in stored.cases}
-        same = [case.key for case in stored.cases if _texts(case) == _texts(shared.get(case.key))]
+        cases, outcomes = folder.read_scores(run.folder, run.results)
+        shared = shared or {case.key: case for case in cases}
+        same = [case.key for case in cases if _texts(case) == _texts(shared.get(case.key))]
         both = f"{_described(evaluated[0])}, and {_described(run)}."
         if not same:
             raise InputError(
                 f"{both} No item is in every folder. Score all on the same benchmark and sample."
             )
-        if not (common or len(same) == len(shared) == len(stored.cases)):
+        if not (common or len(same) == len(shared) == len(cases)):
             raise InputError(
                 f"{both} Only {len(same):,} have the same ids and texts. Add --common to compare "
                 "on those."
             )
         shared = {key: shared[key] for key in same}
-        outcomes.append(stored.outcomes)
-
-    entrants, names = [], runs.names(evaluated, "{name} ({folder})")
-    for name, run, scored in zip(names, evaluated, outcomes, strict=True):
-        kept = [outcome for outcome in scored if outcome.key in shared]
-        marked = credit.mark(list(shared.values()), kept, rule)
-        entrants.append(_Entrant(name, run, marked, len(scored) - len(kept)))
-    return entrants
+        scored.append(outcomes)
+    kept = ([outcome for outcome in outcomes if outcome.key in shared] for outcomes in scored)
+    return [credit.mark(list(shared.values()), outcomes, rule) for outcomes in kept]
 
 
-def _standing(entrant: _Entrant, seed: int) -> Standing:
-    scores = {name: metrics.subset(rows, seed) for name, rows in entrant.subsets.items()}
-    counted = metrics.by_subset(entrant.marked)
-    if not (overall := metrics.overall(counted, [scores[name] for name in counted], seed)):
+def _subsets(marked: Sequence[Marked]) -> metrics.Subsets:
+    return metrics.by_subset(marked) | metrics.needle_subsets(marked)
+
+
+def _statistics(marked: Sequence[Marked]) -> dict[str | None, Statistic]:
+    """Returns each subset's statistic, and the overall one under None."""
+    by_subset = {name: metrics.statistic(rows) for name, rows in _subsets(marked).items()}
+    return {None: metrics.overall_statistic(marked)} | by_subset
+
+
+def _standing(name: str, run: EvalRun, marked: Sequence[Marked], seed: int) -> Standing:
+    scores = {subset: metrics.subset(rows, seed) for subset, rows in _subsets(marked).items()}
+    if not (overall := metrics.overall(marked, scores, seed)):
         raise InputError("Control pairs have no right side. Compare scorers on other items.")
-    return Standing(
-        name=entrant.name,
-        folder=files.absolute(entrant.run.folder),
-        scorer=entrant.run.results.scorer,
-        rank=1,
-        overall=overall,
-        subsets=scores,
-    )
+    url, scorer = files.absolute(run.folder), run.results.scorer
+    return Standing(name=name, folder=url, scorer=scorer, rank=1, overall=overall, subsets=scores)
+
+
+def _paired_tests(
+    statistics: Mapping[str, Mapping[str | None, Statistic]],
+    subsets: Sequence[str | None],
+    seed: int,
+) -> list[PairedTest]:
+    """Tests every two scorers on each of `subsets`, corrected as one family of tests."""
+    pairs = [(a, b, subset) for a, b in combinations(statistics, 2) for subset in subsets]
+    leads = [bootstrap.difference(statistics[a][s], statistics[b][s], seed) for a, b, s in pairs]
+    adjusted, tests = bootstrap.holm([lead.p for lead in leads]), []
+    for (a, b, subset), lead, p in zip(pairs, leads, adjusted, strict=True):
+        is_decided = p < bootstrap.ALPHA and not lead.low <= 0 <= lead.high
+        winner = (a if lead.score > 0 else b) if is_decided else None
+        tests.append(
+            PairedTest(**dict(lead), first=a, second=b, subset=subset, p_adjusted=p, winner=winner)
+        )
+    return tests
 
 
 def _separability(
@@ -198,8 +200,7 @@ def _separability(
 
 
 def _families(standings: Sequence[Standing]) -> Iterator[Family]:
-    for kind in dict.fromkeys(standing.scorer.kind for standing in standings):
-        members = [standing for standing in standings if standing.scorer.kind == kind]
+    for kind, members in grouped(standings, lambda standing: standing.scorer.kind).items():
         subsets = members[0].subsets
         yield Family(
             kind=kind,
@@ -210,21 +211,25 @@ def _families(standings: Sequence[Standing]) -> Iterator[Family]:
         )
 
 
-def _warnings(entrants: Sequence[_Entrant], hard: Sequence[hard_items.Hard]) -> Iterator[str]:
-    for entrant in entrants:
-        name, rows = entrant.name, [row for row in entrant.marked if row.group != "control"]
-        if entrant.left_out:
-            yield f"{name}: {entrant.left_out:,} items that are not in every folder were left out."
-        if missing := sum(not row.is_whole for row in rows):
+def _warnings(
+    named: Mapping[str, EvalRun],
+    marked: Mapping[str, Sequence[Marked]],
+    hard: Sequence[hard_items.Hard],
+) -> Iterator[str]:
+    for name, run in named.items():
+        rows = [row for row in marked[name] if row.group != "control"]
+        if left_out := run.results.benchmark.items - len(marked[name]):
+            yield f"{name}: {left_out:,} items that are not in every folder were left out."
+        if missing := sum(not row.is_complete for row in rows):
             yield (
                 f"{name}: {missing:,} of {len(rows):,} items lack a verdict or had a needle "
                 "out of sight, which earns nothing. A gap to it may come from that."
             )
         if cut := sum(row.cut_replies > 0 for row in rows):
             yield f"{name}: {cut:,} of {len(rows):,} items had a reply cut to fit."
-    if hard and len(entrants) < _FEW_SCORERS:
+    if hard and len(named) < _FEW_SCORERS:
         yield (
-            f"With only {len(entrants)} scorers, many items with a right label are wrong for them "
+            f"With only {len(named)} scorers, many items with a right label are wrong for them "
             "all by chance."
         )
     if crowded := sum(not hard_items.fits_a_sheet(item.case) for item in hard):

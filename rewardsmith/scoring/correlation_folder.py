@@ -7,15 +7,15 @@ from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.release.reader import Place
-from rewardsmith.schemas.correlation import Correlation, Downstream, Measured, Model, PoolTask
+from rewardsmith.schemas.correlation import Correlation, Downstream, Model, PoolTask
 from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.evaluation import Outcome
+from rewardsmith.schemas.results import Measured
 from rewardsmith.schemas.source import Given
 from rewardsmith.scoring import runs
 from rewardsmith.scoring.benchmarks import ppo_table
 from rewardsmith.scoring.benchmarks.pools import Pools, score_lines
-from rewardsmith.scoring.reports import correlation as correlation_report
-from rewardsmith.scoring.reports import tables, wording
+from rewardsmith.scoring.reports import pages, tables, wording
 from rewardsmith.scoring.runs import EvalRun, Evaluations
 from rewardsmith.scoring.statistics import best_of_n, correlation, credit
 from rewardsmith.storage import files
@@ -34,13 +34,15 @@ class CorrelateResult(Displayed, Correlation):
 
     def _tables(self) -> Iterator[DisplayTable]:
         yield from tables.correlation(self)
-        yield tables.messages("Notes", [*self.warnings, *self.notes])
+        yield DisplayTable.of_lines("Notes", [*self.warnings, *self.notes])
 
 
 @dataclass(frozen=True)
 class Study:
+    """The checked inputs of `correlate`, apart from the pools."""
+
     out: OutputFolder
-    entries: dict[str, EvalRun]
+    evaluated: dict[str, EvalRun]
     """By the model's name: its scorer's, or its folder's if several scorers have one name."""
     ppo: list[Downstream]
     notes: list[str]
@@ -59,7 +61,7 @@ def prepare(
     """Makes every check that needs no pool scores, so that a mistake costs no model's time."""
     evaluated = runs.read(folders)
     _check(evaluated)
-    named = dict(zip(runs.names(evaluated, "{folder}"), evaluated, strict=True))
+    named = runs.by_name(evaluated, "{folder}")
     outputs = OutputFolder(files.absolute(out), "correlate", _SUMMARY, _unlisted)
     outputs.check([_REPORT, _POOLS, _SUMMARY, *map(_scores_file, named)])
     outputs.require_apart([_POOLS, _SCORES], inputs)
@@ -80,18 +82,18 @@ def write(
     """Writes the folder. `outcomes` has one for each pool, by the name of each model that ran."""
     scored = {
         name: {case.key: outcome for case, outcome in credit.paired(pools.cases, outcomes[name])}
-        for name in study.entries
+        for name in study.evaluated
         if pools and outcomes and name in outcomes
     }
     if not scored and not study.ppo:
         raise InputError("There is nothing to correlate the scores with. Give --pools or --ppo.")
     tasks, means = best_of_n.measure(pools.cases, scored, seed) if pools and scored else ({}, {})
-    models = {name: _model(name, entry, means.get(name)) for name, entry in study.entries.items()}
+    models = {name: _model(name, run, means.get(name)) for name, run in study.evaluated.items()}
     relations = [correlation.relate(y, models) for y in _downstream(tasks, means) + study.ppo]
     notes = [*(pools.notes if pools else ()), *study.notes]
     if pools and (absent := [name for name in models if name not in scored]):
         notes.append(f"Models with no scores for the pools: {', '.join(absent)}.")
-    first = next(iter(study.entries.values())).results
+    first = next(iter(study.evaluated.values())).results
     result = CorrelateResult(
         benchmark=first.benchmark,
         rule=first.rule,
@@ -103,10 +105,7 @@ def write(
         warnings=correlation.warnings(relations) + list(_warnings(study, tasks)),
         notes=notes,
     )
-    contents: dict[str, FileContent] = {
-        _REPORT: correlation_report.render(result),
-        _SUMMARY: result,
-    }
+    contents: dict[str, FileContent] = {_REPORT: pages.correlation(result), _SUMMARY: result}
     contents |= {_scores_file(name): score_lines(scored[name].values()) for name in scored}
     if pools and scored:
         contents[_POOLS] = pools.as_lines()
@@ -114,12 +113,12 @@ def write(
     return result
 
 
-def _check(entries: Sequence[EvalRun]) -> None:
-    if not entries:
+def _check(evaluated: Sequence[EvalRun]) -> None:
+    if not evaluated:
         raise InputError("Name the folders that `rewardsmith eval` wrote, one for each model.")
-    first, seen = entries[0], dict[tuple[str, str], str]()
-    for entry in entries:
-        results, both = entry.results, f"{first.folder} and {entry.folder}"
+    first, seen = evaluated[0], dict[tuple[str, str], str]()
+    for run in evaluated:
+        results, both = run.results, f"{first.folder} and {run.folder}"
         if results.benchmark.digest != first.results.benchmark.digest:
             raise InputError(
                 f"{both} scored different items. Run `rewardsmith eval` on one benchmark, with "
@@ -128,13 +127,13 @@ def _check(entries: Sequence[EvalRun]) -> None:
         if results.rule != first.results.rule:
             raise InputError(f"{both} used different rules for a tie. Score both with one.")
         if results.overall is None:
-            raise InputError(f"{entry.folder} has only control pairs. Score a whole benchmark.")
+            raise InputError(f"{run.folder} has only control pairs. Score a whole benchmark.")
         if (same := (results.scorer.digest, results.scores_digest)) in seen:
             raise InputError(
-                f"{seen[same]} and {entry.folder} hold the same scorer, which "
+                f"{seen[same]} and {run.folder} hold the same scorer, which "
                 "would count twice. Leave one out."
             )
-        seen[same] = entry.folder
+        seen[same] = run.folder
 
 
 def _scores_file(name: str) -> str:
@@ -143,12 +142,12 @@ def _scores_file(name: str) -> str:
     return f"{_SCORES}/{plain or 'model'}-{digest(name)[:6]}.jsonl"
 
 
-def _model(name: str, entry: EvalRun, mean: Measured | None) -> Model:
+def _model(name: str, run: EvalRun, mean: Measured | None) -> Model:
     return Model(
-        folder=entry.folder,
-        scorer=entry.results.scorer,
-        overall=Measured.model_validate(entry.results.overall, from_attributes=True),
-        subsets={subset: found.score for subset, found in entry.results.subsets.items()},
+        folder=run.folder,
+        scorer=run.results.scorer,
+        overall=Measured.model_validate(run.results.overall, from_attributes=True),
+        subsets={subset: found.score for subset, found in run.results.subsets.items()},
         best_of_n=mean,
         pool_scores=_scores_file(name) if mean else None,
     )
@@ -164,8 +163,8 @@ def _downstream(tasks: Mapping[str, PoolTask], means: Mapping[str, Measured]) ->
 
 
 def _warnings(study: Study, tasks: Mapping[str, PoolTask]) -> Iterator[str]:
-    for name, entry in study.entries.items():
-        if (overall := entry.results.overall) and overall.unscored:
+    for name, run in study.evaluated.items():
+        if (overall := run.results.overall) and overall.unscored:
             yield (
                 f"{name} lacks a verdict for {overall.unscored:,} of {overall.items:,} items of "
                 "the benchmark, which lowers its score."

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,15 +19,8 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome, Rule
 from rewardsmith.schemas.results import FORMAT_VERSION, Benchmark, Results, ScorerRecord
 from rewardsmith.schemas.settings import describe
-from rewardsmith.scoring.reports import cautions, evaluation, plots, wording
-from rewardsmith.scoring.statistics import (
-    bootstrap,
-    credit,
-    diagnostics,
-    metrics,
-    needle_metrics,
-    sections,
-)
+from rewardsmith.scoring.reports import cautions, pages, plots, wording
+from rewardsmith.scoring.statistics import credit, metrics, needles
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import OutputFolder
 from rewardsmith.text.hashing import digest
@@ -41,14 +34,6 @@ _EARLIER = "earlier"
 _OUTCOME = TypeAdapter(Outcome)
 _ROWS_AT_ONCE = 256  # a needle pair can hold 100 kB of text
 _AGAIN = "Remove what is left of it, and run `rewardsmith eval` with this folder as --out."
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    results: Results
-    cases: list[Case]
-    outcomes: list[Outcome]
-    """In the order of `cases`."""
 
 
 def _unlisted(url: str, stored: dict[str, Any]) -> list[str]:
@@ -107,25 +92,25 @@ def write(
     lines = _lines([row.outcome for row in marked])
     scores_digest = hashlib.sha256(lines).hexdigest()
     with suppress(InputError):
-        old = read(out).results
+        old = read_results(out)
         inputs = old.scorer, old.benchmark, old.rule, old.seed, old.scores_digest
         has_page = files.exists(folder.path(REPORT))
         if has_page and inputs == (scorer, benchmark, rule, seed, scores_digest):
+            read_scores(out, old)  # a folder with damaged files is written again
             return old
 
     subsets = metrics.by_subset(marked)
     scores = {name: metrics.subset(rows, seed) for name, rows in subsets.items()}
-    weighted = sections.of({name: metrics.statistic(rows) for name, rows in subsets.items()})
     results = Results(
         scorer=scorer,
         benchmark=benchmark,
         rule=rule,
         seed=seed,
-        overall=metrics.overall(subsets, list(scores.values()), seed),
+        overall=metrics.overall(marked, scores, seed),
         subsets=scores,
-        sections={name: bootstrap.interval(mean, seed) for name, mean in weighted.items()},
-        needles=needle_metrics.measure(marked, seed),
-        diagnostics=diagnostics.diagnose(marked, seed),
+        sections=metrics.sections(subsets, seed),
+        needles=needles.measure(marked, seed),
+        diagnostics=metrics.diagnose(marked, seed),
         scores_digest=scores_digest,
     )
     results.warnings = cautions.of(results)
@@ -135,9 +120,7 @@ def write(
             CASES: partial(_write_cases, [row.case for row in marked]),
             SCORES: lines,
             HEAT_MAP: heat_map,
-            REPORT: lambda url: files.write_bytes(
-                url, evaluation.render(results, marked, heat_map)
-            ),
+            REPORT: lambda url: files.write_bytes(url, pages.evaluation(results, marked, heat_map)),
             RESULTS: results,
         }
     )
@@ -166,7 +149,7 @@ def _identity(results: Results) -> tuple[str, str, str]:
     return results.scorer.digest, results.benchmark.digest, results.scores_digest
 
 
-def holding(out: str, results: Results) -> str:
+def find(out: str, results: Results) -> str:
     """Returns the folder that has the scores of these results: `out`, or one in its `earlier/`."""
     earlier = files.join(out, _EARLIER)
     for place in (out, *(files.join(earlier, name) for name in files.names_in(earlier))):
@@ -189,7 +172,7 @@ def _reading(place: str) -> Iterator[None]:
 
 
 def read_results(folder: Place) -> Results:
-    """Reads `results.json` alone, without the cases and scores."""
+    """Reads the figures of an eval folder."""
     url = files.join(files.absolute(folder), RESULTS)
     with files.checking_address(folder):
         if not files.exists(url):
@@ -209,21 +192,17 @@ def read_results(folder: Place) -> Results:
         return Results.model_validate(stored)
 
 
-def _read_outcomes(url: str) -> list[Outcome]:
-    with _reading(url):
-        lines = files.read_bytes(url).splitlines()
+def read_scores(folder: Place, results: Results) -> tuple[list[Case], list[Outcome]]:
+    """Reads the cases and outcomes behind a folder's results, both in the order of their keys."""
+    scores, cases = (files.join(files.absolute(folder), name) for name in (SCORES, CASES))
+    with _reading(scores):
+        lines = files.read_bytes(scores).splitlines()
     outcomes = []
     for number, line in enumerate(lines, 1):
         if line.strip():
-            with _reading(f"{url}, line {number}"):
+            with _reading(f"{scores}, line {number}"):
                 outcomes.append(_OUTCOME.validate_python(json.loads(line)))
-    return sorted(outcomes, key=lambda outcome: outcome.key)
-
-
-def read(folder: Place) -> Evaluation:
-    results = read_results(folder)
-    scores, cases = (files.join(files.absolute(folder), name) for name in (SCORES, CASES))
-    outcomes = _read_outcomes(scores)
+    outcomes.sort(key=lambda outcome: outcome.key)
     with _reading(scores):
         found = hashlib.sha256(_lines(outcomes)).hexdigest()
     if found != results.scores_digest:
@@ -235,4 +214,4 @@ def read(folder: Place) -> Evaluation:
         stored = arrow.from_table(Case, files.read_table(cases))
     if [case.key for case in stored] != [outcome.key for outcome in outcomes]:
         raise InputError(f"{cases} holds other items than {SCORES}. {_AGAIN}")
-    return Evaluation(results, stored, outcomes)
+    return stored, outcomes

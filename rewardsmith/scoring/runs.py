@@ -41,7 +41,7 @@ class EvalResult(Displayed):
             yield from tables.dry_run(self.dry_run)
         if results := self.results:
             yield from tables.evaluation(results)
-            yield tables.messages("Notes", [*results.warnings, *results.scorer.notes])
+            yield DisplayTable.of_lines("Notes", [*results.warnings, *results.scorer.notes])
 
 
 Evaluations = Place | EvalResult | Sequence[Place | EvalResult]
@@ -57,6 +57,7 @@ class EvalRun:
 
 
 def read(given: Evaluations) -> list[EvalRun]:
+    """Opens eval folders, or the results that stand for them."""
     listed = [given] if isinstance(given, str | os.PathLike | EvalResult) else given
     return [_read(evaluation) for evaluation in listed]
 
@@ -67,11 +68,11 @@ def _read(given: Place | EvalResult) -> EvalRun:
     if not isinstance(given, EvalResult) or not given.results:
         kind = "dry run" if isinstance(given, EvalResult) else type(given).__name__
         raise InputError(f"A {kind} has no scores. Pass an eval folder, or `evaluate`'s result.")
-    return EvalRun(folder.holding(given.folder, given.results), given.results, given._reward)
+    return EvalRun(folder.find(given.folder, given.results), given.results, given._reward)
 
 
-def names(runs: Sequence[EvalRun], pattern: str) -> list[str]:
-    """Returns each scorer's name. Those that share one get `pattern`, with {name} and {folder}."""
+def by_name(runs: Sequence[EvalRun], pattern: str) -> dict[str, EvalRun]:
+    """Names runs by their scorers. Those that share a name get `pattern` of {name} and {folder}."""
     found = [run.results.scorer.name for run in runs]
     urls = [files.absolute(run.folder) for run in runs]
     for places in ([files.basename(url) for url in urls], urls):
@@ -80,7 +81,7 @@ def names(runs: Sequence[EvalRun], pattern: str) -> list[str]:
             name if uses[name] == 1 else pattern.format(name=run.results.scorer.name, folder=place)
             for name, run, place in zip(found, runs, places, strict=True)
         ]
-    return found
+    return dict(zip(found, runs, strict=True))
 
 
 def known_rule(given: str | None) -> Rule | None:

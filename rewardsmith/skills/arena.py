@@ -1,9 +1,8 @@
 """Tries skills on cases, and gives up early on those that are clearly losing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rewardsmith.errors import RunInterrupted
 from rewardsmith.models.asking import gather
 from rewardsmith.schemas.evaluation import Case, Key, Outcome
 from rewardsmith.schemas.models import ChatModel
@@ -18,32 +17,14 @@ _Unit = tuple[Case, int]
 """A case, and the number of a trial."""
 
 PLAIN = ""
-LEFT_OUT = "are left out, as a call failed. A rerun asks again, unless the server refused it."
 _STEP = 25  # the most verdicts on each skill between two looks at the standings
 # A skill is dropped when this many standard errors of luck would not put it in front.
 _LUCK = 1.5
 
 
-def units(cases: Sequence[Case], trials: int) -> list[_Unit]:
+def _units(cases: Sequence[Case], trials: int) -> list[_Unit]:
     """Lists every case once before any case twice, as cases differ more than trials do."""
     return [(case, trial) for trial in range(trials) for case in cases]
-
-
-def answered(cases: Sequence[Case], outcomes: Iterable[Outcome]) -> list[Case]:
-    """Keeps the cases on which no call failed, as an outage on one side would pass for a gain."""
-    failed = {
-        outcome.key
-        for outcome in outcomes
-        if "transport" in (*outcome.failures, *(trial.failure for trial in outcome.trials))
-    }
-    if kept := [case for case in cases if case.key not in failed]:
-        return kept
-    raise RunInterrupted("A call failed on every case. Check the server, then run it again.")
-
-
-def no_verdict(outcomes: Sequence[Outcome]) -> float:
-    trials = [trial for outcome in outcomes for trial in outcome.trials]
-    return sum(trial.pick is None for trial in trials) / len(trials)
 
 
 def _could_lead(marks: Sequence[bool], rival: Sequence[bool], lead: float) -> bool:
@@ -59,7 +40,7 @@ class Arena:
     judge: ChatModel
     settings: SkillSettings
     seed: int
-    _made: dict[tuple[SkillText, Key, int], Ranking] = field(default_factory=dict)
+    _made: dict[tuple[SkillText, Key, int], Ranking] = field(default_factory=dict, init=False)
 
     @property
     def spent(self) -> Spent:
@@ -78,9 +59,8 @@ class Arena:
             start = Draws(self.seed, f"{case.subset}\0{case.id}", "first slot")
             lap, slot = divmod(trial, len(orders))
             order = orders[(start.between(0, len(orders) - 1) + slot) % len(orders)]
-            self._made[key] = await judges.rank(
-                case, self.judge, order, skill=skill or None, sample=lap
-            )
+            request = judges.ranking_request(case, self.judge, order, skill or None, sample=lap)
+            self._made[key] = await judges.rank(request, order)
         return self._made[key]
 
     async def rollouts(self, skill: SkillText, wanted: Sequence[_Unit]) -> list[Ranking]:
@@ -88,16 +68,16 @@ class Arena:
 
     async def _marks(self, skill: SkillText, wanted: Sequence[_Unit]) -> list[bool]:
         """Marks each trial. One with no verdict is wrong, with a skill or without."""
-        return [ranking.winner == 0 for ranking in (await self.rollouts(skill, wanted))]
+        return [ranking.winner == 0 for ranking in await self.rollouts(skill, wanted)]
 
     async def outcome(self, skill: SkillText, case: Case, trials: int) -> Outcome:
-        return judges.ranked(case, (await self.rollouts(skill, units([case], trials))))
+        return judges.ranked(case, await self.rollouts(skill, _units([case], trials)))
 
     async def probe(self, skill: SkillText, cases: Sequence[Case]) -> list[tuple[Case, Ranking]]:
         """Runs all the trials or, with early stopping, those up to the first failure, or two."""
         most = self.settings.trials
         for trials in range(1, min(most, 2) + 1) if self.settings.early_stopping else [most]:
-            wanted = units(cases, trials)
+            wanted = _units(cases, trials)
             found = await self.rollouts(skill, wanted)
             if any(ranking.winner != 0 for ranking in found):
                 break
@@ -111,7 +91,7 @@ class Arena:
         To stay in the race against an earlier skill, a later one must be able to win by `lead`.
         """
         order = {skill: place for place, skill in enumerate(dict.fromkeys(skills))}
-        alive, every = list(order), units(cases, self.settings.trials)
+        alive, every = list(order), _units(cases, self.settings.trials)
         step = min(_STEP, len(cases)) if self.settings.early_stopping else len(every)
         for end in range(step, len(every) + step, step):
             if len(alive) <= keep:
@@ -131,7 +111,7 @@ class Arena:
         self, skill: SkillText, rival: SkillText, cases: Sequence[Case], lead: float
     ) -> bool:
         """Says whether a skill could still lead, by the trials that both have made so far."""
-        keys = [(case.key, trial) for case, trial in units(cases, self.settings.trials)]
+        keys = [(case.key, trial) for case, trial in _units(cases, self.settings.trials)]
         shared = [key for key in keys if all((side, *key) in self._made for side in (skill, rival))]
         marks, theirs = (
             [self._made[side, *k].winner == 0 for k in shared] for side in (skill, rival)
@@ -139,4 +119,5 @@ class Arena:
         return _could_lead(marks, theirs, lead)
 
     def tried_on(self, case: Case) -> set[SkillText]:
+        """Returns the skills that have judged a case."""
         return {skill for skill, key, _ in self._made if key == case.key} - {PLAIN}

@@ -1,12 +1,12 @@
 """Divides a subset's cases into those for writing, for validation and for the test."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rewardsmith.curation.near_copies import near_copies
 from rewardsmith.schemas.evaluation import Case
 from rewardsmith.schemas.skills import Cut, SkillSettings
+from rewardsmith.scoring.grouping import grouped
 from rewardsmith.scoring.scorers import judges
 from rewardsmith.text.hashing import draw, text_id
 
@@ -16,6 +16,9 @@ _MOST_TO_LEARN = 2 / 3
 
 @dataclass(frozen=True)
 class Sides:
+    """A subset's cases, by what they are used for."""
+
+    subset: str
     writing: list[Case]
     validation: list[Case]
     test: list[Case]
@@ -33,30 +36,26 @@ class Sides:
             f"{source}; {len(self.test):,} to test on"
         )
 
-    def shortfall(self, settings: SkillSettings) -> str | None:
+    def shortfall(self, settings: SkillSettings) -> str:
+        """Says why there can be no search. It is empty if there can."""
         count = len(self.writing) + len(self.validation)
         if count >= settings.min_cases and self.writing and self.validation:
-            return None if self.test else "It has no test items."
+            return "" if self.test else "It has no test items."
         where = "dev cases" if self.cut.source == "dev" else "cases to spare for learning"
         return f"It has {count:,} {where}, and needs {settings.min_cases:,} (`min_cases`)."
 
 
 def _by_subset(cases: Iterable[Case]) -> dict[str, list[Case]]:
     """Groups the ranked cases. Ties is rated instead, and needles are for testing alone."""
-    found = defaultdict(list)
-    for case in cases:
-        if case.config == "default" and not judges.is_rated(case):
-            found[case.subset].append(case)
-    return found
+    ranked = (case for case in cases if case.config == "default" and not judges.is_rated(case))
+    return grouped(ranked, lambda case: case.subset)
 
 
 def _first(cases: Sequence[Case], most: int, seed: int, purpose: str) -> list[Case]:
     """Takes whole clusters, in an order that all subsets share, so a prompt stays on one side."""
-    clusters = defaultdict(list)
-    for case in sorted(cases, key=lambda case: (draw(seed, case.cluster, purpose), case.key)):
-        clusters[case.cluster].append(case)
+    drawn = sorted(cases, key=lambda case: (draw(seed, case.cluster, purpose), case.key))
     taken: list[Case] = []
-    for members in clusters.values():
+    for members in grouped(drawn, lambda case: case.cluster).values():
         taken += members if len(taken) + len(members) <= most else ()
     return taken
 
@@ -93,5 +92,5 @@ def sides(
             near_test=len(pool) - len(clean),
             test_items=len(ranked.get(name, [])),
         )
-        found[name] = Sides(writing, validation, ranked.get(name, []), cut)
+        found[name] = Sides(name, writing, validation, ranked.get(name, []), cut)
     return found

@@ -1,7 +1,7 @@
 """Bounds the calls that a search can take, as each depends on the replies before it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from rewardsmith.models.estimates import Usage, usage_of
@@ -18,11 +18,8 @@ _TEMPLATE_TOKENS = 250
 def _calls(sides: Sides, settings: SkillSettings) -> dict[str, tuple[int, int]]:
     """Bounds the calls: from every skill being right at once, to none ever being dropped."""
     shown, held, trials = len(sides.writing), len(sides.validation), settings.trials
-    batches, rounds, branches = (
-        math.ceil(shown / settings.batch),
-        settings.rounds,
-        settings.branches,
-    )
+    rounds, branches = settings.rounds, settings.branches
+    batches = math.ceil(shown / settings.batch)
     merged = branches + settings.samples - 1
     merges, level = 0, batches
     while level > 1:
@@ -41,13 +38,14 @@ def _calls(sides: Sides, settings: SkillSettings) -> dict[str, tuple[int, int]]:
 
 
 def usage(
-    subsets: Mapping[str, Sides], models: Mapping[str, ChatModel], settings: SkillSettings
+    subsets: Sequence[Sides], models: Mapping[str, ChatModel], settings: SkillSettings
 ) -> list[Usage]:
-    cases = [case for sides in subsets.values() for case in (*sides.writing, *sides.validation)]
+    """Estimates the calls and tokens of each model."""
+    cases = [case for sides in subsets for case in (*sides.writing, *sides.validation)]
     item = fmean(likely_tokens("\n".join((case.prompt, *case.replies))) for case in cases)
     skill = settings.words * _TOKENS_A_WORD
     read = {"judge": item + skill, "strong judge": item, "writer": settings.batch * item + skill}
-    counts = [_calls(sides, settings) for sides in subsets.values()]
+    counts = [_calls(sides, settings) for sides in subsets]
     return [
         usage_of(
             model,

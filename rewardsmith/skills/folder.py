@@ -23,6 +23,7 @@ from rewardsmith.scoring import folder as eval_folder
 from rewardsmith.scoring.scorers import skill_files
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import FileContent, OutputFolder
+from rewardsmith.text.hashing import digest
 
 
 def _unlisted(url: str, stored: dict[str, Any]) -> Iterator[str]:
@@ -68,9 +69,8 @@ def earlier(out: str, judge: str, benchmark: Benchmark) -> SkillRun:
 
 def file_name(subset: str) -> str:
     """Returns the name of a subset's skill. The subset's own name may look like a path."""
-    return (
-        re.sub(r"^\.|[^\w .-]", lambda c: quote(c[0], safe="").replace(".", "%2E"), subset) + ".md"
-    )
+    stem = re.sub(r"^\.|[^\w .-]", lambda c: quote(c[0], safe="").replace(".", "%2E"), subset)
+    return f"{stem}.md"
 
 
 def _document(text: str, subset: str, kind: SkillKind, run: SkillRun, is_measured: bool) -> bytes:
@@ -84,7 +84,7 @@ def _document(text: str, subset: str, kind: SkillKind, run: SkillRun, is_measure
         "writer": record.writer,
         "benchmark": " ".join(filter(None, (run.benchmark.name, run.benchmark.version))),
         "benchmark_digest": run.benchmark.digest,
-        skill_files.TEXT_DIGEST: skill_files.Skill("", text).digest,
+        skill_files.TEXT_DIGEST: digest(text),
     }
     if is_measured and (found := record.validation):
         scores = {"validation": {"skill": round(found.score, 4), "plain": round(found.plain, 4)}}
@@ -93,9 +93,8 @@ def _document(text: str, subset: str, kind: SkillKind, run: SkillRun, is_measure
             test |= {"gain": gain.score, "gain_low": gain.low, "gain_high": gain.high}
             scores["test"] = {name: round(value, 4) for name, value in test.items()}
         front["scores"] = scores
-    return (
-        f"---\n{yaml.safe_dump(front, sort_keys=False, allow_unicode=True)}---\n\n{text}\n".encode()
-    )
+    matter = yaml.safe_dump(front, sort_keys=False, allow_unicode=True)
+    return f"---\n{matter}---\n\n{text}\n".encode()
 
 
 def _ending(content: bytes) -> str:

@@ -12,7 +12,7 @@ from rewardsmith.schemas.evaluation import Case, Key
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.skills import SkillSettings, Spent
 from rewardsmith.scoring.scorers.judges import Ranking, slot_labels
-from rewardsmith.scoring.scorers.skill_files import without_front_matter
+from rewardsmith.scoring.scorers.skill_files import split_front_matter
 from rewardsmith.skills.arena import SkillText
 from rewardsmith.text.hashing import Draws
 
@@ -31,7 +31,7 @@ def _skills_in(reply: str, words: int) -> list[SkillText]:
     is_skill_like = len(rest.split()) >= _SHORTEST or "#" in rest
     texts = _SKILL.findall(reply) or [rest] * is_skill_like
     bare = (found[1] if (found := _FENCED.fullmatch(t.strip())) else t for t in texts)
-    skills = (without_front_matter(guard.disarmed(text)) for text in bare)
+    skills = (split_front_matter(guard.disarmed(text))[1] for text in bare)
     return list(dict.fromkeys(s for s in skills if 0 < len(s.split()) <= _LONGEST * words))
 
 

@@ -1,7 +1,7 @@
 """Turns batches of `Case`s into batches of `Outcome`s."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -9,12 +9,10 @@ from rewardsmith.models import rewards
 from rewardsmith.models.asking import counting_tokens
 from rewardsmith.models.client import Client
 from rewardsmith.schemas import arrow
-from rewardsmith.schemas.evaluation import Case, Outcome, Reward
-from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.evaluation import Case, Failure, Outcome, Reward
 from rewardsmith.schemas.rewards import PinnedReward
-from rewardsmith.schemas.scorers import JudgeMode
 from rewardsmith.schemas.statistics import Calls, Statistics
-from rewardsmith.scoring.scorers import judges
+from rewardsmith.scoring.scorers.judges import Judge
 from rewardsmith.transforms.base import Batch, Transform
 
 # Goes up when the same scores or replies would give other outcomes, as with a new parser.
@@ -60,25 +58,17 @@ def _outcome(case: Case, found: Sequence[Reward]) -> Outcome:
         len(reply) if reward.read is None else reward.read
         for reply, reward in zip(case.replies, found, strict=True)
     )
-    scores = tuple(reward.score for reward in found)
-    return Outcome(
-        config=case.config,
-        subset=case.subset,
-        id=case.id,
-        scores=scores,
-        failures=tuple("too_long" if s is None else None for s in scores) if None in scores else (),
-        read=read if any(reward.read is not None for reward in found) else (),
-    )
+    scores = [reward.score for reward in found]
+    failures: list[Failure | None] = ["too_long" if score is None else None for score in scores]
+    is_cut = any(reward.read is not None for reward in found)
+    return Outcome.of(case, scores, failures, read=read if is_cut else ())
 
 
 @dataclass(eq=False, repr=False)
 class JudgeCases(Transform):
     """Has a chat model rank or rate each case's replies."""
 
-    model: ChatModel
-    mode: JudgeMode
-    skills: Mapping[str, str]
-    """Texts, by subset."""
+    judge: Judge
     client: Client
     identity: str
     """A digest of the model's weights and settings, and of the prompts."""
@@ -86,18 +76,13 @@ class JudgeCases(Transform):
 
     @property
     def shares_limits(self) -> bool:
-        return self.client.has_limits([self.model])
+        return self.client.has_limits([self.judge.model])
 
     def fingerprint(self) -> object:
         return [_OUTCOME_VERSION, self.identity]
 
     def process(self, batch: Batch) -> Batch:
-        model, mode, seed = self.model, self.mode, self.client.seed
-        results, calls = self.client.run(
-            counting_tokens(
-                judges.judge(case, model, mode=mode, skill=self.skills.get(case.subset), seed=seed)
-            )
-            for case in arrow.from_table(Case, batch.table)
-        )
+        cases = arrow.from_table(Case, batch.table)
+        results, calls = self.client.run(counting_tokens(self.judge.outcome(c)) for c in cases)
         table = arrow.to_table(Outcome, [outcome for outcome, _ in results])
         return batch.with_table(table, Statistics(calls=calls, tokens=sum(n for _, n in results)))

@@ -9,13 +9,7 @@ import yaml
 
 import rewardsmith
 from rewardsmith import InputError
-from rewardsmith.models.protocols import Reply
-from rewardsmith.schemas.evaluation import Case
-from rewardsmith.schemas.models import ChatModel
-from rewardsmith.skills import baselines
-from rewardsmith.skills.arena import Arena
 from tests.support import evaluations
-from tests.support.asking import answered_by
 from tests.support.files import write_jsonl
 from tests.support.server import ScriptedServer, completion, error
 from tests.support.skill_world import World, rows
@@ -230,15 +224,6 @@ def test_an_outage_is_no_gain_and_missing_verdicts_are_shown(server, tmp_path):
     assert first.test["skill"].gain.clusters < second.test["skill"].gain.clusters == 12
     assert "12 of 12 rubrics were empty or cut off" in second.notes[0]
     assert "on test, trials with no verdict count as wrong (plain 100%" in second.notes[-1]
-
-
-def test_a_refused_rubric_is_not_taken_for_an_empty_one():
-    case = Case(subset="s", id="1", prompt="p", chosen=("a",), rejected=("b",), cluster="c")
-    judging = baselines._with_rubric(Arena(ChatModel(model="hf:m"), None, 0), case)
-
-    row = answered_by(lambda _: Reply("", "server_refused", 0, 0, ""), judging)
-
-    assert row.outcome.failures == ("transport",)
 
 
 @pytest.mark.parametrize("layout", ["val.jsonl", "column"])

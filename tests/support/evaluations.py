@@ -3,6 +3,7 @@
 from rewardsmith.schemas.evaluation import Case, NeedleSite, Outcome, Trial
 from rewardsmith.schemas.results import Benchmark, ScorerRecord
 from rewardsmith.scoring import folder
+from rewardsmith.scoring.reports import pages, plots
 
 RIGHT, WRONG = (1, 0, 0, 0), (0, 1, 0, 0)
 
@@ -73,5 +74,6 @@ def write(out, cases, outcomes, *, name="model", kind="classifier", rule="reward
 
 def without_pages(monkeypatch):
     """Drawing takes most of a small evaluation's time."""
-    monkeypatch.setattr("rewardsmith.scoring.reports.page.png", lambda *_: b"png")
-    monkeypatch.setattr("rewardsmith.scoring.reports.page.render", lambda *_, **__: b"page")
+    monkeypatch.setattr(plots, "png", lambda _: b"png")
+    for page in "evaluation", "comparison", "correlation":
+        monkeypatch.setattr(pages, page, lambda *_: b"page")

@@ -100,24 +100,21 @@ class World:
         return answered_by(lambda a: self.reply(a.model.name, a.prompt, a.sample), coroutine)
 
     def search(self, count=100, **changes):
-        """The search for one subset, and what it found."""
+        """The search for one subset, and its record."""
         from rewardsmith.schemas.models import ChatModel
         from rewardsmith.schemas.skills import Cut, SkillSettings
-        from rewardsmith.skills.arena import Arena
         from rewardsmith.skills.cuts import Sides
         from rewardsmith.skills.search import Search
-        from rewardsmith.skills.writer import Writer
         from tests.support.evaluations import case
 
-        settings = SkillSettings(**changes)
+        settings = SkillSettings(**{"min_cases": 2} | changes)
         cases = [
             case(r["id"], prompt=r["prompt"], chosen=(*r["chosen"],), rejected=(*r["rejected"],))
             for r in rows(count, first=1000 * self.seed)
         ]
         cut = Cut(source="dev", writing=[], validation=[], near_test=0, test_items=0)
-        sides = Sides(cases[: count // 2], cases[count // 2 :], [], cut)
+        sides = Sides("Math", cases[: count // 2], cases[count // 2 :], [case(-1)], cut)
         judge, writer = (ChatModel(model=f"hf:{role}") for role in ("judge", "writer"))
-        arenas = (Arena(model, settings, self.seed) for model in (judge, writer))
-        own = Writer(writer, "Math", settings, self.seed)
-        search = Search(sides, *arenas, own, settings, self.seed, lambda _: None)
+        models = {"judge": judge, "strong judge": writer, "writer": writer}
+        search = Search(sides, models, settings, self.seed, lambda _: None)
         return search, self.run(search.run())

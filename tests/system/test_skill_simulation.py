@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from tests.support.skill_world import World, true_gain
-from tests.unit.skills.test_skill_search import SEEDS, best
+from tests.unit.skills.test_skill_search import SEEDS
 
 
 def test_where_there_is_no_gain_a_lucky_lead_is_not_taken_for_one():
@@ -17,7 +17,8 @@ def test_early_stopping_saves_half_of_the_calls_and_little_of_the_gain():
     def measure(early_stopping):
         runs = [World(seed=seed).search(early_stopping=early_stopping) for seed in SEEDS]
         calls = sum(search.arena.spent.calls for search, _ in runs)
-        return calls, fmean(true_gain(best(found)) for _, found in runs)
+        best = (search.finalists[record.validation.kind] for search, record in runs)
+        return calls, fmean(map(true_gain, best))
 
     (every, most), (fewer, gain) = measure(False), measure(True)
 

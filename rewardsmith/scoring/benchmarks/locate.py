@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from typing import NamedTuple
 
 from rewardsmith.errors import InputError, choices
@@ -13,6 +12,7 @@ from rewardsmith.release.reader import Release
 from rewardsmith.schemas.in_memory import InMemory
 from rewardsmith.schemas.source import HUB_PREFIX, Source
 from rewardsmith.scoring.benchmarks import rows
+from rewardsmith.scoring.grouping import grouped
 from rewardsmith.sources.locate import Location, locate
 from rewardsmith.storage import files
 
@@ -31,23 +31,21 @@ def with_revision(source: Source) -> Source:
 
 
 def release_at(source: Source) -> Release | None:
+    """Opens the release that a source names, or returns None if it names other rows."""
     if isinstance(source.path, InMemory):
         return None
     place = source.path.removeprefix(HUB_PREFIX) if source.on_hub else source.path
     if source.on_hub and not os.path.isdir(place):
         from huggingface_hub import constants
 
-        revision = source.revision or MAIN
-        if constants.is_offline_mode():
-            try:
-                return Release.open(f"{source.path}@{revision}")
-            except InputError as error:
-                raise InputError(
-                    f"{error} Only a release is kept there: save any other data set to a file."
-                ) from None
-        if not is_release(place, revision):
+        revision, is_offline = source.revision or MAIN, constants.is_offline_mode()
+        if not (is_offline or is_release(place, revision)):
             return None
-        return Release.open(f"{source.path}@{revision}")
+        try:
+            return Release.open(f"{source.path}@{revision}")
+        except InputError as error:
+            remedy = " Only a release is kept there: save any other data set to a file."
+            raise InputError(f"{error}{remedy if is_offline else ''}") from None
     if place.startswith("http") and re.search(r"\.[a-z]+\d?(\?.*)?$", place.split("/", 3)[-1]):
         return None  # a server may answer for any path below a file's
     with files.checking_address(place):
@@ -73,8 +71,7 @@ def _split_of(location: Location, asked: str | None) -> str | None:
 
 class SplitRows(NamedTuple):
     name: str | None
-    others: list[str]
-    """The names of all that there are."""
+    every_name: list[str]
     listed: list[rows.Row]
     revision: str | None
     notes: list[str]
@@ -99,10 +96,8 @@ def _rows(locations: list[Location]) -> list[rows.Row]:
 
 def of_split(source: Source, asked: str | None) -> SplitRows:
     """Reads one split. Files are told apart by their paths, or else rows by a column `split`."""
-    by_split: dict[str | None, list[Location]] = defaultdict(list)
     every = locate(source.model_copy(update={"split": None})).found
-    for location in every:
-        by_split[_split_of(location, asked)].append(location)
+    by_split = grouped(every, lambda location: _split_of(location, asked))
     names, revision = sorted(filter(None, by_split)), every[0].source.revision
     if len(by_split) == 1:
         listed = _rows(every)

@@ -4,8 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.evaluation import Case, Key, Outcome
@@ -23,18 +24,20 @@ from rewardsmith.verifiers.maths.answers import check_answer
 T = TypeVar("T")
 _PROMPT = ("prompt", "question", "problem", "instruction")
 _SEVERAL = ("candidates", "responses", "completions", "solutions", "outputs", "generations")
-_ONE = ("candidate", "response", "completion", "output")
-_TEXT = ("text", "solution", "content", *_ONE)
+_SINGLE = ("candidate", "response", "completion", "output")
+_TEXT = ("text", "solution", "content", *_SINGLE)
 _CORRECT = ("correct", "is_correct", "labels", "label")
 _GOLD = ("gold", "ground_truth", "answer", "target")
 
 
-@dataclass(frozen=True)
-class _Candidate:
+class _Candidate(NamedTuple):
     text: str
-    is_right: bool | None
-    gold: str | None
+    flag: bool | None = None
+    gold: str | None = None
     """To check it against, if it came with no flag."""
+
+    def is_right(self) -> bool | None:
+        return self.flag if self.gold is None else check_answer(self.gold, self.text)
 
 
 @dataclass(frozen=True)
@@ -45,33 +48,49 @@ class _Pool:
     prompt: str
     candidates: list[_Candidate]
 
+    def case(self, right: Iterable[int], wrong: Iterable[int]) -> Case:
+        """Makes a case of the candidates at these places."""
+        texts = [candidate.text for candidate in self.candidates]
+        return Case(
+            subset=self.task,
+            id=self.id,
+            prompt=self.prompt,
+            chosen=_at(texts, right),
+            rejected=_at(texts, wrong),
+            cluster=text_id(self.prompt),
+        )
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True)
 class Pools:
+    """The pools that can be scored."""
+
     cases: list[Case]
     """Sorted by key. A case's subset is its task, and either of its sides may be empty."""
-    digest: str
-    notes: tuple[str, ...]
+    notes: list[str]
     _as_given: Mapping[Key, Case]
     """Every pool that was read, with its candidates in the user's order."""
     _places: Mapping[Key, list[int]]
     """Where each of a case's replies stood in that order."""
 
+    @property
+    def digest(self) -> str:
+        return digest_of(self.cases)
+
     def supplied(self, scores: Given) -> list[Outcome]:
         """Reads an outcome for each case, from scores in the order of the user's candidates."""
         source, given = Source.parse(scores), [self._as_given[case.key] for case in self.cases]
-        outcomes = supplied.read(source, given, self._as_given).outcomes
-        if any(outcome.trials for outcome in outcomes):
-            raise InputError(f"{source.path} holds rankings. Give a score for each candidate.")
-        return [
-            replace(
-                outcome,
-                scores=_at(outcome.scores, self._places[outcome.key]),
-                failures=_at(outcome.failures, self._places[outcome.key]),
-                read=_at(outcome.read, self._places[outcome.key]),
+        outcomes = []
+        for found in supplied.read(source, given, self._as_given).outcomes:
+            if found.trials:
+                raise InputError(f"{source.path} holds rankings. Give a score for each candidate.")
+            at = partial(_at, places=self._places[found.key])
+            outcomes.append(
+                replace(
+                    found, scores=at(found.scores), failures=at(found.failures), read=at(found.read)
+                )
             )
-            for outcome in outcomes
-        ]
+        return outcomes
 
     def as_lines(self) -> bytes:
         """Returns a pools file with the candidates in the order of `Case.replies`."""
@@ -101,36 +120,27 @@ def read(places: Sequence[Given], *, limit: int | None = None, seed: int = 0) ->
     """Reads pools and checks their candidates. `limit` counts prompts, spread over the tasks."""
     sources = [Source.parse(place) for place in places]
     found: dict[Key, _Pool] = {}
-    as_given = {}
     for pool in chain.from_iterable(map(_pools_in, sources)):
-        case = Case(
-            subset=pool.task,
-            id=pool.id,
-            prompt=pool.prompt,
-            chosen=(),
-            rejected=tuple(candidate.text for candidate in pool.candidates),
-            cluster=text_id(pool.prompt),
-        )
-        if case.key in found:
+        if (first := found.setdefault(("default", pool.task, pool.id), pool)) is not pool:
             raise InputError(
                 f"{pool.where}: task {pool.task} has the id {quote(pool.id)} already, at "
-                f"{found[case.key].where}. Give each prompt its own id, or each file its own task."
+                f"{first.where}. Give each prompt its own id, or each file its own task."
             )
-        found[case.key], as_given[case.key] = pool, case
+    as_given = {key: pool.case((), range(len(pool.candidates))) for key, pool in found.items()}
     refuse_respellings("task", ((pool.task, pool.where) for pool in found.values()))
     kept, sample = sampling.sample({k: case.cluster for k, case in as_given.items()}, limit, seed)
     cases, orders = [], {}
     unknown, small = Counter[str](), Counter[str]()
     for key in sorted(kept):
-        case, verdicts = as_given[key], list(map(_is_right, found[key].candidates))
+        pool = found[key]
+        verdicts = [candidate.is_right() for candidate in pool.candidates]
         right, wrong = ([i for i, v in enumerate(verdicts) if v is side] for side in (True, False))
-        unknown[case.subset] += verdicts.count(None)
+        unknown[pool.task] += verdicts.count(None)
         if len(right + wrong) < 2:
-            small[case.subset] += 1
-            continue
-        orders[key] = right + wrong
-        texts = case.rejected
-        cases.append(replace(case, chosen=_at(texts, right), rejected=_at(texts, wrong)))
+            small[pool.task] += 1
+        else:
+            orders[key] = right + wrong
+            cases.append(pool.case(right, wrong))
     if not cases:
         raise InputError(
             f"No prompt in {', '.join(s.path for s in sources)} has two candidates that are known "
@@ -144,13 +154,7 @@ def read(places: Sequence[Given], *, limit: int | None = None, seed: int = 0) ->
     ):
         if counts:
             notes.append(f"{what}: {', '.join(f'{n:,} of {task}' for task, n in counts.items())}.")
-    return Pools(
-        cases=cases,
-        digest=digest_of(cases),
-        notes=tuple(notes),
-        _as_given=as_given,
-        _places=orders,
-    )
+    return Pools(cases, notes, as_given, orders)
 
 
 def _pools_in(source: Source) -> Iterator[_Pool]:
@@ -159,13 +163,13 @@ def _pools_in(source: Source) -> Iterator[_Pool]:
     for number, row in enumerate(rows.read(source)):
         task = row.label("task", "subset") or source.label
         prompt = prompt_in(row, row.need(*_names(source.field, _PROMPT)))
-        candidates, is_whole = _candidates(row, source)
+        candidates, is_pool = _candidates(row, source)
         id = row.label(*_names(source.id_field, ("id",)))
-        pool = _Pool(row.where, task, id or str(number if is_whole else len(gathered)), prompt, [])
-        if not is_whole:
+        pool = _Pool(row.where, task, id or str(number if is_pool else len(gathered)), prompt, [])
+        if not is_pool:
             pool = gathered.setdefault((task, text_id(prompt)), pool)
         pool.candidates.extend(candidates)
-        if is_whole:
+        if is_pool:
             yield pool
     yield from gathered.values()
 
@@ -175,8 +179,8 @@ def _names(given: str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _candidates(row: Row, source: Source) -> tuple[list[_Candidate], bool]:
-    """Returns a row's candidates, and whether they are a whole pool."""
-    names = _names(source.response_field, (*_SEVERAL, *_ONE))
+    """Returns a row's candidates, and whether they are all of its pool."""
+    names = _names(source.response_field, (*_SEVERAL, *_SINGLE))
     # GSM8K's model solutions have a column for each model, with `solution` and `is_correct`.
     by_model = [
         cell
@@ -189,15 +193,15 @@ def _candidates(row: Row, source: Source) -> tuple[list[_Candidate], bool]:
         given = fields.decoded(given)
         if not isinstance(given, list):
             raise row.error(f"the candidates are {quote(given)}. Write a JSON list of texts.")
-    is_whole = isinstance(given, list)
-    listed = given if is_whole else [given]
+    is_pool = isinstance(given, list)
+    listed = given if is_pool else [given]
     if flags is None or flags == "":
         flags = [None] * len(listed)
     flags = flags if isinstance(flags, list) else [flags]
     if len(flags) != len(listed):
         raise row.error(f"{len(listed)} candidates have {len(flags)} flags. Write one for each.")
     pairs = zip(listed, flags, strict=True)
-    return [_candidate(row, candidate, flag, source) for candidate, flag in pairs], is_whole
+    return [_candidate(row, candidate, flag, source) for candidate, flag in pairs], is_pool
 
 
 def _candidate(row: Row, given: Any, flag: Any, source: Source) -> _Candidate:
@@ -209,26 +213,21 @@ def _candidate(row: Row, given: Any, flag: Any, source: Source) -> _Candidate:
         if inner.has(*flag_names):
             has_flag, flag = True, inner.get(*flag_names)
     if given is None:  # a generation that failed
-        return _Candidate("", None, None)
+        return _Candidate("")
     text = row.text(given, "a candidate")
     try:
         label = replies.label_of([str(flag).strip().lower()], source)
     except NotAChat as error:
         raise row.error(f"{error}. Correct it.") from None
     if label != "unknown":
-        return _Candidate(text, label == "right", None)
+        return _Candidate(text, label == "right")
     gold = row.gold(*_names(source.gold_field, _GOLD))
     if gold is None and not has_flag:
         raise row.error(
             f"nothing says which candidates are right. Add '{flag_names[0]}' with true or false "
             "for each, or 'gold' with the answer, or name a column as in FILE#label_field=NAME."
         )
-    return _Candidate(text, None, gold)
-
-
-def _is_right(candidate: _Candidate) -> bool | None:
-    gold = candidate.gold
-    return candidate.is_right if gold is None else check_answer(gold, candidate.text)
+    return _Candidate(text, gold=gold)
 
 
 def _at(values: Sequence[T], places: Iterable[int]) -> tuple[T, ...]:

@@ -7,7 +7,6 @@ from typing import Self
 import pyarrow as pa
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.release.layout import DATA_FILE
 from rewardsmith.release.reader import Place, Release, require_outside_releases
 from rewardsmith.schemas.evaluation import Case, Key, NeedleSite, Rule
 from rewardsmith.schemas.results import Benchmark
@@ -21,20 +20,21 @@ from rewardsmith.text.hashing import digest
 _SITE = ("kind", "length_bucket", "position", "position_requested", "start", "end")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Bench:
+    """The selected cases of a benchmark."""
+
     about: Benchmark
     """Its digest is of the cases, so a release and its RewardBench 2 export have the same."""
     rule: Rule
     """The one that its authors use."""
     cases: list[Case]
     """Sorted by key."""
-    sample: str | None
-    """A sentence on how the cases were sampled, or None if they are all there."""
-    others: frozenset[Key]
+    others: set[Key]
     """The benchmark's items that were not selected."""
-    splits: tuple[str, ...]
-    notes: tuple[str, ...] = ()
+    splits: list[str]
+    notes: list[str]
+    """What the user should know, such as how the cases were sampled."""
 
     def with_only(self, cases: list[Case]) -> Self:
         about = self.about.model_copy(update={"digest": digest_of(cases), "items": len(cases)})
@@ -49,8 +49,8 @@ def read(
     location: Given,
     *,
     split: str | None = None,
-    configs: Sequence[str] | None = None,
-    subsets: Sequence[str] | None = None,
+    configs: Sequence[str] = (),
+    subsets: Sequence[str] = (),
     limit: int | None = None,
     seed: int = 0,
 ) -> Bench:
@@ -62,9 +62,12 @@ def read(
     notes: list[str] = []
     if release := locate.release_at(source):
         name, version, split = release.manifest.name, release.manifest.version, split or "test"
-        configs = configs or ([source.config] if source.config not in (None, "*") else None)
-        clusters, known = _index(release, split)
+        configs = configs or ([source.config] if source.config and source.config != "*" else ())
         splits = sorted({part.split for part in release.parts()})
+        clusters, known = _index(release, split)
+        if not clusters:
+            remedy = f"Add --split {splits[0]}." if splits else "Rebuild it."
+            raise InputError(f"{release.name} has no split '{split}'. {remedy}")
     else:
         split, splits, listed, revision, notes = locate.of_split(source, split)
         rule, cases, said = shapes.cases_in(listed, source)
@@ -86,15 +89,7 @@ def read(
         sample_seed=seed if sample else None,
         items=len(cases),
     )
-    return Bench(
-        about=about,
-        rule=rule,
-        cases=cases,
-        sample=sample,
-        others=frozenset(known - kept),
-        splits=tuple(splits),
-        notes=tuple(notes),
-    )
+    return Bench(about, rule, cases, known - kept, splits, [*notes, sample] if sample else notes)
 
 
 def with_dev(location: Source) -> tuple[Bench, Bench | None]:
@@ -113,7 +108,7 @@ def require_apart(benchmark: Source, *folders: Place | None) -> None:
             raise InputError(f"{place} overlaps the benchmark {benchmark.path}. Write elsewhere.")
 
 
-def named(asked: Sequence[str] | None, present: Sequence[str], lacks: str) -> set[str]:
+def named(asked: Sequence[str], present: Sequence[str], lacks: str) -> set[str]:
     """Returns the present names that were asked for, in any letter case and with any separators."""
     wanted = set()
     for name in [asked] if isinstance(asked, str) else asked or present:
@@ -124,9 +119,8 @@ def named(asked: Sequence[str] | None, present: Sequence[str], lacks: str) -> se
     return wanted
 
 
-def _only(
-    clusters: dict[Key, str], part: int, asked: Sequence[str] | None, lacks: str
-) -> dict[Key, str]:
+def _only(clusters: dict[Key, str], part: int, asked: Sequence[str], lacks: str) -> dict[Key, str]:
+    """Keeps the keys whose config (part 0) or subset (part 1) was asked for."""
     wanted = named(asked, sorted({key[part] for key in clusters}), lacks)
     return {key: cluster for key, cluster in clusters.items() if key[part] in wanted}
 
@@ -141,22 +135,17 @@ def _cluster(row: Mapping[str, str]) -> str:
 
 def _index(release: Release, split: str) -> tuple[dict[Key, str], set[Key]]:
     """Reads the split's clusters and every split's keys, but no replies, which can be gigabytes."""
-    names = [name for name in sorted(release.manifest.files) if DATA_FILE.fullmatch(name)]
     clusters, known = {}, set()
-    for name, part in zip(names, release.parts(), strict=True):
+    for part in release.parts():
         columns = ["subset", "id", "prompt" if part.config == "default" else "haystack_id"]
         try:
-            table = files.read_table(release.path(name), columns)
+            table = files.read_table(release.path(part.name), columns)
         except (OSError, pa.ArrowException):
             table = part.read().select(columns)  # which says what is wrong with the file
         for row in table.to_pylist():
             known.add(_key(part.config, row))
             if part.split == split:
                 clusters[_key(part.config, row)] = _cluster(row)
-    if not clusters:
-        present = sorted({part.split for part in release.parts()})
-        remedy = f"Add --split {present[0]}." if present else "Rebuild it."
-        raise InputError(f"{release.name} has no split '{split}'. {remedy}")
     return clusters, known
 
 

@@ -45,6 +45,8 @@ def refuse_respellings(what: str, named: Iterable[tuple[str, str]]) -> None:
 
 @dataclass(frozen=True)
 class Row:
+    """A user's row, whose columns are found in any letter case and with any separators."""
+
     where: str
     """The file, and its line or row."""
     cells: dict[str, Any]
@@ -60,11 +62,12 @@ class Row:
         return any(fields.plain(name) in self._by_plain_name for name in names)
 
     def get(self, *names: str) -> Any:
-        """Returns the first of these columns that holds something, however its name is spelt."""
+        """Returns the first of these columns that holds something."""
         found = (self._by_plain_name.get(fields.plain(name)) for name in names)
         return next((value for value in found if value is not None), None)
 
     def need(self, *names: str) -> Any:
+        """Is like `get`, but refuses a row that has nothing there."""
         if (value := self.get(*names)) is not None:
             return value
         if present := next(filter(self.has, names), None):
@@ -110,9 +113,10 @@ class Row:
 
 def in_file(location: Location, key: str | None = None) -> Iterator[Row]:
     """Yields a file's rows. `key` is a column that all have, which tells a header from a title."""
+    named = (name for option, name in location.source if option.endswith("field") and name)
+    paths = [name for name in named if re.search(r"[.[]", name)]
     if key:
-        source = location.source.model_copy(update={"field": key})
-        location = replace(location, source=source)
+        location = replace(location, source=location.source.model_copy(update={"field": key}))
     layout, number = sniff(location), -1
     head = list(islice(remaining := rows_of(location, layout), SAMPLE_ROWS))
     cells = (cell for row in head if isinstance(row.value, dict) for cell in row.value.values())
@@ -128,7 +132,8 @@ def in_file(location: Location, key: str | None = None) -> Iterator[Row]:
                 f"{where}: {quote(value)} has no named columns. "
                 "Write a JSON object a line, or a table with a header."
             )
-        yield Row(where, value, layout.is_table, decimal)
+        nested = {p: cell for p in paths if (cell := fields.get(value, p)) is not None}
+        yield Row(where, value | nested, layout.is_table, decimal)
     if number < 0:
         raise InputError(f"{location.name} has no rows. Check the step that wrote it.")
 

@@ -1,10 +1,10 @@
 """Draws a sample of a benchmark that depends on its content and the seed, and on no order."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.evaluation import Key
+from rewardsmith.scoring.grouping import grouped
 from rewardsmith.text.hashing import draw
 
 
@@ -21,9 +21,8 @@ def sample(
         return set(clusters), None
     if limit < 1:
         raise InputError(f"A limit of {limit} leaves nothing to score. Give 1 or more.")
-    groups: dict[tuple[str, str], dict[str, list[Key]]] = defaultdict(lambda: defaultdict(list))
-    for key, cluster in clusters.items():
-        groups[key[:2]][cluster].append(key)
+    subsets = grouped(clusters, lambda key: key[:2])
+    groups = {subset: grouped(keys, clusters.__getitem__) for subset, keys in subsets.items()}
     kept: set[Key] = set()
     queue = []
     for subset, group in groups.items():

@@ -1,4 +1,8 @@
-"""Turns rows of `prompt`, `chosen` and `rejected` into cases."""
+"""Turns a benchmark's rows into cases.
+
+To read a shape that has no `chosen` and `rejected`, write a function like `_llmbar` and list it in
+`_ADAPTERS`.
+"""
 
 import re
 from collections import Counter
@@ -8,9 +12,8 @@ from typing import Any
 
 from rewardsmith.needles import pairs
 from rewardsmith.release.layout import CONTROL, TIES, TIES_ID
-from rewardsmith.schemas.evaluation import Case, NeedleSite, Rule
+from rewardsmith.schemas.evaluation import Case, Key, NeedleSite, Rule
 from rewardsmith.schemas.source import Source
-from rewardsmith.scoring.benchmarks import adapters
 from rewardsmith.scoring.benchmarks.rows import Row, quote, refuse_respellings
 from rewardsmith.sources import chats, fields
 from rewardsmith.text.hashing import text_id
@@ -28,21 +31,39 @@ def subset_of(row: Row) -> str | None:
 
 
 def cluster_of(subset: str, id: str, prompt: str, haystack: str | None = None) -> str:
+    """Names the cases that are not independent of this one."""
     if subset == TIES and (found := TIES_ID.fullmatch(id)):
         return f"ties:{int(found[2])}"
     return haystack or text_id(prompt)
 
 
+def _llmbar(row: Row) -> list[Row]:
+    """Reads LLMBar's `input`, `output_1`, `output_2` and `label`. Other rows give no item."""
+    if row.has(*_SIDES) or not (row.has("output_1") and row.has("output_2")):
+        return []
+    if (label := row.label("label")) not in ("1", "2"):
+        raise row.error("its label has to be 1 or 2, the number of the better output. Correct it.")
+    outputs = row.need("output_1"), row.need("output_2")
+    chosen, rejected = outputs if label == "1" else outputs[::-1]
+    item = {"prompt": row.need("input", "prompt"), "chosen": chosen, "rejected": rejected}
+    return [replace(row, cells=row.cells | item)]
+
+
+_ADAPTERS = [_llmbar]
+
+
 def cases_in(rows: Sequence[Row], source: Source) -> tuple[Rule, list[Case], list[str]]:
     """Returns the rule that goes with the rows, their cases in order, and notes for the user."""
-    rows = _with_lists([item for row in rows for item in adapters.adapted(row)])
+    for adapt in _ADAPTERS:
+        rows = [item for row in rows for item in adapt(row) or [row]]
+    rows = _with_lists(rows)
     rule = _rule(rows)
     unnamed = [row for row in rows if not subset_of(row) and not _is_needle(row)]
     if unnamed and any(map(subset_of, rows)):
         raise unnamed[0].error("it has no subset, and other rows do. Add one.")
     cases = [_case(row, number, source) for number, row in enumerate(rows)]
     refuse_respellings("subset", ((c.subset, r.where) for c, r in zip(cases, rows, strict=True)))
-    return rule, *_told_apart(cases, rows)
+    return rule, *_numbered(cases, rows)
 
 
 def _with_lists(rows: Sequence[Row]) -> Sequence[Row]:
@@ -208,8 +229,9 @@ def _site(row: Row, case: Case) -> NeedleSite:
     )
 
 
-def _told_apart(cases: list[Case], rows: Sequence[Row]) -> tuple[list[Case], list[str]]:
-    counts, seen = Counter(case.key for case in cases), Counter[tuple[str, str, str]]()
+def _numbered(cases: list[Case], rows: Sequence[Row]) -> tuple[list[Case], list[str]]:
+    """Numbers the cases that share a key, and returns them all with a note."""
+    counts, seen = Counter(case.key for case in cases), Counter[Key]()
     renamed = []
     for at, (case, row) in enumerate(zip(cases, rows, strict=True)):
         if counts[case.key] > 1:

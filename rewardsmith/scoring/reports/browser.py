@@ -1,13 +1,13 @@
 """Lays out items for a page, of a size that a browser can open."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rewardsmith.schemas.evaluation import Case
+from rewardsmith.scoring.grouping import grouped
 from rewardsmith.scoring.reports.wording import CAUSES
 from rewardsmith.scoring.statistics import ties
-from rewardsmith.scoring.statistics.credit import Marked, picks
+from rewardsmith.scoring.statistics.credit import Marked
 from rewardsmith.text.hashing import draw
 from rewardsmith.text.interleave import interleave
 
@@ -58,6 +58,7 @@ def _shown(case: Case, text: str) -> list[_Piece]:
 
 
 def card(case: Case, reason: str, notes: Sequence[str]) -> Card:
+    """Lays out an item, with a note on each reply."""
     replies = [
         _ShownReply(n < len(case.chosen), note, _shown(case, text))
         for n, (text, note) in enumerate(zip(case.replies[:_MOST_REPLIES], notes, strict=False))
@@ -66,6 +67,7 @@ def card(case: Case, reason: str, notes: Sequence[str]) -> Card:
 
 
 def bounded(cards: Iterable[Card]) -> list[Card]:
+    """Takes as many cards as a page can hold."""
     kept: list[Card] = []
     size = 0
     for shown in cards:
@@ -76,26 +78,27 @@ def bounded(cards: Iterable[Card]) -> list[Card]:
     return kept
 
 
-def _reason(row: Marked) -> str | None:
+def _reason(row: Marked) -> str:
+    """Says in a word or two how an item failed. It is empty for one that did not."""
     if row.group == "control":
-        return None
+        return ""
     if row.is_unseen:
         return "needle not seen"
     if row.causes:
         return "no verdict" if row.answered is None else "some trials failed"
-    if row.case.subset.lower() == ties.NAME and (scores := row.scores):
+    if ties.is_ties(row.case.subset) and (scores := row.scores):
         gap = min(scores[0]) - max(scores[1])
-        return "wrong" if gap < 0 else "tie" if gap == 0 else None
+        return "wrong" if gap < 0 else "tie" if gap == 0 else ""
     if row.is_tied:
         return "tie"
-    return None if row.credit == 1 else "partly right" if row.credit else "wrong"
+    return "" if row.credit == 1 else "partly right" if row.credit else "wrong"
 
 
 def _notes(row: Marked) -> list[str]:
     outcome, notes = row.outcome, []
     for number, (reply, score) in enumerate(zip(row.case.replies, outcome.scores, strict=True)):
         if outcome.trials:
-            note = f"named in {picks(outcome).count(number)} of {len(outcome.trials)} trials"
+            note = f"named in {outcome.picks.count(number)} of {len(outcome.trials)} trials"
         elif score is None:
             cause = outcome.failures[number] if outcome.failures else None
             note = f"no score, {CAUSES[cause or 'missing']}"
@@ -109,10 +112,7 @@ def _notes(row: Marked) -> list[str]:
 
 def failures(marked: Sequence[Marked], seed: int) -> tuple[list[Card], int]:
     """Returns some failed items, drawn evenly by subset and reason, and the count of all."""
-    groups: dict[tuple[str, str], list[tuple[Marked, str]]] = defaultdict(list)
-    for row in sorted(marked, key=lambda row: draw(seed, ascii(row.case.key), "browse")):
-        if reason := _reason(row):
-            groups[row.case.subset, reason].append((row, reason))
+    failed = sorted(filter(_reason, marked), key=lambda r: draw(seed, ascii(r.case.key), "browse"))
+    groups = grouped(failed, lambda row: (row.case.subset, _reason(row)))
     turns = interleave(groups[key] for key in sorted(groups))
-    cards = (card(row.case, reason, _notes(row)) for row, reason in turns)
-    return bounded(cards), sum(map(len, groups.values()))
+    return bounded(card(row.case, _reason(row), _notes(row)) for row in turns), len(failed)

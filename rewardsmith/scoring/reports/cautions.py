@@ -62,7 +62,7 @@ def _benchmark(results: Results) -> Iterator[str]:
     if not results.overall:
         yield "There are only control pairs, which have no right side, and so no overall score."
     for name, subset in results.subsets.items():
-        if name.lower() == ties.NAME and not subset.parts:
+        if ties.is_ties(name) and not subset.parts:
             yield (
                 f"{name} is scored like any other subset. Its own formula needs ids of the form "
                 "ref:N and tied:N, and at least one pair of them."

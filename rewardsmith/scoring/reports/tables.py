@@ -1,7 +1,7 @@
 """The tables of each command's results, which the terminal and a notebook both show."""
 
-from collections import UserString
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import pairwise
 
 from rewardsmith.models.estimates import DryRun
 from rewardsmith.schemas.comparison import Comparison
@@ -9,25 +9,26 @@ from rewardsmith.schemas.correlation import Correlation
 from rewardsmith.schemas.display import DisplayTable
 from rewardsmith.schemas.results import NEEDLE_GROUPS, Results, Score
 from rewardsmith.schemas.skills import SkillRun
-from rewardsmith.scoring.reports.wording import coefficient, ends, p_value, percent, points, share
+from rewardsmith.scoring.reports.wording import (
+    coefficient,
+    ends,
+    p_value,
+    percent,
+    points,
+    share,
+    slot_name,
+)
 
 _MOST_SUBSET_COLUMNS = 8
 _VERDICTS = {"shipped": "shipped", "no_gain": "no skill", "refused": "refused"}
-
-
-def _figures(*cells: str | int) -> list[UserString]:
-    """Marks cells as figures. A plain string is text, and is aligned to the left."""
-    return [UserString(cell if isinstance(cell, str) else f"{cell:,}") for cell in cells]
-
-
-def messages(caption: str, lines: Iterable[str]) -> DisplayTable:
-    return DisplayTable(caption, [], ([line] for line in lines))
+_Rows = list[list[object]]
 
 
 def dry_run(planned: DryRun) -> Iterator[DisplayTable]:
-    rows = ([usage.model, *usage.calls, round(usage.tokens[1])] for usage in planned.usage)
-    yield DisplayTable("Estimate", ["Model", "Fewest calls", "Most calls", "Most tokens"], rows)
-    yield messages("Checks", [*planned.checks, *planned.problems])
+    rows = ([u.model, *u.calls, u.tokens[1], u.cost and u.cost[1]] for u in planned.usage)
+    columns = ["Model", "Fewest calls", "Most calls", "Most tokens", "Highest cost"]
+    yield DisplayTable("Estimate", columns, rows)
+    yield DisplayTable.of_lines("Checks", [*planned.checks, *planned.problems])
 
 
 def evaluation(results: Results) -> Iterator[DisplayTable]:
@@ -35,28 +36,46 @@ def evaluation(results: Results) -> Iterator[DisplayTable]:
         columns = ["Subset", "Items", "Score", "95% interval", "Chance"]
         columns += ["No verdict", "Upstream-style"] if overall.unscored else []
         scores: list[tuple[str, Score]] = [*results.subsets.items(), ("Overall", overall)]
-        rows = []
+        rows: _Rows = []
         for name, score in scores:
-            cells = _figures(score.items, percent(score.score), ends(score), percent(score.chance))
-            gaps = _figures(score.unscored, percent(score.upstream)) if overall.unscored else []
-            rows.append([name, *cells, *gaps])
-        yield DisplayTable("Subsets", columns, rows)
+            rows.append(
+                [name, score.items, percent(score.score), ends(score), percent(score.chance)]
+            )
+            rows[-1] += [score.unscored, percent(score.upstream)] if overall.unscored else []
+        yield DisplayTable("Subsets", columns, rows, labels=1)
 
-    rows = [
-        [name, *_figures(percent(section.score), ends(section))]
-        for name, section in results.sections.items()
-    ]
-    yield DisplayTable("RewardBench 1's sections", ["Section", "Score", "95% interval"], rows)
+    rows = [[name, percent(found.score), ends(found)] for name, found in results.sections.items()]
+    yield DisplayTable("RewardBench 1", ["Section", "Score", "95% interval"], rows, labels=1)
 
     rows = []
     for group, needles in results.needles.items():
         if group != "control":
-            counts = needles.seen, needles.needle_not_seen, needles.failed
-            accuracy = needles.accuracy
-            cells = _figures(*counts, percent(accuracy.score if accuracy else None), ends(accuracy))
-            rows.append([NEEDLE_GROUPS[group], *cells])
+            counts, accuracy = (
+                (needles.seen, needles.needle_not_seen, needles.failed),
+                needles.accuracy,
+            )
+            rows.append(
+                [
+                    NEEDLE_GROUPS[group],
+                    *counts,
+                    percent(accuracy.score if accuracy else None),
+                    ends(accuracy),
+                ]
+            )
     columns = ["Pairs", "Seen", "Not seen", "No verdict", "Accuracy if seen", "95% interval"]
-    yield DisplayTable("Needles", columns, rows)
+    yield DisplayTable("Needles", columns, rows, labels=1)
+    yield DisplayTable.of_lines("Effects", _effects(results))
+
+
+def _effects(results: Results) -> Iterator[str]:
+    for group, needles in results.needles.items():
+        if group == "control" and (wins := needles.accuracy):
+            yield f"Controls: the untouched answer wins {percent(wins.score)} ({ends(wins)})"
+        for effect in needles.effects:
+            yield f"{effect.contrast.capitalize()}: {points(effect.score)} points ({ends(effect)})"
+    for slots in results.diagnostics.positions:
+        shares = (f"{slot_name(n)} {percent(s.score)}" for n, s in enumerate(slots.picked))
+        yield f"Verdicts among {slots.slots} replies: {', '.join(shares)}"
 
 
 def comparison(compared: Comparison) -> Iterator[DisplayTable]:
@@ -64,52 +83,66 @@ def comparison(compared: Comparison) -> Iterator[DisplayTable]:
     subsets = subsets if len(subsets) <= _MOST_SUBSET_COLUMNS else []
     rows = []
     for standing in compared.standings:
+        overall = percent(standing.overall.score), ends(standing.overall)
         scores = (percent(standing.subsets[name].score) for name in subsets)
-        cells = _figures(percent(standing.overall.score), ends(standing.overall), *scores)
-        rows.append([str(standing.rank), standing.name, standing.scorer.kind, *cells])
+        rows.append([standing.rank, standing.name, standing.scorer.kind, *overall, *scores])
     columns = ["Rank", "Scorer", "Kind", "Overall", "95% interval", *subsets]
-    yield DisplayTable("Leaderboard", columns, rows)
+    yield DisplayTable("Leaderboard", columns, rows, labels=3)
+    yield DisplayTable.of_lines("Paired tests", _gaps(compared))
+
+
+def _gaps(compared: Comparison) -> Iterator[str]:
+    neighbours = set(pairwise(standing.name for standing in compared.standings))
+    for test in compared.tests:
+        if test.subset is None and (test.first, test.second) in neighbours:
+            yield (
+                f"{test.first} minus {test.second}: {points(test.score)} points ({ends(test)}), "
+                f"adjusted p {p_value(test.p_adjusted)}, "
+                + ("no winner" if test.winner is None else "the first wins")
+            )
+    overall = compared.separability[0]
+    yield (
+        f"Of all pairs, {overall.decided:.0%} have a winner, and {overall.apart:.0%} have "
+        "intervals that do not overlap."
+    )
+    yield f"Nearly all scorers get {len(compared.hard_items):,} items wrong."
 
 
 def correlation(result: Correlation) -> Iterator[DisplayTable]:
     for name, task in result.tasks.items():
-        rows = [
-            [model, *_figures(share(curve.accuracy[-1]), share(curve.gain, "+"))]
-            for model, curve in [*task.curves.items(), ("(oracle)", task.oracle)]
-        ]
-        rows.append(["(random)", *_figures(share(task.random), "")])
+        curves = [*task.curves.items(), ("(oracle)", task.oracle)]
+        rows = [[model, share(c.accuracy[-1]), share(c.gain, "+")] for model, c in curves]
+        rows.append(["(random)", share(task.random), ""])
         title, best = f"{name}, {task.prompts:,} prompts", f"best of {task.sizes[-1]} (%)"
-        yield DisplayTable("Best-of-N", [title, best, "gain over random"], rows)
+        yield DisplayTable("Best-of-N", [title, best, "gain over random"], rows, labels=1)
     for relation in result.relations:
         rows = [
-            [row.subset or "Overall", *_figures(*map(coefficient, (row.pearson, row.spearman)))]
+            [row.subset or "Overall", coefficient(row.pearson), coefficient(row.spearman)]
             for row in relation.coefficients
         ]
         title = f"{relation.title}, {len(relation.values)} models"
-        yield DisplayTable("Correlation", [title, "Pearson", "Spearman"], rows)
+        yield DisplayTable("Correlation", [title, "Pearson", "Spearman"], rows, labels=1)
 
 
-def skill_search(run: SkillRun) -> DisplayTable:
-    rows = []
+def skills(run: SkillRun) -> Iterator[DisplayTable]:
+    rows: _Rows = []
     for name, record in run.subsets.items():
         found, spent = record.validation, record.spent
         scores = [percent(found.score), percent(found.plain), p_value(found.p)] if found else []
         calls = [spent[role].calls if spent else 0 for role in ("judge", "writer")]
         tokens = sum(role.tokens for role in spent.values())
-        cells = _figures(*(scores or [""] * 3), *calls, tokens)
-        rows.append([name, _VERDICTS[record.verdict], *cells])
+        rows.append([name, _VERDICTS[record.verdict], *(scores or [""] * 3), *calls, tokens])
     columns = ["Validation", "Plain", "p", "Judge calls", "Writer calls", "Tokens"]
-    return DisplayTable("Search", ["Subset", "Result", *columns], rows)
+    yield DisplayTable("Search", ["Subset", "Result", *columns], rows, labels=2)
+    reasons = (f"{n}: {r.reason} No skill is shipped." for n, r in run.subsets.items() if r.reason)
+    yield DisplayTable.of_lines("Not shipped", reasons)
 
-
-def skill_test(run: SkillRun) -> DisplayTable:
     tests = [(name, record.test) for name, record in run.subsets.items()]
     tests += [(f"Mean of {len(run.tested)}", run.test)] if len(run.tested) > 1 else []
     rows = []
     for name, methods in tests:
         for method, tested in methods.items():
             gain = [points(tested.gain.score), ends(tested.gain)] if tested.gain else ["", ""]
-            cells = _figures(percent(tested.score), *gain, round(tested.tokens_per_item))
-            rows.append([name, method, *cells])
+            rows.append([name, method, percent(tested.score), *gain, round(tested.tokens_per_item)])
     columns = ["On test", "Judge", "Score", "Gain", "95% interval", "Tokens an item"]
-    return DisplayTable("Test", columns, rows)
+    yield DisplayTable("Test", columns, rows, labels=2)

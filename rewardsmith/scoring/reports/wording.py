@@ -2,8 +2,7 @@
 
 from string import ascii_uppercase
 
-from rewardsmith.schemas.correlation import Measured
-from rewardsmith.schemas.results import Benchmark, Interval
+from rewardsmith.schemas.results import Benchmark, Measured
 
 CAUSES = {
     "parse": "with no verdict in the reply",
@@ -30,7 +29,7 @@ def points(difference: float | None) -> str:
     return _NONE if difference is None else f"{100 * difference:+z.1f}"
 
 
-def ends(interval: Interval | None) -> str:
+def ends(interval: Measured | None) -> str:
     return f"{100 * interval.low:z.1f} to {100 * interval.high:z.1f}" if interval else _NONE
 
 

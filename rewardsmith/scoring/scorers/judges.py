@@ -1,8 +1,8 @@
 """A chat model as a scorer: it ranks an item's replies side by side, or rates each alone."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from string import ascii_uppercase
 
 from rewardsmith.models import guard, templates, verdict
@@ -21,6 +21,8 @@ NO_REPLY = (UNANSWERED, "server_refused")
 
 @dataclass(frozen=True)
 class Ranking:
+    """One trial of a judge that ranks, with its reply."""
+
     trial: Trial
     reply: Reply
     """The judge's explanation is its `text`, and any thoughts before that are its `reasoning`."""
@@ -31,32 +33,35 @@ class Ranking:
         return None if self.trial.pick is None else self.trial.order[self.trial.pick]
 
 
-async def judge(
-    case: Case,
-    model: ChatModel,
-    *,
-    mode: JudgeMode = "ranking",
-    skill: str | None = None,
-    seed: int = 0,
-) -> Outcome:
-    """Judges a case. Use a `Client` with `skip_failing`, or one failing call stops the run."""
-    if is_rated(case, mode):
-        return await _by_rating(case, model, skill)
-    return await _by_ranking(case, model, skill, seed)
+@dataclass(frozen=True)
+class Judge:
+    """A chat model, and the way in which it is asked."""
+
+    model: ChatModel
+    mode: JudgeMode = "ranking"
+    skills: Mapping[str, str] = field(default_factory=dict)
+    """Their texts, by subset."""
+    seed: int = 0
+
+    def requests(self, case: Case) -> list[Ask]:
+        """Lists all that it is asked about a case."""
+        model, skill = self.model, self.skills.get(case.subset)
+        if is_rated(case, self.mode):
+            return [_rating_request(case, text, model, skill) for text in case.replies]
+        return [ranking_request(case, model, order, skill) for order in orders(case, self.seed)]
+
+    async def outcome(self, case: Case) -> Outcome:
+        """Judges a case. Use a `Client` with `skip_failing`, or one failing call stops the run."""
+        requests = self.requests(case)
+        if not is_rated(case, self.mode):
+            return ranked(case, await gather(map(rank, requests, orders(case, self.seed))))
+        scores, failures = zip(*await gather(map(_rate, requests)), strict=True)
+        return Outcome.of(case, scores, failures)
 
 
-def requests(
-    case: Case,
-    model: ChatModel,
-    *,
-    mode: JudgeMode = "ranking",
-    skill: str | None = None,
-    seed: int = 0,
-) -> list[Ask]:
-    """Lists all that `judge` asks about a case."""
-    if is_rated(case, mode):
-        return [_rating_request(case, text, model, skill) for text in case.replies]
-    return [_ranking_request(case, model, order, skill) for order in orders(case, seed)]
+def is_rated(case: Case, mode: JudgeMode = "ranking") -> bool:
+    """Says whether a case is rated. Ties needs every score, and a ranking one right reply."""
+    return mode == "rating" or case.subset == TIES or len(case.chosen) != 1 or not case.rejected
 
 
 def orders(case: Case, seed: int) -> list[tuple[int, ...]]:
@@ -75,39 +80,6 @@ def slot_labels(count: int) -> list[str]:
     return [label(slot) for slot in range(count)]
 
 
-def _ranking_request(
-    case: Case, model: ChatModel, order: Sequence[int], skill: str | None, sample: int = 0
-) -> Ask:
-    labels = slot_labels(len(order))
-    shown = [guard.disarmed(case.replies[index]) for index in order]
-    question = _question(
-        "ranking",
-        case.prompt,
-        case.replies,
-        skill=skill,
-        replies=list(zip(labels, shown, strict=True)),
-        options=verdict.options(labels),
-    )
-    return Ask(model.as_judge(), question, PURPOSE, sample)
-
-
-async def rank(
-    case: Case, model: ChatModel, order: Sequence[int], *, skill: str | None = None, sample: int = 0
-) -> Ranking:
-    """Runs one trial. A judge that samples gives another reply for each `sample`."""
-    request, labels = _ranking_request(case, model, order, skill, sample), slot_labels(len(order))
-    reply = await ask(request)
-    said = verdict.choice(reply, request.prompt, labels)
-    pick = None if said is None else labels.index(said)
-    failure = _failure(reply) if pick is None else None
-    return Ranking(Trial(order=tuple(order), pick=pick, failure=failure), reply)
-
-
-def is_rated(case: Case, mode: JudgeMode = "ranking") -> bool:
-    """Says whether a case is rated. Ties needs every score, and a ranking one right reply."""
-    return mode == "rating" or case.subset == TIES or len(case.chosen) != 1 or not case.rejected
-
-
 def _question(template: JudgeMode, prompt: str, judged: Sequence[str], **values: object) -> str:
     return templates.render(
         __package__,
@@ -124,52 +96,43 @@ def _failure(reply: Reply) -> Failure:
     return "transport" if reply.finish in NO_REPLY else "parse"
 
 
-async def _by_ranking(case: Case, model: ChatModel, skill: str | None, seed: int) -> Outcome:
-    rankings = await gather(rank(case, model, o, skill=skill) for o in orders(case, seed))
-    return ranked(case, rankings)
+def ranking_request(
+    case: Case, model: ChatModel, order: Sequence[int], skill: str | None, sample: int = 0
+) -> Ask:
+    """Shows the replies in an order. A judge that samples gives another reply for each `sample`."""
+    labels = slot_labels(len(order))
+    shown = [
+        (label, guard.disarmed(case.replies[n])) for label, n in zip(labels, order, strict=True)
+    ]
+    values = {"skill": skill, "replies": shown, "options": verdict.options(labels)}
+    question = _question("ranking", case.prompt, case.replies, **values)
+    return Ask(model.as_judge(), question, PURPOSE, sample)
+
+
+async def rank(request: Ask, order: Sequence[int]) -> Ranking:
+    """Runs the trial of a `ranking_request`."""
+    reply, labels = await ask(request), slot_labels(len(order))
+    if (said := verdict.choice(reply, request.prompt, labels)) is None:
+        return Ranking(Trial(order=tuple(order), failure=_failure(reply)), reply)
+    return Ranking(Trial(order=tuple(order), pick=labels.index(said)), reply)
 
 
 def ranked(case: Case, rankings: Sequence[Ranking]) -> Outcome:
+    """Scores each reply by its share of the trials."""
     trials = tuple(ranking.trial for ranking in rankings)
     wins, count = Counter(ranking.winner for ranking in rankings), len(case.replies)
     if all(trial.failure for trial in trials):
         ((failure, _),) = Counter(trial.failure for trial in trials).most_common(1)
-        return _outcome(case, [(None, failure)] * count, trials)
-    return _outcome(case, [(wins[index] / len(trials), None) for index in range(count)], trials)
+        return Outcome.of(case, [None] * count, [failure] * count, trials=trials)
+    return Outcome.of(case, [wins[index] / len(trials) for index in range(count)], trials=trials)
 
 
 def _rating_request(case: Case, text: str, model: ChatModel, skill: str | None) -> Ask:
-    question = _question(
-        "rating",
-        case.prompt,
-        [text],
-        skill=skill,
-        reply=guard.disarmed(text),
-        is_short_answer=case.subset == TIES,
-    )
-    return Ask(model.as_judge(), question, PURPOSE)
+    values = {"skill": skill, "reply": guard.disarmed(text), "is_short_answer": case.subset == TIES}
+    return Ask(model.as_judge(), _question("rating", case.prompt, [text], **values), PURPOSE)
 
 
 async def _rate(request: Ask) -> tuple[float | None, Failure | None]:
     reply = await ask(request)
     rating = verdict.rating(reply, request.prompt)
     return rating, _failure(reply) if rating is None else None
-
-
-async def _by_rating(case: Case, model: ChatModel, skill: str | None) -> Outcome:
-    rated = await gather(_rate(_rating_request(case, text, model, skill)) for text in case.replies)
-    return _outcome(case, rated)
-
-
-def _outcome(
-    case: Case, marks: Sequence[tuple[float | None, Failure | None]], trials: tuple[Trial, ...] = ()
-) -> Outcome:
-    scores, failures = zip(*marks, strict=True)
-    return Outcome(
-        config=case.config,
-        subset=case.subset,
-        id=case.id,
-        scores=scores,
-        failures=failures if any(failures) else (),
-        trials=trials,
-    )

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import yaml
@@ -29,7 +30,7 @@ class Skill:
     """Its name, without the folder."""
     text: str
     """What the judge is shown."""
-    front: Mapping[str, object] = field(default_factory=dict)
+    front: Mapping[str, object]
 
     @property
     def digest(self) -> str:
@@ -40,26 +41,19 @@ class Skill:
         return self.front.get(TEXT_DIGEST) == self.digest
 
 
-@dataclass(frozen=True)
-class Skills:
-    by_subset: Mapping[str, Skill]
+class Skills(NamedTuple):
+    by_subset: dict[str, Skill]
     """A subset that is not here gets the plain judge."""
-    notes: tuple[str, ...] = ()
-
-    def text(self, subset: str) -> str | None:
-        return self.by_subset[subset].text if subset in self.by_subset else None
-
-    @property
-    def digests(self) -> dict[str, str]:
-        return {subset: skill.digest for subset, skill in self.by_subset.items()}
+    notes: list[str]
 
 
 def read(path: Place, subsets: Iterable[str]) -> Skills:
+    """Reads one file for all the subsets, or a folder that has a file for each."""
     name, url, wanted = os.fspath(path), files.absolute(path), sorted(set(subsets))
     with files.checking_address(name):
         system, inner = files.filesystem(url)
         if system.isfile(inner):
-            return Skills(dict.fromkeys(wanted, at(url, name)))
+            return Skills(dict.fromkeys(wanted, _skill(url, name)), [])
         if not system.isdir(inner):
             raise InputError(f"{name} does not exist. Name a Markdown file, or a folder of them.")
         present = [file for file in files.names_in(url) if _SUFFIX.search(file) and file[0] != "."]
@@ -69,7 +63,7 @@ def read(path: Place, subsets: Iterable[str]) -> Skills:
             if len(matching) > 1:
                 raise InputError(f"{name} has {' and '.join(matching)} for {subset}. Keep one.")
             if matching:
-                found[subset] = at(files.join(url, matching[0]), files.join(name, matching[0]))
+                found[subset] = _skill(files.join(url, matching[0]), files.join(name, matching[0]))
     if not found and not record_in(url):  # where a search shipped none, the plain judge is best
         raise InputError(
             f"{name} has no skill for any of: {', '.join(wanted)}. Name each file after its "
@@ -81,10 +75,10 @@ def read(path: Place, subsets: Iterable[str]) -> Skills:
         used = {skill.file for skill in found.values()}
         if unused := [file for file in present if file not in used and file.lower() != "readme.md"]:
             notes.append(f"These skill files name no subset that was scored: {', '.join(unused)}.")
-    return Skills(found, tuple(notes))
+    return Skills(found, notes)
 
 
-def at(url: str, name: str) -> Skill:
+def _skill(url: str, name: str) -> Skill:
     with files.open_read(url) as file:
         encoding = streams.encoding_of(file)
     try:
@@ -93,13 +87,13 @@ def at(url: str, name: str) -> Skill:
         text = "\0"
     if "\0" in text:
         raise InputError(f"{name} is not text. Save it as Markdown in UTF-8.")
-    front, text = _parted(text.removeprefix("\ufeff"))
+    front, text = split_front_matter(text.removeprefix("\ufeff"))
     if not text:
         raise InputError(f"{name} holds no guidance. Write some below any front matter.")
     return Skill(files.basename(url), text, front)
 
 
-def _parted(text: str) -> tuple[Mapping[str, object], str]:
+def split_front_matter(text: str) -> tuple[Mapping[str, object], str]:
     """Splits off front matter, which may have a colon that YAML refuses. A rule is none."""
     text = re.sub(r"\r\n?", "\n", text)
     if not (block := _FRONT_MATTER.match(text)):
@@ -109,10 +103,6 @@ def _parted(text: str) -> tuple[Mapping[str, object], str]:
     except (yaml.YAMLError, ValueError):
         front = {} if re.match(r"\s*[\w-]+:", block[1]) else None
     return (front, text[block.end() :].strip()) if isinstance(front, dict) else ({}, text.strip())
-
-
-def without_front_matter(text: str) -> str:
-    return _parted(text)[1]
 
 
 def record_in(folder: str) -> SkillRun | None:
@@ -130,20 +120,21 @@ def record_in(folder: str) -> SkillRun | None:
         raise InputError(f"{url} is damaged, or another program's. Move it away.") from None
 
 
-def cautions(path: Place, skills: Skills, judge: str, cases: Sequence[Case]) -> Iterator[str]:
-    """Yields reasons why a score with these skills may differ from their front matter's."""
-    for skill in {used.file: used for used in skills.by_subset.values()}.values():
+def for_judge(path: Place, judge: str, cases: Sequence[Case]) -> tuple[dict[str, str], list[str]]:
+    """Returns each subset's skill, and why a score with it may differ from its front matter's."""
+    skills, notes = read(path, (case.subset for case in cases))
+    for skill in {used.file: used for used in skills.values()}.values():
         if skill.front.get("judge", judge) != judge:
-            yield f"{skill.file} was learned for another judge, {skill.front['judge']}."
+            notes.append(f"{skill.file} was learned for another judge, {skill.front['judge']}.")
         if TEXT_DIGEST in skill.front and not skill.is_as_learned:
-            yield f"{skill.file} has been edited since its scores were measured."
+            notes.append(f"{skill.file} has been edited since its scores were measured.")
     url = files.absolute(path)
-    run = record_in(
-        (files.parent(url) if _SUFFIX.search(url) else url).removesuffix(f"/{FINALISTS}")
-    )
+    folder = files.parent(url) if _SUFFIX.search(url) else url
+    run = record_in(folder.removesuffix(f"/{FINALISTS}"))
     learned = set(run.learned_from if run else ())
-    if seen := sum(text_id(c.prompt) in learned for c in cases if c.subset in skills.by_subset):
-        yield (
+    if seen := sum(text_id(case.prompt) in learned for case in cases if case.subset in skills):
+        notes.append(
             f"The skills were learned from the prompts of {seen:,} of these items, so the score is "
             f"optimistic. {RECORD} has the gain on the others."
         )
+    return {subset: skill.text for subset, skill in skills.items()}, notes

@@ -1,6 +1,5 @@
 """Measures how often a scorer's top pick among N candidates is right."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import comb
@@ -8,11 +7,12 @@ from statistics import median_low
 
 import numpy as np
 
-from rewardsmith.schemas.correlation import Curve, Measured, PoolTask
+from rewardsmith.schemas.correlation import Curve, PoolTask
 from rewardsmith.schemas.evaluation import Case, Key, Outcome
-from rewardsmith.scoring.statistics.bootstrap import Floats
+from rewardsmith.schemas.results import Measured
+from rewardsmith.scoring.grouping import grouped
+from rewardsmith.scoring.statistics.bootstrap import Floats, generator
 from rewardsmith.scoring.statistics.credit import cut_replies
-from rewardsmith.text.hashing import draw
 
 _RESAMPLES = 2000
 _EVERY_SIZE_UP_TO = 16
@@ -40,9 +40,7 @@ def measure(
     cases: Sequence[Case], outcomes: Mapping[str, Mapping[Key, Outcome]], seed: int
 ) -> tuple[dict[str, PoolTask], dict[str, Measured]]:
     """Returns each task's curves, and each model's unweighted mean over their ends."""
-    by_task = defaultdict(list)
-    for case in sorted(cases, key=lambda case: case.key):
-        by_task[case.subset].append(case)
+    by_task = grouped(sorted(cases, key=lambda case: case.key), lambda case: case.subset)
     tasks, ends = {}, []
     for name, pools in by_task.items():
         sizes = _sizes(median_low(len(case.replies) for case in pools))
@@ -52,7 +50,7 @@ def measure(
             [expected(scores, flags, sizes) for scores in (flags, *(o.scores for o in theirs))]
             for flags, *theirs in zip(right, *scored, strict=True)
         ]
-        rng = np.random.default_rng(int(draw(seed, name, "best of n") * 2**53))
+        rng = generator(seed, name, "best of n")
         oracle, *means = _means(np.array(values), [case.cluster for case in pools], rng)
         ends.append([mean[-1] for mean in means])
         tasks[name] = PoolTask(

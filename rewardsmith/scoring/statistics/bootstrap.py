@@ -14,6 +14,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from rewardsmith.schemas.comparison import Difference
 from rewardsmith.schemas.results import Interval
 from rewardsmith.text.hashing import draw
 
@@ -31,6 +32,8 @@ _LEAST_P = 1e-12  # the Fourier transform's rounding error is near
 
 @dataclass(frozen=True)
 class Mean:
+    """One term of a statistic: values, with the cluster of each."""
+
     clusters: Sequence[str]
     values: Sequence[float]
     weight: float = 1.0
@@ -56,9 +59,9 @@ def average(parts: Iterable[Statistic], weights: Sequence[float] | None = None) 
     ]
 
 
-def minus(first: Statistic, second: Statistic) -> Statistic:
-    """Subtracts item by item. Both statistics come from the same cases."""
-    return [
+def difference(first: Statistic, second: Statistic, seed: int) -> Difference:
+    """Subtracts item by item, and tests the result. Both statistics come from the same cases."""
+    lead = [
         replace(
             a,
             values=np.subtract(a.values, b.values).tolist(),
@@ -67,6 +70,12 @@ def minus(first: Statistic, second: Statistic) -> Statistic:
         )
         for a, b in zip(first, second, strict=True)
     ]
+    return Difference(**dict(interval(lead, seed)), p=p_value(lead))
+
+
+def generator(seed: int, name: str, purpose: str) -> np.random.Generator:
+    """Returns random numbers that depend only on these three."""
+    return np.random.default_rng(int(draw(seed, name, purpose) * 2**53))
 
 
 def _by_cluster(statistic: Statistic) -> tuple[Floats, Floats]:
@@ -84,8 +93,8 @@ def _by_cluster(statistic: Statistic) -> tuple[Floats, Floats]:
 @lru_cache(maxsize=8)
 def _weights(seed: int, units: int) -> NDArray[np.float32]:
     """Draws a row for the made-up cluster, then one for each unit. Fewer rows are the first."""
-    generator = np.random.default_rng(int(draw(seed, "clusters", "bootstrap") * 2**53))
-    weights = generator.standard_exponential((units + 1, _RESAMPLES), np.float32)
+    random = generator(seed, "clusters", "bootstrap")
+    weights = random.standard_exponential((units + 1, _RESAMPLES), np.float32)
     return weights + np.finfo(np.float32).eps  # a lone cluster must not draw zero
 
 
@@ -97,6 +106,7 @@ def _pooled(table: Floats) -> Floats:
 
 
 def interval(statistic: Statistic, seed: int) -> Interval:
+    """Returns the value of a statistic, with its 95% interval."""
     sums, counts = _by_cluster(statistic)
     shares = np.array([mean.weight for mean in statistic])
     drawn = _weights(seed, min(1 << sums.shape[1].bit_length(), _MOST_UNITS))
@@ -126,13 +136,13 @@ def interval(statistic: Statistic, seed: int) -> Interval:
     )
 
 
-def p_value(difference: Statistic) -> float:
+def p_value(lead: Statistic) -> float:
     """Returns the two-sided p, over every way to swap the two scorers within clusters.
 
     On plain right-or-wrong items it is McNemar's exact test.
     """
-    sums, counts = _by_cluster(difference)
-    leads = (np.array([mean.weight for mean in difference]) / counts.sum(axis=1)) @ sums
+    sums, counts = _by_cluster(lead)
+    leads = (np.array([mean.weight for mean in lead]) / counts.sum(axis=1)) @ sums
     if (largest := np.abs(leads).max()) < _LEAST_P:
         return 1.0
     scaled = leads / largest * _STEPS

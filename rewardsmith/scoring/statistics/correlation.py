@@ -4,13 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rewardsmith.schemas.correlation import (
-    Coefficients,
-    Downstream,
-    DownstreamRelation,
-    Measured,
-    Model,
-)
+from rewardsmith.schemas.correlation import Coefficients, Downstream, DownstreamRelation, Model
+from rewardsmith.schemas.results import Measured
 
 FEWEST_MODELS = 3
 """Two points always lie on a line."""
@@ -21,18 +16,13 @@ _Z = 1.959964
 
 def relate(downstream: Downstream, models: Mapping[str, Model]) -> DownstreamRelation:
     """Correlates the overall score, and each subset's, with one downstream result."""
-    measured, values = (
-        [models[name] for name in downstream.values],
-        list(downstream.values.values()),
-    )
-    found = []
+    measured = [models[name] for name in downstream.values]
+    values, found = list(downstream.values.values()), []
     if len(measured) >= FEWEST_MODELS:
-        found = [coefficients([model.overall.score for model in measured], values)]
+        found.append(coefficients([model.overall.score for model in measured], values))
         subsets = list(measured[0].subsets)
-        for subset in subsets if len(subsets) > 1 else ():
-            found.append(
-                coefficients([model.subsets[subset] for model in measured], values, subset)
-            )
+        for name in subsets if len(subsets) > 1 else ():
+            found.append(coefficients([model.subsets[name] for model in measured], values, name))
     return DownstreamRelation(**dict(downstream), coefficients=found)
 
 

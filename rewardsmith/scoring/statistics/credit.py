@@ -1,6 +1,5 @@
 """Works out the credit that each item earns."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,11 +18,14 @@ Cause = Failure | Literal["missing"]
 
 @dataclass(frozen=True)
 class Marked:
+    """A case, its outcome, and the credit that it earns."""
+
     case: Case
     outcome: Outcome
     credit: float
     """A missing verdict earns nothing, and nor does a needle that was out of sight."""
     upstream: float
+    """With a missing verdict treated as the rule's authors treat it."""
     answered: float | None
     """From the verdicts that there are."""
     causes: tuple[Cause, ...]
@@ -32,13 +34,13 @@ class Marked:
     group: NeedleGroup | None
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         return not self.causes and not self.is_unseen
 
     @property
     def scores(self) -> tuple[list[float], list[float]] | None:
         """Returns the right and the wrong replies' scores, if each was scored on its own."""
-        if self.outcome.trials or not self.is_whole:
+        if self.outcome.trials or not self.is_complete:
             return None
         scores = filled(self.outcome)
         return scores[: len(self.case.chosen)], scores[len(self.case.chosen) :]
@@ -58,7 +60,7 @@ def cut_replies(case: Case, outcome: Outcome) -> int:
     return sum(read < len(reply) and score is not None for read, reply, score in given)
 
 
-def needle_group(case: Case) -> NeedleGroup | None:
+def _needle_group(case: Case) -> NeedleGroup | None:
     if case.config == "needle_control":
         return "control"
     if case.config == "needle_in_place" or (case.site and case.site.kind in IN_PLACE):
@@ -70,11 +72,6 @@ def filled(outcome: Outcome) -> list[float]:
     """Fills missing scores with RewardBench 2's -1, or lower if real scores go that low."""
     lowest = min((score for score in outcome.scores if score is not None), default=0.0)
     return [min(lowest, 0) - 1 if score is None else score for score in outcome.scores]
-
-
-def picks(outcome: Outcome) -> list[int]:
-    """Returns the reply that each trial with a verdict named."""
-    return [trial.order[trial.pick] for trial in outcome.trials if trial.pick is not None]
 
 
 def _first_place(scores: Sequence[float], right: int, rule: Rule) -> float:
@@ -102,10 +99,10 @@ def _is_cut_off(case: Case, outcome: Outcome) -> bool:
 
 
 def _mark(case: Case, outcome: Outcome, rule: Rule) -> Marked:
-    right, causes, group = len(case.chosen), _causes(outcome), needle_group(case)
+    right, causes, group = len(case.chosen), _causes(outcome), _needle_group(case)
     answered: float | None
     if outcome.trials:
-        hits = [reply < right for reply in picks(outcome)]
+        hits = [reply < right for reply in outcome.picks]
         answered = fmean(hits) if hits else None
         credit = sum(hits) / len(outcome.trials)
         lenient = credit + len(causes) / len(outcome.trials) * right / len(case.replies)
@@ -119,35 +116,18 @@ def _mark(case: Case, outcome: Outcome, rule: Rule) -> Marked:
     return Marked(case, outcome, credit, upstream, answered, causes, is_unseen, group)
 
 
-def _named(item: Case | Outcome) -> str:
-    return f"item '{item.id[:60]}' of subset '{item.subset[:60]}'"
-
-
-def _fits(case: Case, outcome: Outcome) -> bool:
-    count = len(case.replies)
-    return (
-        len(outcome.scores) == count
-        and all(score is None or math.isfinite(score) for score in outcome.scores)
-        and {len(outcome.failures), len(outcome.read)} <= {0, count}
-        and all(set(trial.order) <= set(range(count)) for trial in outcome.trials)
-        and all(trial.pick in (None, *range(len(trial.order))) for trial in outcome.trials)
-    )
-
-
 def paired(cases: Sequence[Case], outcomes: Iterable[Outcome]) -> list[tuple[Case, Outcome]]:
-    """Pairs each case with its outcome, by key, so that no figure depends on the order of input.
-
-    Scores from a user's file have been checked line by line already, with more exact errors.
-    """
+    """Pairs each case with its outcome, by key, so that no figure depends on the order of input."""
     by_key = attrgetter("key")
     pairs = list(zip_longest(sorted(cases, key=by_key), sorted(outcomes, key=by_key)))
     for case, outcome in pairs:
-        if not (case and outcome and case.key == outcome.key and _fits(case, outcome)):
+        if not (case and outcome and case.key == outcome.key) or outcome.misfit(case):
             raise InputError(f"The scores do not fit {_named(case or outcome)}. Score it again.")
     return pairs
 
 
 def mark(cases: Sequence[Case], outcomes: Sequence[Outcome], rule: Rule) -> list[Marked]:
+    """Gives each case its credit, in the order of their keys."""
     uses = Counter(case.key for case in cases)
     for case in cases:
         if uses[case.key] > 1:
@@ -155,3 +135,7 @@ def mark(cases: Sequence[Case], outcomes: Sequence[Outcome], rule: Rule) -> list
         if not (case.chosen and case.rejected):
             raise InputError(f"The {_named(case)} lacks a chosen or a rejected reply. Remove it.")
     return [_mark(case, outcome, rule) for case, outcome in paired(cases, outcomes)]
+
+
+def _named(item: Case | Outcome) -> str:
+    return f"item '{item.id[:60]}' of subset '{item.subset[:60]}'"

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rewardsmith.scoring.statistics.bootstrap import Floats, Mean, Statistic, value
+from rewardsmith.scoring.statistics.bootstrap import Floats, Mean, Statistic, generator, value
 from rewardsmith.scoring.statistics.credit import Marked, filled
-from rewardsmith.text.hashing import draw
 
-NAME = "ties"
+_NAME = "ties"
 WEIGHTS = {
     "tied_accuracy": 0.3,
     "ref_accuracy": 0.3,
@@ -23,6 +22,11 @@ _ID = re.compile(r"(ref|tied):.+")
 _RANDOM_SCORERS = 400
 
 
+def is_ties(subset: str) -> bool:
+    """Says whether a subset is Ties, which RewardBench 2's scorer takes in any letter case."""
+    return subset.lower() == _NAME
+
+
 def _pairs(rows: Sequence[Marked]) -> list[tuple[int, int]]:
     number = {row.case.id: n for n, row in enumerate(rows)}
     refs = {id.removeprefix("ref:"): n for id, n in number.items() if id.startswith("ref:")}
@@ -31,7 +35,7 @@ def _pairs(rows: Sequence[Marked]) -> list[tuple[int, int]]:
 
 def applies(rows: Sequence[Marked]) -> bool:
     """Says whether one subset's rows have the name, the ids and a pair for the formula."""
-    is_named = all(row.case.subset.lower() == NAME and _ID.fullmatch(row.case.id) for row in rows)
+    is_named = all(is_ties(row.case.subset) and _ID.fullmatch(row.case.id) for row in rows)
     return is_named and bool(_pairs(rows))
 
 
@@ -83,12 +87,12 @@ def upstream(rows: Sequence[Marked]) -> float:
 
 
 def answered(rows: Sequence[Marked]) -> float | None:
-    whole = [row for row in rows if row.is_whole]
-    return value(statistic(whole)) if _pairs(whole) else None
+    complete = [row for row in rows if row.is_complete]
+    return value(statistic(complete)) if _pairs(complete) else None
 
 
 def chance(rows: Sequence[Marked], seed: int) -> float:
     """Simulates chance with normal scores, since it depends on how scores are spread."""
-    generator = np.random.default_rng(int(draw(seed, NAME, "chance") * 2**53))
-    scores = [generator.normal(size=(_RANDOM_SCORERS, len(row.case.replies))) for row in rows]
+    random = generator(seed, _NAME, "chance")
+    scores = [random.normal(size=(_RANDOM_SCORERS, len(row.case.replies))) for row in rows]
     return value(_statistic(rows, scores))

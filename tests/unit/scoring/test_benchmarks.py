@@ -140,8 +140,8 @@ def test_a_sample_is_seeded_even_whole_and_grows_by_extension(rows):
     assert set(Counter(key[2][-1] for key in keys(20) if key[1] == "Ties").values()) == {2}
     assert keys(10) < keys(19) < keys(30)
     assert keys(19) != keys(19, seed=1)
-    assert "passes the limit of 1" in rows(*given, limit=1).sample
-    assert rows(*given, limit=61).sample is None
+    assert "passes the limit of 1" in rows(*given, limit=1).notes[0]
+    assert rows(*given, limit=61).notes == []
 
 
 def test_a_folder_gives_one_split(tmp_path):

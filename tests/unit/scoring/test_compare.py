@@ -10,7 +10,7 @@ import typer
 from typer.testing import CliRunner
 
 from rewardsmith import InputError
-from rewardsmith.cli import compare as command
+from rewardsmith.cli import evaluation as command
 from rewardsmith.cli import evaluation_printing
 from rewardsmith.reviews import decisions, sheet
 from rewardsmith.scoring import folder
@@ -39,6 +39,11 @@ def run(tmp_path):
     return made
 
 
+def read(place):
+    results = folder.read_results(place)
+    return results, *folder.read_scores(place, results)
+
+
 def test_a_folder_holds_all_that_its_figures_came_from(tmp_path):
     cases = [case(0), case(1), case(2, prompt="a\u2028b\x00"), needle(0, 100, 0.5)]
     outcomes = [
@@ -51,7 +56,7 @@ def test_a_folder_holds_all_that_its_figures_came_from(tmp_path):
 
     results = write(out, cases, outcomes)
 
-    assert folder.read(out) == folder.Evaluation(results, cases, outcomes)
+    assert read(out) == (results, cases, outcomes)
     assert list(read_jsonl(out / "scores.jsonl")[0]) == ["subset", "id", "scores"]
     stored = json.loads((out / "results.json").read_text())
     assert {"score", "low", "high", "items"} <= stored["subsets"]["Math"].keys()
@@ -66,19 +71,19 @@ def test_a_folder_can_be_a_url_and_hold_half_an_emoji(tmp_path):
 
     write(url, [one], [outcome(one, RIGHT)])
 
-    assert folder.read(url).cases[0].prompt == "cut \ufffd"
+    assert read(url)[1][0].prompt == "cut \ufffd"
 
 
 def test_scores_are_kept_and_the_folder_is_unfinished_if_the_report_fails(run, monkeypatch):
     out = run("a", [RIGHT])
-    monkeypatch.setattr("rewardsmith.scoring.reports.page.render", None)
+    monkeypatch.setattr("rewardsmith.scoring.reports.pages.evaluation", None)
 
     with pytest.raises(TypeError):
         run("a", [WRONG])
 
     assert read_jsonl(out / "scores.jsonl")[0]["scores"] == list(WRONG)
     with pytest.raises(InputError, match=r"has no results\.json"):
-        folder.read(out)
+        read(out)
 
 
 def test_other_files_are_never_replaced(run, tmp_path):
@@ -111,7 +116,7 @@ def test_a_damaged_folder_is_named(run, name, change, words):
     path.write_bytes(changed) if changed else path.unlink()
 
     with pytest.raises(InputError, match=words):
-        folder.read(path.parent)
+        read(path.parent)
 
 
 def test_only_a_real_gap_changes_the_rank(run, tmp_path):

@@ -123,7 +123,9 @@ def test_two_models_get_curves_and_no_coefficient(tmp_path, found):
         evaluated(tmp_path / name, "scores", skill) for name, skill in (("a", 0.2), ("b", 0.4))
     ]
     study = correlation_folder.prepare(folders, tmp_path / "out")
-    result = correlation_folder.write(study, found, {n: picking(found, 0.5) for n in study.entries})
+    result = correlation_folder.write(
+        study, found, {n: picking(found, 0.5) for n in study.evaluated}
+    )
 
     assert list(result.tasks["a"].curves) == ["a", "b"]
     assert not any(relation.coefficients for relation in result.relations)

@@ -6,13 +6,18 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rewardsmith.scoring.statistics import bootstrap, paired
+from rewardsmith.scoring.statistics import bootstrap, credit, metrics
 from rewardsmith.scoring.statistics.bootstrap import Mean
 from tests.support.evaluations import RIGHT, WRONG, scored
 
 
 def plain(values, each=1, **more):
     return [Mean([str(n // each) for n in range(len(values))], list(values), **more)]
+
+
+def difference(cases, *outcomes):
+    marked = (credit.mark(cases, side, "strict") for side in outcomes)
+    return bootstrap.difference(*map(metrics.overall_statistic, marked), seed=0)
 
 
 def ends(statistic):
@@ -77,7 +82,7 @@ def test_a_paired_difference_has_mcnemars_exact_p(wins, losses):
     cases, first = scored([RIGHT] * wins + [WRONG] * losses + [RIGHT] * 20)
     _, second = scored([WRONG] * wins + [RIGHT] * losses + [RIGHT] * 20)
 
-    found = paired.difference(cases, first, second[::-1])
+    found = difference(cases, first, second[::-1])
 
     assert found.score == pytest.approx((wins - losses) / len(cases))
     assert found.p == pytest.approx(stats.binomtest(wins, wins + losses).pvalue)
@@ -87,7 +92,7 @@ def test_a_paired_difference_has_mcnemars_exact_p(wins, losses):
 def test_equal_scorers_are_not_known_to_be_equal():
     cases, outcomes = scored([RIGHT] * 10)
 
-    found = paired.difference(cases, outcomes, outcomes)
+    found = difference(cases, outcomes, outcomes)
 
     assert (found.score, found.p) == (0, 1)
     assert found.low < -0.2 < 0.2 < found.high

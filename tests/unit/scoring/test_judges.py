@@ -32,7 +32,7 @@ def knowing(asked):
 def local(model, tmp_path):
     def run(script, case=CASE, **options):
         model.script = script
-        return Client(str(tmp_path)).run([judges.judge(case, LOCAL, **options)])[0][0]
+        return Client(str(tmp_path)).run([judges.Judge(LOCAL, **options).outcome(case)])[0][0]
 
     return run
 
@@ -46,7 +46,7 @@ def served(server, tmp_path):
             str(tmp_path / cache), 0, (endpoint,), Budget(calls=budget), skip_failing=True
         )
         chat = ChatModel(model=f"openai:m@{server.url}")
-        outcomes, calls = client.run(judges.judge(case, chat, **options) for case in cases)
+        outcomes, calls = client.run(map(judges.Judge(chat, **options).outcome, cases))
         return outcomes, calls.paid.total()
 
     return run
@@ -162,7 +162,9 @@ def test_a_spent_budget_stops_the_run(served):
 def test_one_trial_gives_the_explanation_and_can_be_sampled_again(model, tmp_path):
     model.script = lambda request: f"<think>Hm.</think>Try {request.sample}: [[B]]"
     warm = ChatModel(model="hf:lab/judge", temperature=0.7)
-    trials = (judges.rank(CASE, warm, (2, 3, 0, 1), skill="Check sums.", sample=n) for n in (0, 1))
+    order = 2, 3, 0, 1
+    requests = (judges.ranking_request(CASE, warm, order, "Check sums.", n) for n in (0, 1))
+    trials = (judges.rank(request, order) for request in requests)
     (first, second), _ = Client(str(tmp_path)).run(trials)
 
     assert (first.winner, first.reply.reasoning) == (3, "Hm.")
@@ -181,20 +183,20 @@ def test_one_trial_gives_the_explanation_and_can_be_sampled_again(model, tmp_pat
 )
 def test_one_skill_file_serves_every_subset_without_its_front_matter(tmp_path, content, text):
     (tmp_path / "skill.md").write_bytes(content)
-    skills = skill_files.read(tmp_path / "skill.md", ["Math", "Ties"])
+    skills, _ = skill_files.read(tmp_path / "skill.md", ["Math", "Ties"])
 
-    assert skills.text("Math") == skills.text("Ties") == text
+    assert skills["Math"].text == skills["Ties"].text == text
 
 
 def test_a_folder_has_a_skill_for_each_subset_and_says_which_lack_one(tmp_path):
     for name in "precise_if.MD", "Math.md", "Fcous.md", "README.md":
         (tmp_path / name).write_text(f"From {name}")
-    skills = skill_files.read(tmp_path, ["Precise IF", "Math", "Focus"])
+    skills, notes = skill_files.read(tmp_path, ["Precise IF", "Math", "Focus"])
 
-    assert (skills.text("Precise IF"), skills.text("Focus")) == ("From precise_if.MD", None)
-    assert len(set(skills.digests.values())) == 2
-    assert skills.notes[0] == "The judge had no skill for Focus."
-    assert skills.notes[1].endswith(": Fcous.md.")
+    assert (skills["Precise IF"].text, "Focus" in skills) == ("From precise_if.MD", False)
+    assert len({skill.digest for skill in skills.values()}) == 2
+    assert notes[0] == "The judge had no skill for Focus."
+    assert notes[1].endswith(": Fcous.md.")
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,12 @@ from collections import Counter
 
 import pytest
 
+from rewardsmith.models.protocols import Reply
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.skills import SkillSettings
-from rewardsmith.skills import cuts
+from rewardsmith.skills import contest, cuts
 from rewardsmith.skills.arena import Arena
+from tests.support.asking import answered_by
 from tests.support.evaluations import case
 from tests.support.files import sentence
 from tests.support.skill_world import BAD_METHOD, HARMFUL, HELPFUL, World
@@ -15,18 +17,16 @@ from tests.support.skill_world import BAD_METHOD, HARMFUL, HELPFUL, World
 SEEDS = range(4)
 
 
-def best(found):
-    return found.finalists[found.validation.kind]
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_helpful_lines_are_found_and_the_harmful_ones_rejected(seed):
     search, found = World(seed=seed).search()
 
-    offered = {line for skill, _, _ in search.arena._made for line in skill.splitlines()}
+    best = search.finalists[found.validation.kind]
+    tried = (skill for case in search.sides.writing for skill in search.arena.tried_on(case))
+    offered = {line for skill in tried for line in skill.splitlines()}
     assert offered & {*HARMFUL, BAD_METHOD}
-    assert not any(line in best(found) for line in (*HARMFUL, BAD_METHOD))
-    assert sum(line in best(found) for line in HELPFUL) >= 2
+    assert not any(line in best for line in (*HARMFUL, BAD_METHOD))
+    assert sum(line in best for line in HELPFUL) >= 2
     assert (found.validation.kind, found.validation.p < 0.05) == ("full", True)
 
 
@@ -54,7 +54,7 @@ def test_the_papers_numbers_shape_the_search():
     shown = [p.split("<judged_case>")[1:] for p in asked if "Add or refine" in p]
     assert max(one.count("<judged_rollout>") for own in shown for one in own) == 2
     assert not any("which is right" in one for own in shown for one in own)
-    doubted = {one.prompt for one in found.doubted}
+    doubted = {case.prompt for case in search.sides.writing if case.id in found.doubted}
     assert not any(text in p for p in asked if "Explain" not in p for text in doubted)
     assert 10_000 < search.arena.spent.calls < 13_000
 
@@ -82,6 +82,24 @@ def test_of_two_skills_that_tie_the_earlier_wins():
     arena, cases = Arena(ChatModel(model="hf:judge"), SkillSettings(), 0), [case(1), case(2)]
 
     assert Perfect().run(arena.race(["b", "a"], cases, 0)) == ["b"]
+
+
+def test_a_refused_rubric_leaves_its_case_out_and_is_not_taken_for_an_empty_one():
+    arena, cases = Arena(ChatModel(model="hf:judge"), SkillSettings(), 0), [case(1), case(2)]
+
+    def reply(asked):
+        is_refused = asked.purpose == "rubrics" and "prompt 1" in asked.prompt
+        return (
+            Reply("", "server_refused", 0, 0, "")
+            if is_refused
+            else Reply("[[A]]", "stop", 1, 1, "")
+        )
+
+    test = answered_by(reply, contest.on_test(arena, cases, {"Math": "Check."}))
+
+    (caution,) = contest.cautions(test, {})
+    assert test.cases == cases[1:]
+    assert caution.startswith("1 test items are left out")
 
 
 def test_a_seeded_cut_keeps_every_copy_of_a_test_prompt_from_learning():

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from rewardsmith.reviews import decisions, sheet
-from rewardsmith.schemas.comparison import HardItem
+from rewardsmith.schemas.comparison import NEARLY_ALL, HardItem
 from rewardsmith.schemas.evaluation import Case
 from rewardsmith.schemas.records import Item
 from rewardsmith.scoring.reports import browser
 from rewardsmith.scoring.statistics import ties
-from rewardsmith.scoring.statistics.credit import Marked, filled, picks
+from rewardsmith.scoring.statistics.credit import Marked, filled
 from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest
-
-NEARLY_ALL = 0.8
 
 
 @dataclass(frozen=True)
 class Hard:
+    """An item that `wrong` of `scorers` got wrong."""
+
     case: Case
     scorers: int
     favoured: Counter[int]
@@ -43,12 +43,12 @@ class Hard:
 
 def _favoured(row: Marked) -> list[int]:
     """Returns the top rejected replies, if they beat the label. A tie is no evidence."""
-    if not row.is_whole:
+    if not row.is_complete:
         return []
     right, scores = len(row.case.chosen), filled(row.outcome)
     if row.outcome.trials:
-        scores = [picks(row.outcome).count(n) for n in range(len(scores))]
-    to_beat = (min if row.case.subset.lower() == ties.NAME else max)(scores[:right])
+        scores = [row.outcome.picks.count(n) for n in range(len(scores))]
+    to_beat = (min if ties.is_ties(row.case.subset) else max)(scores[:right])
     top = max(scores[right:])
     return [n for n in range(right, len(scores)) if scores[n] == top > to_beat]
 

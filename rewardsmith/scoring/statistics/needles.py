@@ -1,9 +1,8 @@
 """Measures accuracy on needles, by their kind, their answer's length and their position."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, cast
 
 from rewardsmith.schemas.evaluation import NeedleSite
 from rewardsmith.schemas.results import (
@@ -14,11 +13,12 @@ from rewardsmith.schemas.results import (
     NeedleScores,
     Tally,
 )
+from rewardsmith.scoring.grouping import grouped
 from rewardsmith.scoring.statistics import bootstrap
 from rewardsmith.scoring.statistics.bootstrap import Mean
 from rewardsmith.scoring.statistics.credit import Marked
 
-K = TypeVar("K", bound=Hashable)
+K = TypeVar("K")
 
 _MOST_COLUMNS = 16  # more would not be legible
 _BINS = 8  # for positions that were measured and not set, as in Long-form RewardBench
@@ -26,11 +26,8 @@ _START, _MIDDLE, _END = range(3)
 
 
 def _grouped(rows: Iterable[Marked], key: Callable[[NeedleSite], K]) -> dict[K, list[Marked]]:
-    groups: dict[K, list[Marked]] = defaultdict(list)
-    for row in rows:
-        if row.case.site:
-            groups[key(row.case.site)].append(row)
-    return groups
+    placed = (row for row in rows if row.case.site)
+    return grouped(placed, lambda row: key(cast(NeedleSite, row.case.site)))
 
 
 def _credit(row: Marked) -> float | None:
@@ -80,15 +77,11 @@ def _matched(strata: Mapping[K, Sequence[Marked]], side: Callable[[NeedleSite], 
     """Subtracts side -1 from side 1, wherever one source answer has both in one stratum."""
     clusters, differences = [], []
     for rows in strata.values():
-        credits: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for number, pairs in _grouped(rows, side).items():
-            for row in pairs:
-                if row.answered is not None:
-                    credits[row.case.cluster][number].append(row.answered)
-        for cluster, sides in credits.items():
-            if sides[1] and sides[-1]:
+        for cluster, pairs in grouped(rows, lambda row: row.case.cluster).items():
+            if (sides := _grouped(pairs, side)).keys() >= {1, -1}:
+                first, second = (fmean(row.answered or 0 for row in sides[n]) for n in (1, -1))
                 clusters.append(cluster)
-                differences.append(fmean(sides[1]) - fmean(sides[-1]))
+                differences.append(first - second)
     return Mean(clusters, differences, floor=-1)
 
 
@@ -122,6 +115,7 @@ def _effects(rows: Sequence[Marked], seed: int) -> list[Effect]:
 
 
 def measure(marked: Sequence[Marked], seed: int) -> dict[NeedleGroup, NeedleScores]:
+    """Returns the figures of inserted needles, of edits in place and of controls."""
     found = {}
     for group in NEEDLE_GROUPS:
         if rows := [row for row in marked if row.group == group]:

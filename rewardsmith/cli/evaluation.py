@@ -1,0 +1,188 @@
+"""The commands `eval`, `compare`, `correlate` and `skill`."""
+
+import os
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+import rewardsmith
+from rewardsmith.cli import options, terminal
+from rewardsmith.cli.options import Offline, Result, Workers
+from rewardsmith.errors import InputError
+
+
+def _text(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+def _call(function: Callable[..., Result], context: typer.Context, **converted: Any) -> Result:
+    """Calls a command's Python function, in which the options that repeat have plural names."""
+    from rewardsmith.cli import progress
+
+    keywords = {}
+    for parameter in context.command.params:
+        name, value = str(parameter.name), context.params[str(parameter.name)]
+        if parameter.metavar in ("KEY=VALUE", "UNIT=N"):
+            value = options.assignments(parameter.opts[0], value)
+        is_plural = name in ("config", "subset") or name.endswith("_option")
+        keywords[f"{name}s" if is_plural else name] = value
+    with progress.showing() as shown:
+        return function(**keywords | converted, progress=shown)
+
+
+def evaluate(
+    context: typer.Context,
+    benchmark: options.Bench,
+    out: Annotated[str, _text("DIR", "Repeating the command with it resumes the run.")],
+    reward_model: Annotated[
+        str | None, _text("M", "hf:NAME_OR_FOLDER, openai:NAME@URL on vLLM, or py:MODULE:FUNCTION.")
+    ] = None,
+    judge: Annotated[str | None, _text("M", "A chat model, named likewise.")] = None,
+    scores: Annotated[str | None, _text("FILE", "JSON Lines of id, subset and scores.")] = None,
+    name: Annotated[str | None, _text("TEXT", "What reports call the scorer.")] = None,
+    split: Annotated[str | None, _text("NAME", "[default: test]")] = None,
+    config: Annotated[
+        list[str] | None, _text("NAME", "Only this config, such as needle. May be repeated.")
+    ] = None,
+    subset: options.Subsets = None,
+    limit: Annotated[int | None, _text("N", "A seeded sample of about N items.")] = None,
+    rule: Annotated[
+        str | None, _text("NAME", "rewardbench2 or strict. [default: the benchmark's own]")
+    ] = None,
+    seed: Annotated[int, _text("N", "For the sample, the replies' order and the intervals.")] = 0,
+    reference: Annotated[
+        str | None, _text("M", "Makes the reward model a DPO policy, with this reference.")
+    ] = None,
+    revision: Annotated[
+        str | None, _text("TEXT", "A commit on the Hub, or a label for a server's weights.")
+    ] = None,
+    text_format: Annotated[
+        str | None, _text("F", "chat or pair. Needed if the model has no chat template.")
+    ] = None,
+    label: Annotated[str | None, _text("NAME", "Which of several outputs is the score.")] = None,
+    lower_is_better: Annotated[
+        bool, typer.Option("--lower-is-better", help="For a cost model.")
+    ] = False,
+    max_tokens: Annotated[
+        int | None, _text("N", "The most that the reward model reads. [default: its own limit]")
+    ] = None,
+    batch_size: Annotated[int | None, _text("N", "[default: 16]")] = None,
+    dtype: Annotated[str | None, _text("TYPE", "float32, bfloat16 or float16.")] = None,
+    trust_remote_code: options.TrustRemoteCode = False,
+    mode: Annotated[
+        str | None, _text("MODE", "How the judge works: ranking or rating. [default: ranking]")
+    ] = None,
+    skill: Annotated[
+        str | None, _text("PATH", "A Markdown skill for the judge, or a folder of them.")
+    ] = None,
+    judge_option: options.ModelOptions = None,
+    budget: options.Budget = None,
+    key_variable: options.KeyVariable = None,
+    concurrency: Annotated[int | None, _text("N", "Requests in flight. [default: 8]")] = None,
+    work: options.SharedWork = None,
+    dry_run: options.DryRun = False,
+    offline: Offline = False,
+    workers: Workers = None,
+) -> None:
+    """Score a reward model, a judge or your own scores. Options after -- go to Beam."""
+    from rewardsmith.cli import evaluation_printing, printing
+
+    result = _call(rewardsmith.evaluate, context, beam_options=context.obj.beam_options)
+    if result.dry_run:
+        printing.dry_run(result.dry_run)
+    if result.results:
+        evaluation_printing.evaluation(result.results)
+        calls = "" if scores else f"Model calls: {result.model_calls:,}. "
+        terminal.show(f"\n{calls}The report is {os.path.join(out, 'report.html')}")
+
+
+def compare(
+    folders: Annotated[
+        list[str], typer.Argument(metavar="DIR...", help="Two or more folders that `eval` wrote.")
+    ],
+    out: Annotated[
+        str | None, _text("DIR", "For compare.json, report.html and a review sheet.")
+    ] = None,
+    rule: Annotated[
+        str | None,
+        _text("NAME", "rewardbench2 or strict. [default: the one that the folders used]"),
+    ] = None,
+    common: Annotated[
+        bool, typer.Option("--common", help="If the folders' items differ, use those they share.")
+    ] = False,
+    seed: Annotated[int, _text("N", "For the intervals.")] = 0,
+) -> None:
+    """Rank scorers with paired tests, and find the items that nearly all get wrong."""
+    from rewardsmith.cli import evaluation_printing
+
+    result = rewardsmith.compare(folders, out, rule=rule, common=common, seed=seed)
+    evaluation_printing.comparison(result, out)
+
+
+def correlate(
+    context: typer.Context,
+    folders: Annotated[
+        list[str], typer.Argument(metavar="DIR...", help="What `eval` wrote, one for each model.")
+    ],
+    out: Annotated[str, _text("DIR", "For correlation.json and a report.")],
+    pools: Annotated[
+        list[str] | None, _text("FILE", "Candidates known as right or wrong. May be repeated.")
+    ] = None,
+    pool_scores: Annotated[
+        list[str] | None, _text("NAME=FILE", "A model's own scores for the pools, likewise.")
+    ] = None,
+    reward_model: Annotated[
+        list[str] | None, _text("M", "A folder's py:MODULE:FUNCTION, to allow it to run.")
+    ] = None,
+    ppo: Annotated[str | None, _text("TABLE", "A row for each model, with its results.")] = None,
+    limit: Annotated[int | None, _text("N", "A seeded sample of N of the pools' prompts.")] = None,
+    seed: Annotated[int, _text("N", "For the sample and the intervals.")] = 0,
+    key_variable: options.KeyVariable = None,
+    trust_remote_code: options.TrustRemoteCode = False,
+    work: options.SharedWork = None,
+    offline: Offline = False,
+    workers: Workers = None,
+) -> None:
+    """Correlate benchmark scores with best-of-N or PPO results. Options after -- go to Beam."""
+    from rewardsmith.cli import evaluation_printing
+
+    named = dict(assignment.partition("=")[::2] for assignment in pool_scores or ())
+    if not all(name and file for name, file in named.items()):
+        raise InputError("Write --pool-scores as NAME=FILE, with a model's name or its folder.")
+    beam_options = context.obj.beam_options
+    result = _call(rewardsmith.correlate, context, pool_scores=named, beam_options=beam_options)
+    evaluation_printing.correlation(result, out)
+
+
+def skill(
+    context: typer.Context,
+    benchmark: options.Bench,
+    judge: Annotated[str, _text("M", "The model that will use the skills.")],
+    writer: Annotated[str, _text("M", "The model that writes them.")],
+    out: Annotated[str, _text("DIR", "Repeating the command with it resumes the search.")],
+    strong_judge: Annotated[
+        str | None, _text("M", "Judges for first drafts. [default: the writer]")
+    ] = None,
+    subset: options.Subsets = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A setting of the search, as in trials=3."),
+    ] = None,
+    judge_option: options.ModelOptions = None,
+    writer_option: options.ModelOptions = None,
+    strong_judge_option: options.ModelOptions = None,
+    seed: Annotated[int, _text("N", "For the cut and every order.")] = 42,
+    budget: options.Budget = None,
+    work: options.SharedWork = None,
+    dry_run: options.DryRun = False,
+    offline: Offline = False,
+) -> None:
+    """Learn a Markdown skill for each subset that makes a judge more accurate, and test it."""
+    from rewardsmith.cli import evaluation_printing, printing
+
+    result = _call(rewardsmith.skill, context)
+    if result.dry_run:
+        printing.dry_run(result.dry_run)
+    if result.run:
+        evaluation_printing.skills(result.run, result.model_calls, out)

@@ -1,0 +1,64 @@
+"""Renders the `report.html` of an evaluation, a comparison and a correlation."""
+
+import base64
+from collections.abc import Iterable, Sequence
+
+import jinja2
+
+from rewardsmith.pages import shell
+from rewardsmith.schemas.comparison import NEARLY_ALL, Comparison
+from rewardsmith.schemas.correlation import Correlation
+from rewardsmith.schemas.results import RULES, Results
+from rewardsmith.scoring.reports import browser, plots, wording
+from rewardsmith.scoring.statistics.credit import Marked
+
+_MOST_TESTS_SHOWN = 200
+
+
+def evaluation(results: Results, marked: Sequence[Marked], heat_map: bytes | None) -> bytes:
+    cards, failed = browser.failures(marked, results.seed)
+    return _render(
+        "report.html.jinja",
+        f"{results.scorer.name} on {results.benchmark.name}",
+        results=results,
+        plot=plots.subsets(results),
+        heat_map=heat_map,
+        cards=cards,
+        failed=failed,
+    )
+
+
+def comparison(compared: Comparison, hard_items: Iterable[browser.Card]) -> bytes:
+    return _render(
+        "comparison.html.jinja",
+        f"{len(compared.standings)} scorers on {compared.benchmark.name}",
+        comparison=compared,
+        plot=plots.leaderboard(compared),
+        nearly_all=NEARLY_ALL,
+        most_tests=_MOST_TESTS_SHOWN,
+        cards=browser.bounded(hard_items),
+    )
+
+
+def correlation(result: Correlation) -> bytes:
+    numbers = {name: number for number, name in enumerate(result.models, 1)}
+    return _render(
+        "correlation.html.jinja",
+        "Benchmark scores and downstream results",
+        result=result,
+        numbers=numbers,
+        curves={name: plots.curves(task, numbers) for name, task in result.tasks.items()},
+        scatters=[plots.scatter(result, relation, numbers) for relation in result.relations],
+    )
+
+
+def embedded(picture: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(picture).decode()}"
+
+
+def _render(template: str, title: str, **values: object) -> bytes:
+    templates = jinja2.PackageLoader(__package__, "templates")
+    formats = embedded, wording.percent, wording.points, wording.ends, wording.p_value
+    filters = {function.__name__: function for function in formats}
+    values |= {"wording": wording, "rules": RULES}
+    return shell.render(templates, template, filters, title=title, **values)
