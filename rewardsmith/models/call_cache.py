@@ -1,16 +1,16 @@
 """Every answered model call, stored the moment it returns, in a file of its own."""
 
-import re
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from rewardsmith.models import backends
+from rewardsmith.models import backends, hub
 from rewardsmith.models.asking import Ask
 from rewardsmith.models.protocols import SMALLEST_WINDOW, ChatBackend, Reply, Request
 from rewardsmith.schemas.manifest import ModelRecord
-from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.storage import files, sealed
 from rewardsmith.text.hashing import digest, draw
 from rewardsmith.text.size import likely_tokens
@@ -22,20 +22,23 @@ _MOST_ATTEMPTS = 50  # only a reply that differs from the one before it counts
 def at_current_commit(model: ChatModel) -> ChatModel:
     """Returns the model at the commit where its branch is now, if it has branches."""
     backend = backends.for_chat(model)
-    return model.model_copy(update={"revision": backend.head()}) if backend.has_branches else model
+    return (
+        model.model_copy(update={"revision": backend.revision()}) if backend.has_branches else model
+    )
 
 
 @dataclass(frozen=True)
 class Call:
-    """One request to one model, with the places where its reply is stored."""
+    """One request to one model, and the replies to it that a cache holds."""
 
-    url: str
-    """Where its reply is stored, which also tells it from every other call."""
-    uncapped_url: str
-    """Where a reply that ended by itself is stored instead. It serves any cap that it fits."""
-    model: ChatModel
+    backend: ChatBackend
     request: Request
     purpose: str
+    folder: str
+
+    @property
+    def model(self) -> ChatModel:
+        return self.backend.model
 
     @property
     def overflows(self) -> bool:
@@ -43,24 +46,35 @@ class Call:
         needed = likely_tokens(self.request.sent) + self.request.max_tokens
         return bool(self.model.context and needed > self.model.context)
 
-    def _urls(self, attempt: int) -> tuple[str, ...]:
-        """Returns an attempt's own places. A release rests on a reply, so none is overwritten."""
-        if not attempt:
-            return self.url, self.uncapped_url
-        folder = files.parent(files.parent(self.url))
-        return (_place(folder, digest(self.key(), attempt)),)
+    @cached_property
+    def _first_key(self) -> str:
+        # The seed is left out: it only serves to make one sample differ from the next.
+        left_out, identity = ("seed", *self.model.omit), self.backend.identity()
+        keyed = {
+            name: value for name, value in self.request.record().items() if name not in left_out
+        }
+        names = digest(identity, keyed), digest(identity, keyed | {"max_tokens": None})
+        return " ".join(name[:40] for name in names)
 
     def key(self, attempt: int = 0) -> str:
-        """Returns the names of a reply's places, by which a release lists what it rests on."""
-        return " ".join("".join(url.split("/")[-2:])[:40] for url in self._urls(attempt))
+        """Returns the names of a reply's files, by which a release lists what it rests on.
+
+        A first reply has two. The second leaves out `max_tokens`, and is for a reply that ended by
+        itself, which serves any cap that it fits. Each later attempt has one name of its own, since
+        a release may rest on the reply before it.
+        """
+        return digest(self._first_key, attempt)[:40] if attempt else self._first_key
+
+    def _urls(self, attempt: int) -> list[str]:
+        return [_place(self.folder, name) for name in self.key(attempt).split()]
 
     def _read(self, attempt: int) -> Reply | None:
-        for url in self._urls(attempt):
+        for is_uncapped, url in enumerate(self._urls(attempt)):
             try:
                 reply = Reply(**(sealed.read(url) or {})["reply"], attempt=attempt)
             except (TypeError, KeyError):  # absent or damaged
                 continue
-            if url == self.uncapped_url and reply.completion_tokens > self.request.max_tokens:
+            if is_uncapped and reply.completion_tokens > self.request.max_tokens:
                 return None
             if self.model.context and self.request.was_cut(reply.prompt_tokens, self.model.context):
                 return replace(reply, finish="prompt_truncated") if reply.text else reply
@@ -84,18 +98,18 @@ class Call:
         kept = {k: v for k, v in vars(reply).items() if k not in ("served_by", "attempt")}
         about = {"model": self.model.name, "context": self.model.context}
         stored = about | {"request": self.request.record(), "reply": kept}
-        urls = self._urls(reply.attempt)
+        (capped, uncapped), urls = self._urls(0), self._urls(reply.attempt)
         try:
             if reply.attempt:
                 sealed.write(urls[0], stored)
             # A later attempt may go there too, since the first one's own place is read before it.
-            is_free = fits and not reply.is_unsettled and not sealed.read(self.uncapped_url)
-            if is_free and (reply.attempt or not sealed.read(self.url)):
-                sealed.write(self.uncapped_url, stored)
+            is_free = fits and not reply.is_unsettled and not sealed.read(uncapped)
+            if is_free and (reply.attempt or not sealed.read(capped)):
+                sealed.write(uncapped, stored)
             elif not reply.attempt:
-                sealed.write(self.url, stored)
+                sealed.write(capped, stored)
         except Exception:
-            _keep_unsaved(files.parent(files.parent(self.url)), urls, stored)
+            _keep_unsaved(self.folder, urls, stored)
             raise
 
     def store_as_cut(self, reply: Reply) -> Reply:
@@ -126,9 +140,14 @@ def _keep_unsaved(calls_folder: str, urls: Sequence[str], record: Mapping[str, o
 class CallCache:
     """Turns questions into calls, each with its key in one work folder."""
 
-    def __init__(self, cache_root: str, seed: int = 0) -> None:
-        self._folder, self._seed = files.join(cache_root, f"calls-v{FORMAT_VERSION}"), seed
+    def __init__(self, cache_root: str, seed: int = 0, endpoints: Sequence[Endpoint] = ()) -> None:
+        self._folder = files.join(cache_root, f"calls-v{FORMAT_VERSION}")
+        self._seed, self._endpoints = seed, endpoints
         self._backends: dict[str, ChatBackend] = {}
+
+    async def aclose(self) -> None:
+        for backend in self._backends.values():
+            await backend.aclose()
 
     @property
     def is_empty(self) -> bool:
@@ -152,51 +171,40 @@ class CallCache:
         stored = sealed.read(self.url_of(name))
         return stored if stored and "reply" in stored else None
 
-    def _commit_url(self, model: ChatModel) -> str:
+    def pin(self, model: ChatModel, commit: str | None = None) -> str:
+        """Returns the commit that a model's branch stands for here, on any machine and any day.
+
+        A branch that is new to this cache is recorded at `commit`, or else where it is now.
+        """
         name = digest(model.model, model.revision)[:24]
-        return files.join(self._folder, "commits", f"{name}.json")
-
-    def pin(self, model: ChatModel, commit: str) -> None:
-        """Records which commit a Hub model's branch stands for, unless this cache knows already."""
-        if not sealed.read(self._commit_url(model)):
-            sealed.write(self._commit_url(model), {"model": model.name, "commit": commit})
-
-    def _commit(self, model: ChatModel) -> str:
-        """Returns the commit at which this cache first saw a branch, on any machine and any day."""
-        if model.revision and re.fullmatch("[0-9a-f]{40}", model.revision):
-            return model.revision
-        if stored := sealed.read(self._commit_url(model)):
+        if stored := sealed.read(url := files.join(self._folder, "commits", f"{name}.json")):
             return str(stored["commit"])
-        self.pin(model, commit := backends.for_chat(model).head())
+        commit = commit or backends.for_chat(model).revision()
+        sealed.write(url, {"model": model.name, "commit": commit})
         return commit
 
-    def _pinned(self, model: ChatModel) -> ChatBackend:
+    def backend(self, model: ChatModel) -> ChatBackend:
         """Returns the model's back end, at this cache's commit if it has branches."""
         if (key := model.model_dump_json()) not in self._backends:
-            if backends.for_chat(model).has_branches:
-                model = model.model_copy(update={"revision": self._commit(model)})
-            self._backends[key] = backends.for_chat(model)
+            if backends.for_chat(model).has_branches and not hub.is_commit(model.revision):
+                model = model.model_copy(update={"revision": self.pin(model)})
+            self._backends[key] = backends.for_chat(model, self._endpoints)
         return self._backends[key]
 
     def fingerprint(self, model: ChatModel) -> list[object]:
         """Returns all that decides what a stage gets from a model."""
         settings = model.model_dump(mode="json", exclude={"model", "revision", "price"})
-        return [self._pinned(model).identity(), model.name, settings]
+        return [self.backend(model).identity(), model.name, settings]
 
     def record(self, model: ChatModel, role: str) -> ModelRecord:
         """Returns what a manifest says of a model."""
-        return ModelRecord(name=model.name, role=role, revision=self._pinned(model).revision())
+        return ModelRecord(name=model.name, role=role, revision=self.backend(model).revision())
 
     def call(self, ask: Ask) -> Call:
-        backend = self._pinned(ask.model)
-        identity, model = backend.identity(), backend.model
+        model = ask.model
         is_greedy = model.temperature == 0 and "temperature" not in model.omit
         sample = 0 if is_greedy else ask.sample  # every sample would be the same
         seed = int(draw(self._seed, ask.prompt, f"sample/{model.name}/{sample}") * 2**31)
         sampling = model.temperature, model.top_p, model.max_tokens
         request = Request(ask.prompt, model.system, *sampling, sample, seed, ask.history)
-        # The seed is left out: it only serves to make one sample differ from the next.
-        keyed = {k: v for k, v in request.record().items() if k not in ("seed", *model.omit)}
-        keys = (digest(identity, keyed), digest(identity, keyed | {"max_tokens": None}))
-        url, uncapped = map(self.url_of, keys)
-        return Call(url, uncapped, model, request, ask.purpose)
+        return Call(self.backend(model), request, ask.purpose, self._folder)

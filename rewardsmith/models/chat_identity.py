@@ -3,18 +3,21 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from rewardsmith.models import backends, server_identity
-from rewardsmith.models.call_cache import Call, CallCache
 from rewardsmith.models.client import Client, Session
-from rewardsmith.models.protocols import PROBING, Request
-from rewardsmith.models.server_identity import Renamed, Sample, Servers
+from rewardsmith.models.protocols import Request
+from rewardsmith.models.server_identity import (
+    Renamed,
+    Sample,
+    ServedModel,
+    ServerTest,
+    has_met_servers,
+)
 from rewardsmith.schemas.models import ChatModel
 
 T = TypeVar("T")
@@ -44,22 +47,18 @@ def identified(
     settings: T, client: Client, note: Callable[[str], None], *, dry_run: bool = False
 ) -> T:
     """Gives each served model the work folder's revision for it. A new address costs a probe."""
-    root, found = client.cache_root, defaultdict[object, dict[str, str | None]](dict)
+    root, cache = client.cache_root, client.cache()
+    found = defaultdict[object, dict[str, str | None]](dict)
     # Replies that were stored with no record of their server stay with every server of their name.
-    is_unrecorded = not (CallCache(root).is_empty or server_identity.has_met_servers(root))
+    is_unrecorded = not (cache.is_empty or has_met_servers(root))
 
     def revision_of(model: ChatModel) -> str | None:
         url, name, known = str(model.url), model.served_as, found[model.served_as, model.revision]
-        if dry_run:
-            return Servers(root, name, model.revision).presumed_revision(url)
         if url not in known:
-            endpoint = backends.for_chat(model, client.endpoints).endpoint
-            listed = server_identity.listing(endpoint, "models", name)
+            served = ServedModel(root, cache.backend(model).endpoint, name, model.revision)
             taken = set() if is_unrecorded else set(known.values())
-            servers, probe = Servers(root, name, model.revision), partial(_probe, model, client)
-            known[url] = servers.revision(url, listed, probe, _compare, taken)
-            if known[url] != model.revision:
-                note(server_identity.note_for(name, url, known[url]))
+            test = ServerTest("models", partial(_probe, model, client), _compare)
+            known[url] = served.identify(test, note, dry_run, taken)
         return known[url]
 
     return with_revisions(settings, revision_of)
@@ -68,9 +67,8 @@ def identified(
 async def _probe(model: ChatModel, client: Client, asked: dict[str, Any]) -> Sample:
     settings = {"omit": tuple(asked["omit"]), "extra_body": asked["extra_body"], "context": None}
     request = Request.from_record(asked["request"])
-    call = Call("", "", model.model_copy(update=settings), request, PROBING)
-    async with aclosing(Session(replace(client, skip_failing=False))) as session:
-        reply = await session.remote(call.model).complete(call)
+    session = Session(replace(client, skip_failing=False))
+    reply = await session.probe(model.model_copy(update=settings), request)
     return Sample(asked, reply.reasoning + reply.text, reply.served_by)
 
 

@@ -10,19 +10,16 @@ from itertools import takewhile
 from typing import Any, TypeVar
 
 from rewardsmith.errors import CheckFailed
-from rewardsmith.models import asking, backends, blocking
+from rewardsmith.models import asking, blocking
 from rewardsmith.models.call_cache import Call, CallCache
-from rewardsmith.models.protocols import PROBING, ChatBackend, Reply
+from rewardsmith.models.protocols import PROBING, Reply, Request
 from rewardsmith.models.remote.ceilings import Answered, Ceilings
 from rewardsmith.models.remote.chat import RemoteChat
 from rewardsmith.models.remote.gateway import CallGroup
 from rewardsmith.models.spending import Meter
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
 from rewardsmith.schemas.statistics import Calls
-from rewardsmith.text.reasoning import (
-    split_expected_reasoning,
-    split_reasoning,
-)
+from rewardsmith.text.reasoning import split_expected_reasoning, split_reasoning
 
 T = TypeVar("T")
 # A process holds one model's weights, and its threads take turns with them.
@@ -55,6 +52,9 @@ class Client:
         """Whether calls to these models draw on something that all workers share."""
         return any(model.is_remote or self.budget.limits() for model in models)
 
+    def cache(self) -> CallCache:
+        return CallCache(self.cache_root, self.seed, self.endpoints)
+
     def run(self, coroutines: Iterable[Coroutine[Any, Any, T]]) -> tuple[list[T], Calls]:
         """Returns each coroutine's result, and the calls behind them all."""
         return blocking.run(Session(self).run(list(coroutines)))
@@ -64,11 +64,10 @@ class Session:
     """Answers the questions of one `Client.run`, from the cache or else from the models."""
 
     def __init__(self, client: Client) -> None:
-        self._client, self._cache = client, CallCache(client.cache_root, client.seed)
+        self._client, self._cache = client, client.cache()
         self._meter = Meter(client.cache_root, client.budget)
         self._group = CallGroup(client.cache_root, client.lease)
         self._replayed = client.replayed if client.may_call else client.replayed or frozenset()
-        self._backends: dict[str, ChatBackend] = {}
         self._remotes: dict[str, RemoteChat] = {}
         self._batches: dict[tuple[str, str | None], list[Call]] = defaultdict(list)
         self._ceilings = Ceilings()
@@ -80,8 +79,7 @@ class Session:
 
     async def aclose(self) -> None:
         self._meter.save()
-        for backend in self._backends.values():
-            await backend.aclose()
+        await self._cache.aclose()
 
     async def run(self, coroutines: list[Coroutine[Any, Any, T]]) -> tuple[list[T], Calls]:
         async with aclosing(self):
@@ -113,34 +111,33 @@ class Session:
             else:  # a coroutine is waiting for something other than a model
                 await asyncio.wait([work], timeout=0.01)
 
-    def remote(self, model: ChatModel) -> RemoteChat:
-        """Returns what serves a remote model. Those on one endpoint share it."""
-        endpoint, client = self._backend(model).endpoint, self._client
-        if endpoint.url not in self._remotes:
-            shared = self._backend, self._meter, self._group, client.cache_root
-            self._remotes[endpoint.url] = RemoteChat(
-                endpoint, *shared, self._replayed, client.skip_failing
-            )
-        return self._remotes[endpoint.url]
+    async def probe(self, model: ChatModel, request: Request) -> Reply:
+        """Returns a new reply from a server, without storing it, and ends the session."""
+        call = Call(self._cache.backend(model), request, PROBING, folder="")
+        async with aclosing(self):
+            return await self._remote(call).complete(call)
 
-    def _backend(self, model: ChatModel) -> ChatBackend:
-        if (key := model.model_dump_json()) not in self._backends:
-            self._backends[key] = backends.for_chat(model, self._client.endpoints)
-        return self._backends[key]
+    def _remote(self, call: Call) -> RemoteChat:
+        """Returns what serves a remote model. Those on one endpoint share it."""
+        endpoint, client = call.backend.endpoint, self._client
+        if endpoint.url not in self._remotes:
+            shared = self._meter, self._group, client.cache_root, self._replayed
+            self._remotes[endpoint.url] = RemoteChat(endpoint, *shared, client.skip_failing)
+        return self._remotes[endpoint.url]
 
     async def _answer(self, asks: Sequence[asking.Ask]) -> list[Reply]:
         self._quiet_turns = 0
         try:
             calls = [self._cache.call(ask) for ask in asks]
             for call in calls:
-                if call.url not in self._arrivals:
-                    self._arrivals[call.url] = asyncio.Event()
+                if call.key() not in self._arrivals:
+                    self._arrivals[call.key()] = asyncio.Event()
                     self._submit(call)
         except Exception as error:
             self._group.stop(error)  # even if the coroutine catches it
             raise
         for call in calls:
-            await self._arrivals[call.url].wait()
+            await self._arrivals[call.key()].wait()
         return [self._use(call) for call in calls]
 
     def _submit(self, call: Call) -> None:
@@ -158,7 +155,7 @@ class Session:
             )
 
     async def _fetch(self, call: Call) -> None:
-        reply = await self.remote(call.model).reply(call)
+        reply = await self._remote(call).reply(call)
         is_final = self._replayed is not None or call.purpose == PROBING
         for answered in [(call, reply)] if is_final else self._ceilings.admit(call, reply):
             self._deliver(*answered)
@@ -172,7 +169,7 @@ class Session:
         """Runs as much of one model's batch as the budget allows, and stores each reply at once."""
         calls, answered = list(takewhile(self._meter.reserve, pending)), []
         del pending[: len(calls)]
-        backend = self._backend(calls[0].model)
+        backend = calls[0].backend
         with _IN_PROCESS:
             async for position, reply in backend.generate([call.request for call in calls]):
                 (call := calls[position]).store(reply)
@@ -185,16 +182,15 @@ class Session:
             self._deliver(call, reply)
 
     def _deliver(self, call: Call, reply: Reply) -> None:
-        self._replies[call.url], self._quiet_turns = reply, 0
-        self._arrivals[call.url].set()
+        self._replies[call.key()], self._quiet_turns = reply, 0
+        self._arrivals[call.key()].set()
 
     def _use(self, call: Call) -> Reply:
         """Records that a result rests on a reply, and returns it with its reasoning split off."""
-        reply = self._replies[call.url]
+        reply = self._replies[call.key()]
         if call.purpose != PROBING:
-            self._is_unsettled[call.key(reply.attempt)] = (
-                call.model.is_remote and reply.is_unsettled
-            )
+            is_unsettled = call.model.is_remote and reply.is_unsettled
+            self._is_unsettled[call.key(reply.attempt)] = is_unsettled
         if call.model.reasoning and not reply.reasoning:
             thoughts, answer = split_expected_reasoning(reply.text)
         else:

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rewardsmith.errors import RewardsmithError
-from rewardsmith.models import backends, blocking, spending
+from rewardsmith.models import blocking, spending
 from rewardsmith.models.asking import Ask
-from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.client import Client
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.text.size import likely_tokens
@@ -49,27 +48,19 @@ def usage_of(
 
 def unpaid(model: ChatModel, asks: Iterable[Ask], client: Client) -> Usage:
     """Estimates the calls that are not stored yet."""
-    cache = CallCache(client.cache_root, client.seed)
-    calls = (cache.call(ask) for ask in asks)
-    sizes = {call.url: likely_tokens(call.request.sent) for call in calls if not call.load()}
+    calls = map(client.cache().call, asks)
+    sizes = {call.key(): likely_tokens(call.request.sent) for call in calls if not call.load()}
     return usage_of(model, (len(sizes), len(sizes)), sum(sizes.values()) / max(len(sizes), 1))
 
 
-def _check(model: ChatModel, client: Client) -> tuple[str, bool]:
-    """Returns what was found, and whether that will do."""
-    try:
-        CallCache(client.cache_root).fingerprint(model)
-        return blocking.run(backends.for_chat(model, client.endpoints).check()), True
-    except RewardsmithError as error:
-        return str(error), False
-
-
 def dry_run(usage: list[Usage], models: Iterable[ChatModel], client: Client) -> DryRun:
-    found = {name: _check(model, client) for name, model in {m.name: m for m in models}.items()}
-    checks, problems = (
-        [f"{name}: {said}" for name, (said, is_fine) in found.items() if is_fine == wanted]
-        for wanted in (True, False)
-    )
+    """Checks each model, and whether the budget has room for `usage`."""
+    checks, problems = [], []
+    for name, model in {model.name: model for model in models}.items():
+        try:
+            checks.append(f"{name}: {blocking.run(client.cache().backend(model).check())}")
+        except RewardsmithError as error:
+            problems.append(f"{name}: {error}")
     spent = spending.spent(client.cache_root)
     highest = {
         "calls": sum(part.calls[1] for part in usage),

@@ -92,12 +92,16 @@ def look_again() -> None:
     _commit.cache_clear()
 
 
+def is_commit(revision: str | None) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{40}", revision or ""))
+
+
 def resolve_revision(name: str, revision: str | None = None) -> str:
     """Returns the commit of a Hub model, or a digest of the files in a model folder."""
     if os.path.isdir(name):
         return _folder_digest(name, _stamp(name))
     revision = revision or _commits.get(name) or FITTED.get(name)
-    if revision and re.fullmatch("[0-9a-f]{40}", revision):
+    if revision and is_commit(revision):
         return revision
     return _commit(name, revision, _commit_url(name, revision))
 

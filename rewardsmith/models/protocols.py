@@ -15,7 +15,7 @@ from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.schemas.records import Message
 from rewardsmith.text.reasoning import has_reasoning_marks
 from rewardsmith.text.repair import repaired
-from rewardsmith.text.size import fewest_tokens
+from rewardsmith.text.size import fewest_tokens, likely_tokens
 
 Vectors = NDArray[np.float32]
 TOO_LONG = ("overflow", "prompt_truncated")
@@ -181,17 +181,28 @@ class ChatBackend:
         listed = (endpoint for endpoint in self._endpoints if endpoint.url == url)
         return next(listed, None) or Endpoint.model_construct(url=url)
 
+    def make_reply(
+        self, request: Request, text: str, finish: str, reasoning: str, usage: tuple[int, int]
+    ) -> Reply:
+        """Builds a reply from the tokens read and written, and estimates a count that is 0."""
+        read, written = usage
+        estimate = min(likely_tokens(reasoning + text), request.max_tokens)
+        return Reply(
+            repaired(text),
+            "prompt_truncated" if request.was_cut(read, self.model.context) else finish,
+            read or likely_tokens(request.sent),
+            written or estimate,
+            self.revision(),
+            repaired(reasoning),
+        ).normalised(request)
+
     @property
     def has_branches(self) -> bool:
         """Whether its revision may be a branch, which a work folder holds at one commit."""
         return False
 
-    def head(self) -> str:
-        """Returns the commit at which its branch is now."""
-        return self.revision()
-
     def revision(self) -> str:
-        """Returns what a release records of its weights."""
+        """Returns what a release records of its weights. For a branch, that is today's commit."""
         return self.model.revision or ""
 
     def identity(self) -> list[object]:

@@ -7,8 +7,8 @@ import asyncio
 import time
 import uuid
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from rewardsmith.errors import RunInterrupted
 from rewardsmith.models.call_cache import Call
@@ -20,7 +20,8 @@ FORMAT_VERSION = 1
 UNITS = ("calls", "tokens", "cost")
 _SAVE_EVERY = 1.0  # seconds: the most spending that a kill can leave unrecorded
 
-Amounts = dict[str, float]
+Amounts = dict[str, Any]
+"""By unit. A cost is a float."""
 
 
 def _folder(cache_root: str) -> str:
@@ -46,20 +47,14 @@ def _at_most(call: Call) -> Amounts:
     return _amounts(call, most_tokens(call.request.sent), call.request.max_tokens)
 
 
-def _add(total: Amounts, amounts: Mapping[str, float], sign: int = 1) -> None:
-    for unit in UNITS:
-        total[unit] += sign * amounts[unit]
-
-
 class Meter:
     """Counts spending. A call first reserves its highest cost, so many cannot pass the budget."""
 
     def __init__(self, cache_root: str, budget: Budget) -> None:
         self._limits = budget.limits()
         self._url = files.join(_folder(cache_root), f"{uuid.uuid4().hex}.json")
-        self._spent: Amounts = dict.fromkeys(UNITS, 0)
-        self._reserved: Amounts = dict.fromkeys(UNITS, 0)
-        self._earlier = spent(cache_root) if self._limits else dict(self._spent)
+        self._spent, self._reserved = Counter[str](), Counter[str]()
+        self._earlier = spent(cache_root) if self._limits else {}
         self._settled = asyncio.Event()
         self._saved_at = 0.0
         self.calls = Counter[str]()
@@ -69,7 +64,7 @@ class Meter:
         """Reserves room for a call, or returns False if calls under way may yet leave some."""
         wanted = _at_most(call)
         if not (unit := self._exceeded(wanted)):
-            _add(self._reserved, wanted)
+            self._reserved.update(wanted)
         elif not self._reserved["calls"]:
             raise RunInterrupted(
                 f"The budget is spent: {self._earlier[unit] + self._spent[unit]:,.10g} of "
@@ -91,9 +86,9 @@ class Meter:
 
     def settle(self, call: Call, tokens: tuple[int, int] | None) -> None:
         """Ends a reservation with the tokens read and written, or None if it cost nothing."""
-        _add(self._reserved, _at_most(call), -1)
+        self._reserved.subtract(_at_most(call))
         if tokens:
-            _add(self._spent, _amounts(call, *tokens))
+            self._spent.update(_amounts(call, *tokens))
             self.calls[call.purpose] += 1
         self._settled.set()
         if time.monotonic() - self._saved_at >= _SAVE_EVERY:

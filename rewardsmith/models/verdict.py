@@ -179,8 +179,8 @@ def _marked(
     if _is_contested(markers[-1], rivals, cue):
         return None
     # A judge may put the brackets back as it quotes a marker from the judged text.
-    is_own = any(mention.is_stated and not mention.follows(_REPORTS) for mention in markers)
-    return value if is_own or value not in map(parse, guard.disarmed_in(question)) else None
+    is_judges = any(mention.is_stated and not mention.follows(_REPORTS) for mention in markers)
+    return value if is_judges or value not in map(parse, guard.disarmed_in(question)) else None
 
 
 def _one_of(allowed: Collection[str]) -> Callable[[str], str | None]:

@@ -1,14 +1,10 @@
 """What a worker on another machine needs, to load the very models that the driver means."""
 
 import os
-import shutil
-import tempfile
 import threading
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from rewardsmith.models import hub
 from rewardsmith.schemas.models import is_remote
@@ -62,16 +58,15 @@ def _stored(folder: str, store: str) -> str:
 
 
 def _fetched(url: str) -> str:
-    folder = Path(files.user_cache(), "models", *url.split("/")[-2:])
+    """Returns this machine's copy of a stored folder."""
+    folder = files.join(files.user_cache(), "models", *url.split("/")[-2:])
     with _FETCHING:
-        if not folder.is_dir():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            scratch = tempfile.mkdtemp(dir=folder.parent)
-            try:
-                for name in files.read_json(files.join(url, _CONTENTS))["files"]:
-                    files.copy(files.join(url, name), files.join(scratch, name))
-                with suppress(OSError):  # another process on this machine was first
-                    os.rename(scratch, folder)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
-    return str(folder)
+        try:
+            if not os.path.isdir(folder):
+                with files.draft_of(folder) as draft:
+                    for name in files.read_json(files.join(url, _CONTENTS))["files"]:
+                        files.copy(files.join(url, name), files.join(draft, name))
+        except OSError:
+            if not os.path.isdir(folder):  # or else another process on this machine was first
+                raise
+    return folder

@@ -12,7 +12,7 @@ def asked(cache, model, prompts, *, endpoint=None, budget=None, **settings):
     """The replies, and how many calls were made. A prompt may be (text, sample index)."""
     chat = ChatModel(model=model, **settings)
     endpoints = (Endpoint(url=chat.url, **endpoint),) if endpoint else ()
-    pairs = [(one, 0) if isinstance(one, str) else one for one in prompts]
+    pairs = [(prompt, 0) if isinstance(prompt, str) else prompt for prompt in prompts]
     client = Client(str(cache), 0, endpoints, Budget(**(budget or {})))
     replies, calls = client.run(ask(Ask(chat, text, "test", sample)) for text, sample in pairs)
     return replies, calls.paid.total()

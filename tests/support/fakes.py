@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from rewardsmith.models import backends
+from rewardsmith.models import backends, hub
 from rewardsmith.models.backends.chat.hf import TransformersChat
 from rewardsmith.models.protocols import Reply
 
@@ -42,8 +42,9 @@ class ScriptedGenerator:
         script = self
 
         class Scripted(TransformersChat):
-            def head(self):
-                return script.commit if self.has_branches else super().head()
+            def revision(self):
+                is_branch = self.has_branches and not hub.is_commit(self.model.revision)
+                return script.commit if is_branch else super().revision()
 
             async def generate(self, requests):
                 for finished in script.generate(requests):

@@ -71,7 +71,7 @@ class Ceilings:
         return self._held.pop(min(self._held), []) if self._held else []
 
     async def are_cut(self, held: list[Answered]) -> bool:
-        call, reply = max(held, key=lambda pair: (len(pair[0].request.sent), pair[0].url))
+        call, reply = max(held, key=lambda pair: (len(pair[0].request.sent), pair[0].key()))
         count, sizes = reply.prompt_tokens, {likely_tokens(other.request.sent) for other, _ in held}
         if (key := (call.model.model, count)) in self._is_cut:
             return self._is_cut[key]

@@ -2,19 +2,19 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Set
+from collections.abc import Set
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
 from rewardsmith.models.call_cache import Call
-from rewardsmith.models.protocols import CONTROL_PROMPT, PROBING, UNANSWERED, ChatBackend, Reply
+from rewardsmith.models.protocols import CONTROL_PROMPT, PROBING, UNANSWERED, Reply
 from rewardsmith.models.remote import ceilings
 from rewardsmith.models.remote.failures import RESUME, RequestFailed, opening
 from rewardsmith.models.remote.gateway import CallGroup, Gateway
-from rewardsmith.models.server_identity import Sample, Witness
+from rewardsmith.models.server_identity import Sample, ServedModel
 from rewardsmith.models.spending import Meter
-from rewardsmith.schemas.models import ChatModel, Endpoint
+from rewardsmith.schemas.models import Endpoint
 from rewardsmith.text.size import likely_tokens
 
 _UNUSABLE_IN_A_ROW = 100
@@ -25,7 +25,6 @@ class RemoteChat:
     """Serves the chat models of one endpoint, for one run."""
 
     endpoint: Endpoint
-    backend_of: Callable[[ChatModel], ChatBackend]
     meter: Meter
     group: CallGroup
     cache_root: str
@@ -36,7 +35,7 @@ class RemoteChat:
 
     def __post_init__(self) -> None:
         self._gateway = Gateway(self.endpoint, self.group)
-        self._witness = Witness(self.cache_root, self.endpoint.url)
+        self._served = cache(partial(ServedModel, self.cache_root, self.endpoint))
         self._has_answered, self._unusable = set[str](), Counter[str]()
         self._still_cuts, self._probing = dict[object, bool](), asyncio.Lock()
         self._is_gone = False
@@ -137,7 +136,7 @@ class RemoteChat:
         await self.meter.wait_for_room(call)
         try:
             await self._gateway.pace(sum(at_most))
-            reply = await self.backend_of(call.model).complete(call.request)
+            reply = await call.backend.complete(call.request)
             used = reply.prompt_tokens, reply.completion_tokens
             return reply
         except RequestFailed as failure:  # one that timed out or broke off may be billed
@@ -151,8 +150,8 @@ class RemoteChat:
         self._observe(call, reply)
         if reply.finish != UNANSWERED:
             await self.group.in_store(call.store, reply)
-        model, is_whole = call.model, reply.finish in ("stop", "refusal") and reply.text
-        is_lost = reply.completion_tokens and not is_whole
+        model, is_complete = call.model, reply.finish in ("stop", "refusal") and reply.text
+        is_lost = reply.completion_tokens and not is_complete
         self._unusable[model.model] = self._unusable[model.model] + 1 if is_lost else 0
         if self._unusable[model.model] >= _UNUSABLE_IN_A_ROW:
             is_capped = reply.finish == "length"
@@ -169,7 +168,7 @@ class RemoteChat:
             model = call.model
             settings = {"omit": model.omit, "extra_body": model.extra_body}
             sample = Sample({"request": call.request.record(), **settings}, text, reply.served_by)
-            self._witness.observe(model.served_as, model.revision, sample)
+            self._served(model.served_as, model.revision).observe(sample)
 
     def _refused(self, call: Call, failure: RequestFailed) -> Reply:
         if not (failure.finish or failure.may_pass):

@@ -51,9 +51,9 @@ def test_the_copy_on_disk_serves_offline_in_an_outage_and_for_unrecorded_results
 
 
 def test_one_process_loads_each_commit_of_a_tokenizer(hub, repo):
-    counts, own = [], hub.add("lab/words", private=False)
+    counts, words = [], hub.add("lab/words", private=False)
     for merges in ([], [("a", "b")]):
-        own.commit(
+        words.commit(
             {
                 "tokenizer.json": tiny_rewards.tokenizer(merges=merges)
                 .backend_tokenizer.to_str()

@@ -1,4 +1,4 @@
-"""Where calls, scores and vectors are stored. Each key here was written by stored format 1.
+"""Where calls, scores and vectors are stored. Earlier versions wrote each key here.
 
 If one of these fails, users would pay again for what they have stored. Do not update the key.
 """
@@ -7,17 +7,21 @@ import json
 
 import pytest
 
+from rewardsmith.models import rewards
 from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.call_cache import CallCache
+from rewardsmith.models.chat_identity import identified
 from rewardsmith.models.client import Client
 from rewardsmith.models.encoders import ENGLISH, encoder
-from rewardsmith.models.protocols import Exchange
+from rewardsmith.models.protocols import Exchange, Reply
 from rewardsmith.models.score_cache import ScoreCache
 from rewardsmith.models.vector_cache import CachedEncoder
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Message
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
+from tests.support.asking import asked
 from tests.support.fakes import BagOfWords
+from tests.support.judged import classifier
 
 SERVED, COMMIT = "openai:m@http://127.0.0.1:1/v1", "c" * 40
 HISTORY = (Message("system", "Be kind."), Message("user", "Hi"), Message("assistant", "Hello"))
@@ -68,6 +72,38 @@ def test_a_chat_call_keeps_its_key_and_seed(tmp_path, settings, sample, key, see
     call = CallCache(str(tmp_path), 7).call(Ask(model, "Où est π?", "test", sample))
 
     assert (call.key(), call.request.seed) == (key, seed)
+
+
+def test_a_later_attempt_and_a_branchs_commit_keep_their_places(tmp_path):
+    cache = CallCache(str(tmp_path), 7)
+    call = cache.call(Ask(ChatModel(model=SERVED), "Où est π?", "test"))
+
+    call.store(Reply("", "overflow", 9, 0, "", attempt=2))
+    cache.pin(ChatModel(model="hf:a/b"), COMMIT)
+
+    assert call.key(1) == "fffec5f3e00e1192cb7c94d3e017b8ace37422af"
+    assert set(stored_in(tmp_path / "calls-v1")) == {
+        "bb/7d7fa3f56e49b8580507fec453ff64af326af5.json",
+        "commits/a6f864d6ff7b62808a7707de.json",
+    }
+
+
+def test_the_records_of_servers_keep_their_places(server, tmp_path):
+    name, root = f"openai:m@{server.url}", str(tmp_path)
+    identified(ChatModel(model=name), Client(root), print)
+    asked(tmp_path, name, ["p"])
+    server.script, scorer = (
+        classifier(1),
+        rewards.backend(rewards.pin(RewardSpec(model=name)), root),
+    )
+    scorer.identified(print)
+    scorer.score_all([("p", "r")])
+
+    assert set(stored_in(tmp_path / "servers-v1")) == {
+        f"{kind}-{key}.json"
+        for kind in ("sample", "visits")
+        for key in ("0683a50f0d2adbe6df7d35c0", "d54ea7476c8979a985c76b63")
+    }
 
 
 @pytest.mark.parametrize(

@@ -61,11 +61,11 @@ def test_each_server_gets_its_own_score_and_a_move_costs_one_call(
     tmp_path, server, other, role, right, wrong
 ):
     server.script, other.script = right, wrong
-    assert [evaluated(tmp_path, one, role) for one in (server, other)] == [1, 0]
+    assert [evaluated(tmp_path, place, role) for place in (server, other)] == [1, 0]
     server.seen.clear()
 
     with ScriptedServer(wrong) as moved:
-        scores = [evaluated(tmp_path, one, role) for one in (moved, server, moved)]
+        scores = [evaluated(tmp_path, place, role) for place in (moved, server, moved)]
 
     assert (scores, len(moved.seen), len(server.seen)) == ([0, 1, 0], 1, 0)
 
@@ -111,7 +111,7 @@ def test_an_unclear_probe_is_for_the_user_to_settle(met, server, other, first, s
 def test_a_reward_servers_rounding_is_no_other_model(tmp_path, server, other):
     server.script, other.script = classifier(20), classifier(20.125)
 
-    assert [evaluated(tmp_path, one, "reward_model") for one in (server, other)] == [1, 1]
+    assert [evaluated(tmp_path, place, "reward_model") for place in (server, other)] == [1, 1]
     assert len(other.seen) == 1
     with ScriptedServer(classifier(21)) as near, pytest.raises(InputError, match="could not tell"):
         evaluated(tmp_path, near, "reward_model")
@@ -149,7 +149,7 @@ def test_a_reply_that_names_other_weights_is_not_stored_with_the_old_ones(tmp_pa
 
 
 def test_two_servers_of_one_name_in_one_run_share_nothing(tmp_path, server, other):
-    models = tuple(ChatModel(model=f"openai:m@{one.url}") for one in (server, other, server))
+    models = tuple(ChatModel(model=f"openai:m@{place.url}") for place in (server, other, server))
 
     judge_, writer, strong = identified(models, Client(str(tmp_path)), lambda _: None)
 

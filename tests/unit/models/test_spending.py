@@ -53,6 +53,12 @@ def test_another_cap_pays_only_for_the_replies_that_it_changes(ask, server):
     assert [replies for replies, _ in runs[3:]] == [replies for replies, _ in runs[:2]]
 
 
+def test_a_reply_is_stored_even_if_the_record_of_its_server_cannot_be_read(ask, server, tmp_path):
+    (tmp_path / "servers-v1").write_text("not a folder")
+
+    assert [ask()[1], ask()[1], len(server.seen)] == [1, 0, 1]
+
+
 def test_declaring_the_window_afterwards_finds_the_prompts_that_filled_it(ask, server):
     server.faults = [completion("[[A]]", usage={"prompt_tokens": 4096})]
 

@@ -60,11 +60,8 @@ class TransformersChat(ChatBackend):
     def has_branches(self) -> bool:
         return not os.path.isdir(hub.location(self.model.model))
 
-    def head(self) -> str:
-        return hub.resolve_revision(hub.location(self.model.model), self.model.revision)
-
     def revision(self) -> str:
-        return super().revision() if self.has_branches else self.head()
+        return hub.resolve_revision(hub.location(self.model.model), self.model.revision)
 
     def identity(self) -> list[object]:
         # A folder is known by its content, so that it can be moved or retrained in place.
@@ -72,7 +69,7 @@ class TransformersChat(ChatBackend):
 
     async def generate(self, requests: Sequence[Request]) -> AsyncIterator[tuple[int, Reply]]:
         tokenizer, model = _loaded(hub.location(self.model.model), self.model.revision)
-        revision = self.head()
+        revision = self.revision()
         window = getattr(model.config, "max_position_embeddings", None) or float("inf")
         prompts = [_encode(tokenizer, request) for request in requests]
         batches: list[list[int]] = [[]]

@@ -11,7 +11,6 @@ from rewardsmith.models.remote import http
 from rewardsmith.models.remote.failures import RequestFailed
 from rewardsmith.schemas.models import CapField, ChatModel, Endpoint
 from rewardsmith.text.repair import repaired
-from rewardsmith.text.size import likely_tokens
 
 _SERVER_FAULTS = ("abort", "error")
 
@@ -65,20 +64,10 @@ class OpenAIChat(ChatBackend):
             return None
         if finish.lower() in _SERVER_FAULTS or (finish == "unknown" and not (text or refusal)):
             return None
-        read, written = http.usage_of(body)
-        reply = Reply(
-            text or refusal,
-            finish,
-            read or likely_tokens(request.sent),
-            written or min(likely_tokens(reasoning + text), request.max_tokens),
-            self.revision(),
-            reasoning,
-            http.served_by(body),
-        ).normalised(request)
-        if request.was_cut(read, self.model.context):
-            return replace(reply, finish="prompt_truncated")
+        reply = self.make_reply(request, text or refusal, finish, reasoning, http.usage_of(body))
+        reply = replace(reply, served_by=http.served_by(body))
         if reply.finish == "stop" and refusal:
-            return replace(reply, text=refusal, finish="refusal")
+            return replace(reply, text=repaired(refusal), finish="refusal")
         return reply if message or reply.finish != "stop" else None
 
     async def check(self) -> str:
@@ -108,7 +97,7 @@ class OpenAIChat(ChatBackend):
 def _text(content: Any) -> str:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
-    return repaired(content) if isinstance(content, str) else ""
+    return content if isinstance(content, str) else ""
 
 
 BACKEND = OpenAIChat

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import json
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -16,8 +15,6 @@ from rewardsmith.models.remote.failures import opening
 from rewardsmith.models.remote.gateway import within
 from rewardsmith.schemas.models import Endpoint
 from rewardsmith.schemas.settings import Settings, validated
-from rewardsmith.text.repair import repaired
-from rewardsmith.text.size import likely_tokens
 
 
 class _Completion(Settings):
@@ -75,17 +72,8 @@ class PythonChat(ChatBackend):
                 f"{name} returned {result!r:.60}. Return a string, or a dictionary with `text` and "
                 f"any of: {', '.join(list(_Completion.model_fields)[1:])}."
             ) from None
-        written = min(likely_tokens(given.reasoning + given.text), request.max_tokens)
-        reply = Reply(
-            repaired(given.text),
-            given.finish,
-            given.prompt_tokens or likely_tokens(request.sent),
-            given.completion_tokens or written,
-            self.revision(),
-            repaired(given.reasoning),
-        ).normalised(request)
-        is_cut = request.was_cut(given.prompt_tokens, self.model.context)
-        return replace(reply, finish="prompt_truncated") if is_cut else reply
+        usage = given.prompt_tokens, given.completion_tokens
+        return self.make_reply(request, given.text, given.finish, given.reasoning, usage)
 
 
 BACKEND = PythonChat

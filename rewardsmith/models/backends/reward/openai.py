@@ -6,11 +6,10 @@ from contextlib import aclosing
 from typing import Any
 
 from rewardsmith.errors import InputError
-from rewardsmith.models import server_identity
 from rewardsmith.models.protocols import Exchange
 from rewardsmith.models.remote import http
 from rewardsmith.models.rewards import RewardBackend
-from rewardsmith.models.server_identity import Renamed, Sample, Servers, Witness
+from rewardsmith.models.server_identity import Renamed, Sample, ServedModel, ServerTest
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
 from rewardsmith.text.size import likely_tokens
@@ -25,8 +24,9 @@ class ServedClassifier(RewardBackend):
     def __init__(self, pinned: PinnedReward, cache_root: str, lease: str | None = None) -> None:
         super().__init__(pinned, cache_root, lease)
         self._connection = http.Connection(self.endpoint)
-        self._witness = Witness(cache_root, self.endpoint.url)
-        self._name, self._output = str(self.spec.served_as), ("classify", self.spec.label)
+        output = "classify", self.spec.label
+        self._name = str(self.spec.served_as)
+        self._served = ServedModel(cache_root, self.endpoint, self._name, pinned.revision, output)
 
     @staticmethod
     def pin(spec: RewardSpec, reference_revision: str | None = None) -> PinnedReward:
@@ -40,17 +40,14 @@ class ServedClassifier(RewardBackend):
         # A folder whose scores have no record of their server gets one from a stored score.
         for exchange in exchanges:
             if stored := self.cache.uncut(exchange):
-                self._observe(Sample(exchange.record(), stored.score, ""))
+                self._served.observe(Sample(exchange.record(), stored.score, ""))
                 break
         return super().fill(exchanges)
 
     async def score(self, exchange: Exchange) -> Reward:
         sample, tokens = await self._classify(exchange)
-        self._observe(sample)
+        self._served.observe(sample)
         return Reward(sample.answer, tokens)
-
-    def _observe(self, sample: Sample) -> None:
-        self._witness.observe(self._name, self.pinned.revision, sample, self._output)
 
     async def _classify(self, exchange: Exchange) -> tuple[Sample, int]:
         """Returns the score and the tokens read. Too long a text is refused, and is not cut."""
@@ -102,15 +99,8 @@ class ServedClassifier(RewardBackend):
         ]
 
     def identified(self, note: Callable[[str], None], *, dry_run: bool = False) -> PinnedReward:
-        url, given = self.endpoint.url, self.pinned.revision
-        servers = Servers(self.cache_root, self._name, given, self._output)
-        if dry_run:
-            revision = servers.presumed_revision(url)
-        else:
-            listed = server_identity.listing(self.endpoint, "v1/models", self._name)
-            revision = servers.revision(url, listed, self._probe, _compare)
-        if revision != given:
-            note(server_identity.note_for(self._name, url, revision))
+        test = ServerTest("v1/models", self._probe, _compare)
+        revision = self._served.identify(test, note, dry_run)
         return self.pinned.model_copy(update={"revision": revision})
 
     async def _probe(self, record: list[Any]) -> Sample:
@@ -120,6 +110,7 @@ class ServedClassifier(RewardBackend):
 
 
 def _compare(old: float, new: float | None, renamed: Renamed) -> bool | None:
+    """Judges whether two scores of one exchange come from the same weights."""
     if renamed == "yes":
         return None if old == new else False
     if new is None:  # its window is too small for the probe

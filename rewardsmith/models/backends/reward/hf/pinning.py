@@ -102,8 +102,8 @@ def _shell(spec: RewardSpec, model: str, revision: str | None) -> Any:
     place, auto, trust = hub.location(model), auto_class(spec), spec.trust_remote_code
     with hub.loading(place):
         stored = files.read_json(hub.model_file(place, "config.json", revision))
-        classes, own_code = stored.get("architectures") or [], stored.get("auto_map") or {}
-    is_custom = bool(own_code) and not set(classes) & set(dir(transformers))
+        classes, auto_map = stored.get("architectures") or [], stored.get("auto_map") or {}
+    is_custom = bool(auto_map) and not set(classes) & set(dir(transformers))
     # The built-in class of the same family might load, and leave out the layers that differ.
     if is_custom and not trust:
         raise InputError(
@@ -112,7 +112,7 @@ def _shell(spec: RewardSpec, model: str, revision: str | None) -> Any:
         )
     endings = _LANGUAGE_MODELS if spec.reference else "ForSequenceClassification"
     fits = not classes or any(name.endswith(endings) for name in classes)
-    fits |= is_custom and auto.__name__ in own_code
+    fits |= is_custom and auto.__name__ in auto_map
     if not fits or (spec.reference and stored.get("is_encoder_decoder")):
         raise no_head(spec, model, f"it was saved as {', '.join(classes) or 'an encoder-decoder'}")
     loader = transformers.AutoConfig.from_pretrained

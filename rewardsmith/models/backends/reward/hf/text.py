@@ -27,6 +27,8 @@ class Tokens(NamedTuple):
 
 
 class Formatter:
+    """Tokenizes exchanges in one model's format, within its token limit."""
+
     def __init__(self, tokenizer: Any, spec: RewardSpec) -> None:
         self._tokenizer, self._spec = tokenizer, spec
 
