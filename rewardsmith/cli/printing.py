@@ -64,12 +64,14 @@ def inspection(inspected: Inspection) -> None:
 
 def prompts_as_json(inspected: Inspection) -> None:
     for prompt in inspected:
-        own = {
+        row = {
             "text": prompt.text,
             "source_id": prompt.source_id or str(prompt.row),
             "date": prompt.date,
+            "later_turns": prompt.later_turns or (),
+            "row": prompt.row,
         }
-        print(json.dumps(own | {"later_turns": prompt.later_turns or (), "row": prompt.row}))
+        print(json.dumps(row))
     _problems(inspected.problems)
 
 
@@ -109,13 +111,13 @@ def dry_run(planned: DryRun) -> None:
         return " to ".join(dict.fromkeys(ends))
 
     def row(name: str, usage: Sequence[Usage]) -> list[str]:
-        costs = [one.cost for one in usage if one.cost]
+        costs = [used.cost for used in usage if used.cost]
         cost = span(*costs, digits=2) + ("" if len(costs) == len(usage) else ", and unpriced")
         calls, tokens = span(*(u.calls for u in usage)), span(*(u.tokens for u in usage))
         return [name, calls, tokens, cost if costs else "no price"]
 
     if usage := planned.usage:
-        rows = [*(row(one.model, [one]) for one in usage), row("Total", usage)]
+        rows = [*(row(used.model, [used]) for used in usage), row("Total", usage)]
         table([["Model", "Calls", "Tokens", "Cost"], *rows], right=range(1, 4))
         show()
     for line in planned.checks:
@@ -208,6 +210,6 @@ def _outcome(fate: Fate) -> str:
     if isinstance(prompt, Assembled):
         return f"IN as {prompt.subset} item {' and '.join(item.id for item in prompt.items)}"
     if isinstance(prompt, Injected):
-        counts = {config: len(own) for config, own in prompt.pairs().items() if own}
+        counts = {config: len(pairs) for config, pairs in prompt.pairs().items() if pairs}
         return f"IN as the haystack of {_counts(counts)} pairs"
     return f"IN as far as '{fate.passed[-1]}', the last stage of its {fate.unit} that has run"

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 
 import pyarrow as pa
@@ -20,7 +20,6 @@ from rewardsmith.transforms.generate import CallsModels
 from rewardsmith.transforms.regroup import Regroup, with_members
 
 
-@dataclass(eq=False, repr=False)
 class Assemble(CallsModels):
     """Turns `Candidate` rows into `Assembled` rows, each with offers or a drop."""
 
@@ -44,7 +43,6 @@ class Assemble(CallsModels):
         return replace(row, offers=tuple(offers))
 
 
-@dataclass(eq=False, repr=False)
 class Balance(Regroup):
     """Decides which offer each prompt gives. Only the offers' giveaways travel, not their texts."""
 

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, Self, dataclass_transform
 
 import apache_beam as beam
 import pyarrow as pa
@@ -50,16 +50,21 @@ class Runtime:
     """For workers on other machines."""
 
 
-@dataclass(eq=False, repr=False)
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
 class Transform(beam.PTransform):
-    """A PTransform over `Batch`es, whose dataclass fields are all its settings.
+    """A PTransform over `Batch`es, whose fields are all its settings.
 
-    A subclass implements `process`. Fields with `compare=False` stay out of its fingerprint.
+    Every subclass is a dataclass, and implements `process`. Fields with `compare=False` stay out
+    of its fingerprint.
     """
 
     runtime = Runtime()
-    found = ()  # type: tuple[Rows, ...]
+    found: tuple[Rows, ...] = ()
     """What the pass before this one gave, if it is one of several."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclass(cls, eq=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__init__()

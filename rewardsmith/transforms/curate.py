@@ -1,7 +1,5 @@
 """Turns the pool into the prompts that each subset will use."""
 
-from dataclasses import dataclass
-
 import pyarrow as pa
 
 from rewardsmith.curation import annotate, screen, selection
@@ -18,7 +16,6 @@ from rewardsmith.transforms.base import Batch, Transform
 from rewardsmith.transforms.regroup import Regroup, with_members
 
 
-@dataclass(eq=False, repr=False)
 class Curate(Transform):
     """Applies the rules that judge each prompt by itself."""
 
@@ -40,7 +37,6 @@ class Curate(Transform):
         return batch.with_table(arrow.with_column(table, "drop", [found.drop for found in results]))
 
 
-@dataclass(eq=False, repr=False)
 class Shortlist(Regroup):
     """Draws the prompts that models will read: `factor` times as many as the subsets need."""
 
@@ -55,7 +51,6 @@ class Shortlist(Regroup):
         return selection.shortlist(keys, self.needs, self.factor)
 
 
-@dataclass(eq=False, repr=False)
 class _Annotating(Transform):
     rules: Curation
     client: Client
@@ -92,7 +87,6 @@ class Annotate(_Annotating):
         return Drop("low_quality", f"{quality:.2f}, under {least}") if quality < least else None
 
 
-@dataclass(eq=False, repr=False)
 class Select(_Annotating, Regroup):
     """Gives each prompt to at most one subset, with a spread over topics."""
 
@@ -106,7 +100,6 @@ class Select(_Annotating, Regroup):
         return selection.select(keys, self.needs, encoder, self.client.seed)
 
 
-@dataclass(eq=False, repr=False)
 class Pose(Transform):
     """Turns selected prompts into `Candidate`s, in the words that the models will see."""
 

@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,6 @@ from rewardsmith.transforms.base import Batch, Transform
 from rewardsmith.transforms.rows import RowTransform
 
 
-@dataclass(eq=False, repr=False)
 class Decontaminate(RowTransform):
     """Drops the rows that hold an item of an eval, or that cannot be read.
 
@@ -50,7 +49,6 @@ class Decontaminate(RowTransform):
     threshold: float | None = None
     suspect: float | None = None
     drop_suspects: bool = False
-    dropped: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -91,7 +89,6 @@ class Decontaminate(RowTransform):
         return batch.with_table(table, findings.statistics, Statistics(leaks=leaks))
 
 
-@dataclass(eq=False, repr=False)
 class FindLeaks(Transform):
     """Turns `Audited` rows into `Scanned` rows: evidence and its texts, without verdicts."""
 

@@ -1,7 +1,7 @@
 """Removes copies and near-copies."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import lru_cache
 from typing import Any
 
@@ -34,7 +34,6 @@ from rewardsmith.transforms.regroup import (
 from rewardsmith.transforms.rows import RowTransform
 
 
-@dataclass(eq=False, repr=False)
 class Deduplicate(RowTransform, MultiPass):
     """Keeps one row of each set of copies and near-copies.
 
@@ -56,7 +55,6 @@ class Deduplicate(RowTransform, MultiPass):
     _: KW_ONLY
     threshold: float = 0.8
     max_per_template: int | None = None
-    dropped: bool = False
     buckets: int = 16
 
     def __post_init__(self) -> None:
@@ -106,7 +104,6 @@ def _numbered(_: Transform, grouped: tuple[int, Iterable[Any]]) -> Iterator[Batc
     yield Batch(table.take(order), grouped[0], originals=rows.taken(originals, order))
 
 
-@dataclass(eq=False, repr=False)
 class _FindSharedKeys(Regroup):
     """Finds the prompts that share an id, a MinHash band or an opening."""
 
@@ -132,7 +129,6 @@ def _candidates(shared: Sequence[Rows]) -> Array:
     return np.unique(np.concatenate([duplicates.candidates(part.read()) for part in shared]))
 
 
-@dataclass(eq=False, repr=False)
 class _ChooseSurvivors(Regroup):
     """Compares the prompts that share a key, and decides which of them go."""
 

@@ -1,7 +1,6 @@
 """Gets replies to posed prompts, recorded or generated, and labels them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -20,7 +19,6 @@ from rewardsmith.transforms.base import Batch, Transform
 from rewardsmith.transforms.regroup import Regroup, with_members
 
 
-@dataclass(eq=False, repr=False)
 class CallsModels(Transform):
     """A transform that asks chat models, which it lists in `loads`."""
 
@@ -46,7 +44,6 @@ class CallsModels(Transform):
         return [super().fingerprint(), self.models()]
 
 
-@dataclass(eq=False, repr=False)
 class FindNeighbours(Regroup):
     """Gives the prompts of some subsets their neighbours, from the same subset and split."""
 
@@ -73,7 +70,6 @@ class FindNeighbours(Regroup):
         return decisions.table(members, variants=variants)
 
 
-@dataclass(eq=False, repr=False)
 class ImportCompletions(Transform):
     """Gives each prompt the recorded answers to its exact wording, and those to its neighbours."""
 
@@ -85,7 +81,6 @@ class ImportCompletions(Transform):
         return batch.with_table(arrow.with_column(batch.table, "completions", found))
 
 
-@dataclass(eq=False, repr=False)
 class Generate(CallsModels):
     """Samples and labels replies until each prompt has enough for an item, or has had its share."""
 

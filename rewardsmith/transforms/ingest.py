@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,7 +18,6 @@ from rewardsmith.transforms.base import Batch, Transform
 _MASKED = "private data was masked"
 
 
-@dataclass(eq=False, repr=False)
 class Identify(Transform):
     """Gives each row the id of its text, and notes its source's dates."""
 
@@ -49,7 +47,6 @@ def _masked(table: pa.Table) -> pa.Table:
     return arrow.with_cells(table, "repair", dict.fromkeys(masked, _MASKED))
 
 
-@dataclass(eq=False, repr=False)
 class Exclude(Transform):
     """Drops the prompts that `drops` names by id."""
 
@@ -61,7 +58,6 @@ class Exclude(Transform):
         return batch.with_table(arrow.with_cells(batch.table, "drop", named))
 
 
-@dataclass(eq=False, repr=False)
 class KeepAnswersTo(Transform):
     """Drops the recorded answers whose prompt is not one of `ids`."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 from typing import Any
 
 import pyarrow as pa
@@ -36,7 +36,6 @@ def _fault(row: Haystack, grid: NeedleGrid, seed: int) -> Drop | None:
     return haystacks.fault(row, grid, seed) or screen.private_data(row.answer)
 
 
-@dataclass(eq=False, repr=False)
 class ScreenAnswers(Transform):
     """Turns `Answered` rows into `Haystack`s, and drops those whose answer the grid cannot use."""
 
@@ -59,7 +58,6 @@ class ScreenAnswers(Transform):
         return replace(row, drop=_fault(row, self.grid, self.seed))
 
 
-@dataclass(eq=False, repr=False)
 class ChooseAnswers(Regroup):
     """Picks `count` answers to sweep, and as many again to edit in place."""
 
@@ -81,7 +79,6 @@ class ChooseAnswers(Regroup):
         )
 
 
-@dataclass(eq=False, repr=False)
 class PrepareHaystacks(CallsModels):
     """Has missing answers written, and gives each answer that will be swept its twin."""
 
@@ -117,7 +114,6 @@ class PrepareHaystacks(CallsModels):
         return await chooser.with_twin(row) if row.subset == SWEPT else row
 
 
-@dataclass(eq=False, repr=False)
 class InjectNeedles(RowTransform):
     """Turns each prompt with a long answer into pairs that differ in one planted error.
 
@@ -149,7 +145,6 @@ class InjectNeedles(RowTransform):
     seed: int = 0
     field: str | None = None
     response_field: str | None = None
-    dropped: bool = False
 
     batch_rows = 8  # so that the pairs of a batch fit in memory
 
@@ -202,7 +197,6 @@ class InjectNeedles(RowTransform):
         )
 
 
-@dataclass(eq=False, repr=False)
 class _ScreenAndChooseTwins(Transform):
     """Does for a caller's answers what a build's earlier stages do, and sweeps all that pass."""
 

@@ -1,7 +1,5 @@
 """Gathers finished items into the sorted tables that become a release's files."""
 
-from dataclasses import dataclass
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,7 +13,6 @@ from rewardsmith.transforms.regroup import BUCKET, Regroup
 _PAIRS_PER_FILE = 1500
 
 
-@dataclass(eq=False, repr=False)
 class SplitItems(Regroup):
     """Gives a batch of items for each name in `layout.SPLITS`, in that order."""
 
@@ -35,7 +32,6 @@ class SplitItems(Regroup):
         return content.sort_items(keys)
 
 
-@dataclass(eq=False, repr=False)
 class SplitNeedles(Regroup):
     """Gives one config's pairs in batches of similar size, with each haystack's together."""
 

@@ -5,7 +5,6 @@ Only a few keys of each row are shuffled. The decisions come back to the rows as
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -97,7 +96,6 @@ def joined(parts: Iterable[Rows]) -> pa.Table:
 _decisions = lru_cache(maxsize=1)(joined)
 
 
-@dataclass(eq=False, repr=False)
 class ApplyDecisions(Transform):
     """Changes the rows as the pass before it decided."""
 
@@ -141,7 +139,6 @@ def _as_rows(batch: Batch) -> Any:
     return Inline(batch.table)
 
 
-@dataclass(eq=False, repr=False)
 class Decide(MultiPass):
     """Has `deciding` see all the rows, and applies the table of decisions that it gives."""
 

@@ -1,6 +1,7 @@
 """The way in and out for a caller's own rows: dictionaries, strings or Arrow batches."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY
 from itertools import groupby
 from typing import Any, ClassVar
 
@@ -17,12 +18,13 @@ ARROW = (pa.Table, pa.RecordBatch)
 class RowTransform(Transform):
     """A transform that takes a caller's rows as well as `Batch`es.
 
-    Rows are batched and read into a table, and the same DoFn then handles them. A subclass has a
-    field `dropped`, which says whether to give the rows that are left out.
+    Rows are batched and read into a table, and the same DoFn then handles them.
     """
 
     batch_rows: ClassVar[int] = 5000
-    dropped: bool
+    _: KW_ONLY
+    dropped: bool = False
+    """Whether to give the rows that are left out, in place of the results."""
 
     def read(self, values: Sequence[Any]) -> pa.Table:
         """Reads a caller's rows as the table that `process` takes."""

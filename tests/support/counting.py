@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import pyarrow as pa
 
@@ -22,7 +22,6 @@ class Numbers:
         return [Inline(pa.table({"n": range(start, start + 3)})) for start in range(0, 12, 3)]
 
 
-@dataclass(eq=False, repr=False)
 class Apply(Transform):
     function: Callable = field(compare=False)
     setting: object = None
