@@ -1,7 +1,7 @@
 """`correlate`: tests whether a benchmark's scores go with best-of-N accuracy or results of PPO."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
 from rewardsmith.errors import InputError, choices
@@ -65,9 +65,9 @@ def correlate(
         outcomes: dict[str, Sequence[Outcome]] = {
             _model_called(given, study): read.supplied(source) for given, source in scores.items()
         }
-        entries = {name: run for name, run in study.evaluated.items() if name not in outcomes}
-        to_run = _models(entries, key_variable, trust_remote_code)
-        to_run |= _functions(entries, reward_model, study.notes)
+        left = {name: run for name, run in study.evaluated.items() if name not in outcomes}
+        to_run = _models(left, key_variable, trust_remote_code)
+        to_run |= _functions(left, reward_model, study.notes)
         if not (outcomes or to_run):
             raise InputError(
                 "No folder holds a reward model that can be run on the pools. Give their scores "
@@ -82,8 +82,9 @@ def correlate(
 
 
 def _model_called(given: str, study: Study) -> str:
-    for name, entry in study.evaluated.items():
-        if given == name or files.absolute(given) == files.absolute(entry.folder):
+    """Finds a model by its name or its folder."""
+    for name, run in study.evaluated.items():
+        if given == name or files.absolute(given) == files.absolute(run.folder):
             return name
     raise InputError(
         f"--pool-scores: no model is called '{given}'. {choices(given, study.evaluated)}"
@@ -97,12 +98,12 @@ def _scheme(run: EvalRun) -> str | None:
 
 
 def _functions(
-    entries: Mapping[str, EvalRun], given: _Function | Sequence[_Function], notes: list[str]
+    evaluated: Mapping[str, EvalRun], given: _Function | Sequence[_Function], notes: list[str]
 ) -> dict[str, PinnedReward]:
     """Pins the reward functions. None is imported only because a folder names it."""
     listed = [given] if isinstance(given, str) or callable(given) else given
     specs = [validated(RewardSpec, model=function) for function in listed]
-    runs = {name: run for name, run in entries.items() if _scheme(run) == "py"}
+    runs = {name: run for name, run in evaluated.items() if _scheme(run) == "py"}
     recorded = [run.results.scorer.settings["model"] for run in runs.values()]
     for spec in (spec for spec in specs if spec.model not in recorded):
         raise InputError(f"No folder needs the function {spec.model}. Leave it out.")
@@ -133,33 +134,29 @@ def _functions(
 
 
 def _models(
-    entries: Mapping[str, EvalRun], key_variable: str | None, trust_remote_code: bool
+    evaluated: Mapping[str, EvalRun], key_variable: str | None, trust_remote_code: bool
 ) -> dict[str, PinnedReward]:
     """Pins the reward models that have weights or a server."""
-    runs = {name: run for name, run in entries.items() if _scheme(run) not in (None, "py")}
-    _require_own_servers(runs.values(), key_variable)
-    return {name: _pinned(run, key_variable, trust_remote_code) for name, run in runs.items()}
-
-
-def _require_own_servers(entries: Iterable[EvalRun], key_variable: str | None) -> None:
-    """Refuses to send the key of one folder's server to another folder's."""
-    settings = {entry.folder: entry.results.scorer.settings for entry in entries}
-    models = {at: str(keys.get("model")) for at, keys in settings.items() if "key_variable" in keys}
-    if key_variable and len({model.rpartition("@")[2] for model in models.values()}) > 1:
-        for folder, model in models.items():
+    runs = {name: run for name, run in evaluated.items() if _scheme(run) not in (None, "py")}
+    settings = {run.folder: run.results.scorer.settings for run in runs.values()}
+    keyed = {at: str(keys["model"]) for at, keys in settings.items() if "key_variable" in keys}
+    # The key of one folder's server must not go to another folder's.
+    if key_variable and len({model.rpartition("@")[2] for model in keyed.values()}) > 1:
+        for folder, model in keyed.items():
             if not trust.is_recorded(key_variable, model):
                 raise InputError(
                     f"{folder} would send {key_variable} to {model}, and there is no record that "
                     "you did. Run its `rewardsmith eval` with that key, or give its --pool-scores."
                 )
+    return {name: _pinned(run, key_variable, trust_remote_code) for name, run in runs.items()}
 
 
-def _pinned(entry: EvalRun, key_variable: str | None, trust_remote_code: bool) -> PinnedReward:
+def _pinned(run: EvalRun, key_variable: str | None, trust_remote_code: bool) -> PinnedReward:
     """Pins a folder's model. A stranger's folder decides neither the code run nor the key sent."""
-    settings = entry.results.scorer.settings
+    settings = run.results.scorer.settings
     keys = {key: value for key, value in settings.items() if key in RewardSpec.model_fields}
     if keys.get("trust_remote_code") and not trust_remote_code:
-        raise InputError(f"The model of {entry.folder} runs its own code. Add --trust-remote-code.")
+        raise InputError(f"The model of {run.folder} runs its own code. Add --trust-remote-code.")
     if keys.pop("key_variable", None):
         if not key_variable:
             raise InputError(f"{keys['model']} needs a key. Name it with --key-variable.")
@@ -171,11 +168,11 @@ def _pinned(entry: EvalRun, key_variable: str | None, trust_remote_code: bool) -
         spec = validated(RewardSpec, **keys)
         pinned = rewards.pin(spec, reference_revision=str(reference) if reference else None)
     except InputError as error:
-        raise InputError(f"{entry.folder}: {error}") from error
+        raise InputError(f"{run.folder}: {error}") from error
     scored_at = settings.get("revision"), settings.get("reference_revision")
     if (pinned.revision, pinned.reference_revision) != scored_at:
         raise InputError(
-            f"The weights of {pinned.name} have changed since {entry.folder} was scored. "
+            f"The weights of {pinned.name} have changed since {run.folder} was scored. "
             "Run its `rewardsmith eval` again."
         )
     # The folder has the output's number, which pinning would take for a name if there is one.

@@ -64,7 +64,7 @@ def evaluate(
         out: The folder for the results.
         reward_model: A model's name, a function of prompt and reply, or a `RewardSpec`.
         judge: A chat model's name, or a `JudgeSpec`.
-        scores: A file or rows of `id`, `subset` and `scores`.
+        scores: A file or rows of `id`, `subset` and `scores`, or an eval folder or its result.
         name: What reports call the scorer.
         split, configs, subsets, limit: Which items to score.
         rule: What a shared first place earns. By default it is the benchmark's own.
@@ -81,6 +81,7 @@ def evaluate(
     if isinstance(spec, Source):
         if dry_run:
             raise InputError("--dry-run goes with --reward-model or --judge. Remove it.")
+        spec = folder.scores_in(spec)
         outputs.require_apart([folder.SCORES], [spec.path])
     read.require_apart(source, out, work)
     outputs.require_apart([folder.CASES], [source.path])

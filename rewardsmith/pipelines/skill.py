@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from rewardsmith.errors import InputError
 from rewardsmith.models import estimates, hub
@@ -55,13 +55,19 @@ class SkillOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, repr=False)
 class SkillResult(Displayed):
-    """What `skill` returns."""
+    """What `skill` returns. As a path, it is the folder of the skills."""
 
     run: SkillRun | None = None
     """What `skills.json` holds. None after a dry run."""
     model_calls: int = 0
     """Those that this run made."""
     dry_run: DryRun | None = None
+    folder: str = ""
+
+    def __fspath__(self) -> str:
+        if not self.run:
+            raise InputError("A dry run has no skills. Call `skill` without `dry_run`.")
+        return self.folder
 
     def _headline(self) -> str:
         if not (run := self.run):
@@ -126,8 +132,11 @@ def skill(
 
 
 def _spec(given: str | ChatSpec, options: Options | None) -> ChatSpec:
-    spec = given if isinstance(given, ChatSpec) else validated(ChatSpec, model=given)
-    return ChatSpec(model=spec.model, options={**spec.options, **(options or {})})
+    """Lays options over a model's. A `JudgeSpec`'s further keys, such as a budget, are refused."""
+    keys: dict[str, Any] = (
+        given.model_dump(exclude_defaults=True) if isinstance(given, ChatSpec) else {"model": given}
+    )
+    return validated(ChatSpec, **keys | {"options": {**keys.get("options", {}), **(options or {})}})
 
 
 def _models(
@@ -219,7 +228,7 @@ def _learn(
             eval_folder.outputs(place).clear()
     run.notes += contest.cautions(test, {name: run.subsets[name] for name in finalists})
     folder.write(out, run, finalists)
-    return SkillResult(run, paid)
+    return SkillResult(run, paid, folder=out)
 
 
 def _scorer(

@@ -69,12 +69,13 @@ def _html(table: DisplayTable) -> str:
     """Renders a table, or nothing for one without rows."""
     if not (rows := list(islice(table.rows, _MOST_ROWS + 1))):
         return ""
+    texts = {column for cells in rows for column, cell in enumerate(cells) if isinstance(cell, str)}
+    left = range(table.labels) if table.labels else texts
 
     def row(cells: Iterable[object], tag: str) -> str:
         shown = []
         for column, value in enumerate(cells):
-            is_text = any(isinstance(other[column], str) for other in rows)
-            side = "left" if (column < table.labels if table.labels else is_text) else "right"
+            side = "left" if column in left else "right"
             text = cell_text(value) if table.columns else str(value)  # a sentence is never cut
             shown.append(f'<{tag} style="text-align:{side}">{_escaped(text)}</{tag}>')
         return f"<tr>{''.join(shown)}</tr>"

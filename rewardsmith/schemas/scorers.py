@@ -1,8 +1,8 @@
 """The settings of a scorer or a chat model, as a command's keywords and options give them."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from inspect import signature
-from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator
@@ -25,6 +25,10 @@ def _mode(given: Any) -> Any:
     return given
 
 
+def _as_text(given: Any) -> Any:
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+
 class ChatSpec(Settings):
     """A chat model, such as the writer of `skill`."""
 
@@ -37,7 +41,7 @@ class JudgeSpec(ChatSpec):
     """A chat model that scores a benchmark."""
 
     mode: Annotated[JudgeMode, BeforeValidator(_mode)] = "ranking"
-    skill: str | Path | None = None
+    skill: Annotated[str | os.PathLike[str] | None, BeforeValidator(_as_text)] = None
     budget: dict[str, Any] = {}
     revision: Text | None = None
     key_variable: str | None = None
@@ -77,20 +81,21 @@ def require_known(
 def scorer_spec(scorers: Mapping[str, Any], keywords: Mapping[str, Any]) -> ScorerSpec:
     """Returns the settings of the one scorer that was given, with its keywords laid over them.
 
-    `scorers` has the values of `reward_model`, `judge` and `scores`. A keyword that is None, False
-    or empty counts as not given.
+    `scorers` has the values of `reward_model`, `judge` and `scores`. A keyword that is None counts
+    as not given, and so does another scorer's that is False or empty.
     """
     roles = [role for role, value in scorers.items() if value is not None]
     if len(roles) != 1:
         raise InputError("Give one of --reward-model, --judge and --scores.")
     role, fields = roles[0], {}
     for keyword in SCORER_KEYWORDS:
-        if (value := keywords.get(keyword)) is None or value is False or value == {}:
+        if (value := keywords.get(keyword)) is None:
             continue
-        if keyword not in _KEYWORDS.get(role, ()):
+        if keyword in _KEYWORDS.get(role, ()):
+            fields[_KEYWORDS[role][keyword]] = value
+        elif value is not False and value != {}:
             owners = " or ".join(_flag(owner) for owner in _SPECS if keyword in _KEYWORDS[owner])
             raise InputError(f"{_flag(keyword)} goes with {owners}. Remove it.")
-        fields[_KEYWORDS[role][keyword]] = value
     given = scorers[role]
     for owner, kind in _SPECS.items():
         if isinstance(given, kind) and owner != role:
@@ -100,7 +105,12 @@ def scorer_spec(scorers: Mapping[str, Any], keywords: Mapping[str, Any]) -> Scor
     spec = dict(given) if isinstance(given, Settings) else {"model": given}
     if isinstance(given, RewardSpec):
         spec["model"] = given.function or given.model
-    return validated(_SPECS[role], **spec | fields)
+    merged = {
+        key: {**spec[key], **fields[key]}
+        for key in ("options", "budget")
+        if key in spec and key in fields
+    }
+    return validated(_SPECS[role], **spec | fields | merged)
 
 
 def chat_model(

@@ -102,7 +102,7 @@ def write(
         models=models,
         tasks=tasks,
         relations=relations,
-        warnings=correlation.warnings(relations) + list(_warnings(study, tasks)),
+        warnings=[*correlation.warnings(relations), *_warnings(study, tasks)],
         notes=notes,
     )
     contents: dict[str, FileContent] = {_REPORT: pages.correlation(result), _SUMMARY: result}

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,12 +18,12 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.evaluation import Case, Outcome, Rule
 from rewardsmith.schemas.results import FORMAT_VERSION, Benchmark, Results, ScorerRecord
 from rewardsmith.schemas.settings import describe
+from rewardsmith.schemas.source import Source
 from rewardsmith.scoring.reports import cautions, pages, plots, wording
 from rewardsmith.scoring.statistics import credit, metrics, needles
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import OutputFolder
 from rewardsmith.text.hashing import digest
-from rewardsmith.text.repair import repaired
 
 RESULTS, SCORES, CASES = "results.json", "scores.jsonl", "cases.parquet"
 REPORT, HEAT_MAP = "report.html", "needles.png"
@@ -58,11 +57,6 @@ def _lines(outcomes: Sequence[Outcome]) -> bytes:
     return b"".join(_OUTCOME.dump_json(line, exclude_defaults=True) + b"\n" for line in outcomes)
 
 
-def _storable(case: Case) -> Case:
-    chosen, rejected = (tuple(map(repaired, side)) for side in (case.chosen, case.rejected))
-    return replace(case, prompt=repaired(case.prompt), chosen=chosen, rejected=rejected)
-
-
 def _write_cases(cases: Sequence[Case], url: str) -> None:
     options = {"compression": "zstd", "use_dictionary": False, "write_page_checksum": True}
     with (
@@ -70,8 +64,7 @@ def _write_cases(cases: Sequence[Case], url: str) -> None:
         pq.ParquetWriter(file, arrow.schema_of(Case), **options) as writer,
     ):
         for start in range(0, len(cases), _ROWS_AT_ONCE):
-            batch = [_storable(case) for case in cases[start : start + _ROWS_AT_ONCE]]
-            writer.write_table(arrow.to_table(Case, batch))
+            writer.write_table(arrow.to_table(Case, cases[start : start + _ROWS_AT_ONCE]))
 
 
 def write(
@@ -157,6 +150,14 @@ def find(out: str, results: Results) -> str:
             if _identity(read_results(place)) == _identity(results):
                 return place
     raise InputError(f"{out} no longer has the scores of {results.scorer.name}. Evaluate it again.")
+
+
+def scores_in(source: Source) -> Source:
+    """Narrows a source to its `scores.jsonl` if it is an eval folder."""
+    with suppress(InputError):  # any other path is the reader's to explain
+        if not (source.on_hub or source.path.startswith("http")) and read_results(source.path):
+            return source.model_copy(update={"path": files.join(source.path, SCORES)})
+    return source
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from rewardsmith.storage import files
 
 @dataclass(frozen=True, repr=False)
 class EvalResult(Displayed):
-    """What `evaluate` returns. `compare` and `correlate` take it in place of its folder."""
+    """What `evaluate` returns. As a path, it is the folder that now has its scores."""
 
     results: Results | None = None
     """What `results.json` holds. None after a dry run."""
@@ -29,6 +29,11 @@ class EvalResult(Displayed):
     folder: str = ""
     _reward: RewardSpec | None = None
     """The reward model as the caller gave it, so that `correlate` can run a function again."""
+
+    def __fspath__(self) -> str:
+        if not self.results:
+            raise InputError("A dry run has no scores. Call `evaluate` without `dry_run`.")
+        return folder.find(self.folder, self.results)
 
     def _headline(self) -> str:
         if not (results := self.results):
@@ -44,7 +49,7 @@ class EvalResult(Displayed):
             yield DisplayTable.of_lines("Notes", [*results.warnings, *results.scorer.notes])
 
 
-Evaluations = Place | EvalResult | Sequence[Place | EvalResult]
+Evaluations = Place | Sequence[Place]
 
 
 @dataclass(frozen=True)
@@ -58,17 +63,16 @@ class EvalRun:
 
 def read(given: Evaluations) -> list[EvalRun]:
     """Opens eval folders, or the results that stand for them."""
-    listed = [given] if isinstance(given, str | os.PathLike | EvalResult) else given
-    return [_read(evaluation) for evaluation in listed]
-
-
-def _read(given: Place | EvalResult) -> EvalRun:
-    if isinstance(given, str | os.PathLike):
-        return EvalRun(os.fspath(given), folder.read_results(given))
-    if not isinstance(given, EvalResult) or not given.results:
-        kind = "dry run" if isinstance(given, EvalResult) else type(given).__name__
-        raise InputError(f"A {kind} has no scores. Pass an eval folder, or `evaluate`'s result.")
-    return EvalRun(folder.find(given.folder, given.results), given.results, given._reward)
+    runs = []
+    for place in [given] if isinstance(given, str | os.PathLike) else given:
+        if not isinstance(place, str | os.PathLike):
+            kind = type(place).__name__
+            raise InputError(
+                f"A {kind} has no scores. Pass an eval folder, or `evaluate`'s result."
+            )
+        path, result = os.fspath(place), place if isinstance(place, EvalResult) else EvalResult()
+        runs.append(EvalRun(path, result.results or folder.read_results(path), result._reward))
+    return runs
 
 
 def by_name(runs: Sequence[EvalRun], pattern: str) -> dict[str, EvalRun]:

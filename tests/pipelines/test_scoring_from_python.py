@@ -115,6 +115,18 @@ def test_results_that_shared_a_folder_are_each_compared_by_their_own_scores(tmp_
         compare([result.results for result in results])
 
 
+def test_a_result_or_its_folder_stands_for_its_scores():
+    first = evaluate(BENCH, "first", scores=scores(2))
+    by_folder = evaluate(BENCH, "again", scores="first")
+    evaluate(BENCH, "first", scores=scores(6))
+
+    by_result = evaluate(BENCH, "again", scores=first)
+
+    assert figures(first) == figures(by_folder) == figures(by_result)
+    with pytest.raises(InputError, match="would be replaced"):
+        evaluate(BENCH, "first", scores="first")
+
+
 def test_results_show_as_tables_in_which_users_text_stays_text():
     name = "<script>alert(1)</script>"
     bench = [row | {"subset": f"{row['subset']}{name}"} for row in BENCH]
@@ -132,6 +144,7 @@ def test_results_show_as_tables_in_which_users_text_stays_text():
         assert f">{figure}" in page.partition("<table>")[2]
         assert ("<script" in page, "&lt;script" in page) == (False, True)
         assert len(repr(result)) < 100
+    assert "no winner" in compare(results)._repr_html_()
 
 
 def test_keywords_are_laid_over_a_spec():
@@ -143,6 +156,8 @@ def test_keywords_are_laid_over_a_spec():
 
     assert spec("judge", "hf:m", mode="rating", judge_options={"max_tokens": 5}) == judge
     assert spec("judge", judge, mode=None, budget={}, lower_is_better=False) == judge
+    assert spec("judge", judge, judge_options={"top_p": 1}).options == {"max_tokens": 5, "top_p": 1}
+    assert spec("reward_model", reward, lower_is_better=False).sign == 1
     assert spec("reward_model", reward.model_copy(update={"batch_size": 1}), batch_size=4) == reward
 
 
@@ -156,6 +171,12 @@ def test_keywords_are_laid_over_a_spec():
         (lambda: evaluate(BENCH, "o", scores="s", judge_options={"a": 1}), "--judge-option goes"),
         (lambda: evaluate(BENCH, "o", scores="s", dry_run=True), "--dry-run goes with"),
         (lambda: evaluate(BENCH, "o", judge=RewardSpec(model="hf:m")), "Pass it as reward_model="),
+        (
+            lambda: skill(
+                BENCH, "o", judge=JudgeSpec(model="hf:m", budget={"calls": 1}), writer="hf:m"
+            ),
+            "unknown key 'budget'",
+        ),
         (lambda: correlate([], "o", worker=2), r"correlate\(\) has no keyword 'worker'"),
         (
             lambda: skill(BENCH, "o", judge="hf:m", writer="hf:m", writer_option={}),

@@ -21,6 +21,7 @@ from rewardsmith.text.hashing import text_id
 REPEAT = "#"
 """Items of one subset that share an id are ID#1, ID#2 and so on, in the order of their rows."""
 _SIDES = ("chosen", "rejected")
+_CONTEXT = (*fields.SYSTEM, *fields.HISTORY)
 _NEEDLE_CONFIGS = {pairs.CONTROL: CONTROL, pairs.IN_PLACE: "needle_in_place"}
 
 
@@ -63,7 +64,10 @@ def cases_in(rows: Sequence[Row], source: Source) -> tuple[Rule, list[Case], lis
         raise unnamed[0].error("it has no subset, and other rows do. Add one.")
     cases = [_case(row, number, source) for number, row in enumerate(rows)]
     refuse_respellings("subset", ((c.subset, r.where) for c, r in zip(cases, rows, strict=True)))
-    return rule, *_numbered(cases, rows)
+    cases, notes = _numbered(cases, rows)
+    if count := sum(fields.first(row.cells, _CONTEXT) not in (None, "[]") for row in rows):
+        notes.append(f"{count:,} rows have a system prompt or a history, which no scorer is shown.")
+    return rule, cases, notes
 
 
 def _with_lists(rows: Sequence[Row]) -> Sequence[Row]:

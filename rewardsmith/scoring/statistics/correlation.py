@@ -1,15 +1,16 @@
 """Pearson and Spearman across reward models, with intervals that hold up when there are few."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from rewardsmith.schemas.correlation import Coefficients, Downstream, DownstreamRelation, Model
 from rewardsmith.schemas.results import Measured
+from rewardsmith.scoring.grouping import grouped
 
-FEWEST_MODELS = 3
+_FEWEST_MODELS = 3
 """Two points always lie on a line."""
-FEW_MODELS = 10
+_FEW_MODELS = 10
 """Below this, even a Pearson of 0.65 has an interval that holds zero."""
 _Z = 1.959964
 
@@ -18,7 +19,7 @@ def relate(downstream: Downstream, models: Mapping[str, Model]) -> DownstreamRel
     """Correlates the overall score, and each subset's, with one downstream result."""
     measured = [models[name] for name in downstream.values]
     values, found = list(downstream.values.values()), []
-    if len(measured) >= FEWEST_MODELS:
+    if len(measured) >= _FEWEST_MODELS:
         found.append(coefficients([model.overall.score for model in measured], values))
         subsets = list(measured[0].subsets)
         for name in subsets if len(subsets) > 1 else ():
@@ -34,7 +35,7 @@ def coefficients(x: Sequence[float], y: Sequence[float], subset: str | None = No
     pearson, spearman = _pearson(pairs), _pearson(rankdata(pairs, axis=1))
     if pearson is None or spearman is None:
         return Coefficients(subset=subset, pearson=None, spearman=None, without_one=None)
-    fewer = (_pearson(np.delete(pairs, i, axis=1)) for i in range(count) if count > FEWEST_MODELS)
+    fewer = (_pearson(np.delete(pairs, i, axis=1)) for i in range(count) if count > _FEWEST_MODELS)
     spread = [value for value in fewer if value is not None]
     # Ranks often agree fully by luck, and z is then infinite. Such a result is taken as lying
     # half a swap of neighbours short of that.
@@ -60,34 +61,26 @@ def _fisher(r: float, count: int, variance: float, highest: float) -> Measured:
     return Measured(score=r, low=min(low, r), high=max(high, r))
 
 
-def warnings(relations: Sequence[DownstreamRelation]) -> list[str]:
-    """Says what the number of models allows. Relations with the same warning share it."""
-    titles: dict[str, list[str]] = {}
-    for relation in relations:
-        count = len(relation.values)
-        if count < FEWEST_MODELS:
-            said = f"a correlation needs {FEWEST_MODELS} models or more, and this has {count}."
-        elif count < FEW_MODELS:
-            said = (
-                f"with only {count} models, chance alone often gives a large correlation. "
-                "Go by the intervals."
-            )
-        else:
-            continue
-        titles.setdefault(said, []).append(relation.title)
-    found = [
-        said[0].upper() + said[1:]
-        if len(titled) == len(relations)
-        else f"{'; '.join(titled)}: {said}"
-        for said, titled in titles.items()
-    ]
+def _too_few(relation: DownstreamRelation) -> str:
+    if (count := len(relation.values)) < _FEWEST_MODELS:
+        return f"a correlation needs {_FEWEST_MODELS} models or more, and this has {count}."
+    chance = "chance alone often gives a large correlation"
+    return f"with only {count} models, {chance}. Go by the intervals."
+
+
+def warnings(relations: Sequence[DownstreamRelation]) -> Iterator[str]:
+    """Says what the number of models allows, and where one model carries a correlation."""
+    for said, alike in grouped(
+        (r for r in relations if len(r.values) < _FEW_MODELS), _too_few
+    ).items():
+        titles = "; ".join(relation.title for relation in alike)
+        yield said[0].upper() + said[1:] if len(alike) == len(relations) else f"{titles}: {said}"
     for relation in relations:
         overall = relation.coefficients[0] if relation.coefficients else None
         if overall and overall.pearson and overall.without_one:
             (low, high), r = overall.without_one, overall.pearson
             if (r.low > 0 or r.high < 0) and min(low / r.score, high / r.score) < 0.5:
-                found.append(
+                yield (
                     f"{relation.title}: one model carries the overall Pearson of {r.score:+.2f}. "
                     f"Without it, that is {low if r.score > 0 else high:+.2f}."
                 )
-    return found

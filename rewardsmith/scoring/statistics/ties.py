@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rewardsmith.scoring.statistics.bootstrap import Floats, Mean, Statistic, generator, value
 from rewardsmith.scoring.statistics.credit import Marked, filled
@@ -39,10 +37,8 @@ def applies(rows: Sequence[Marked]) -> bool:
     return is_named and bool(_pairs(rows))
 
 
-def _terms(
-    rows: Sequence[Marked], scores: Sequence[Floats]
-) -> list[tuple[list[int], NDArray[Any]]]:
-    """Returns each term's rows and values. `scores` is scorers by replies, for each row."""
+def _statistic(rows: Sequence[Marked], scores: Sequence[Floats]) -> Statistic:
+    """Applies the formula, as a mean over scorers. `scores` is scorers by replies, for each row."""
     sides = [np.split(s, [len(row.case.chosen)], 1) for row, s in zip(rows, scores, strict=True)]
     gap = np.array([right.min(axis=1) - wrong.max(axis=1) for right, wrong in sides])
     spreads = np.array([np.ptp(right, axis=1) for right, _ in sides])
@@ -55,26 +51,16 @@ def _terms(
     # With no spread, the margin is the gap's sign. A missing score leaves NaN, and earns nothing.
     with np.errstate(all="ignore"):
         margin = np.nan_to_num(np.tanh(least / spread - 1))
-    return [
-        (all_tied, gap[all_tied] > 0),
-        (all_ref, gap[all_ref] > 0),
-        (tied, gap[tied] > spread),
-        (tied, least > spread),
-        (tied, margin),
+    terms = [
+        (all_tied, gap[all_tied] > 0, 0.0),
+        (all_ref, gap[all_ref] > 0, 0.0),
+        (tied, gap[tied] > spread, 0.0),
+        (tied, least > spread, 0.0),
+        (tied, margin, -1.0),
     ]
-
-
-def _statistic(rows: Sequence[Marked], scores: Sequence[Floats]) -> Statistic:
     return [
-        Mean(
-            [rows[n].case.cluster for n in numbers],
-            values.mean(axis=1).tolist(),
-            weight,
-            floor=-1.0 if name == "margin" else 0.0,
-        )
-        for (name, weight), (numbers, values) in zip(
-            WEIGHTS.items(), _terms(rows, scores), strict=True
-        )
+        Mean([rows[n].case.cluster for n in numbers], values.mean(axis=1).tolist(), weight, floor)
+        for weight, (numbers, values, floor) in zip(WEIGHTS.values(), terms, strict=True)
     ]
 
 

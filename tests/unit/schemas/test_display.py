@@ -1,5 +1,6 @@
 """Results as tables in a notebook."""
 
+import re
 from itertools import count
 
 from rewardsmith.schemas.display import Displayed, DisplayTable
@@ -25,3 +26,16 @@ def test_text_is_escaped_and_long_tables_and_cells_are_cut():
     assert "x" * 201 not in page
     assert "Empty" not in page
     assert repr(Result()) == f"<Result: 1 file, {MARKUP}>"
+
+
+def test_headers_line_up_with_their_columns_and_a_sentence_is_not_cut():
+    class Scores(Result):
+        def _tables(self):
+            yield DisplayTable("Plain", ["name", "count"], [[None, 1], ["a", 2]])
+            yield DisplayTable("Formatted", ["name", "score"], [["a", "50%"]], labels=1)
+            yield DisplayTable.of_lines("Notes", ["x" * 500])
+
+    page = Scores()._repr_html_()
+
+    assert re.findall(r"text-align:(\w+)", page) == ["left", "right"] * 5 + ["left"]
+    assert "x" * 500 in page

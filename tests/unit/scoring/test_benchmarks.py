@@ -208,6 +208,29 @@ def test_a_bad_row_is_named(rows, changes, cause):
         rows(item(), item(1) | changes)
 
 
+def test_half_an_emoji_is_replaced_in_every_text():
+    (case,) = read([item("\ud83d", "\ud83d", chosen=["cut \ud83d"])]).cases
+
+    assert (*case.key[1:], case.prompt[0], case.chosen[0][-1]) == ("\ufffd",) * 4
+
+
+def test_a_field_may_be_a_path_as_for_any_other_input(tmp_path):
+    row = {"meta": {"turns": ["Why?"], "key": 7}, "chosen": "a", "rejected": "b"}
+    path = write_jsonl(tmp_path / "b.jsonl", [row])
+
+    (case,) = read(f"{path}#field=meta.turns.0,id_field=meta.key").cases
+
+    assert (case.prompt, case.id) == ("Why?", "7")
+
+
+def test_a_system_prompt_or_history_that_no_scorer_sees_is_noted(rows):
+    given = item(0, system="Be brief."), item(1, history=TURNS), item(2, system="", history=[])
+
+    (note,) = rows(*given).notes
+
+    assert note.startswith("2 rows have a system prompt or a history")
+
+
 def test_an_unknown_subset_gets_the_likely_one(rows):
     with pytest.raises(InputError, match="Did you mean 'Math'"):
         rows(item(), subsets=["Maths"])

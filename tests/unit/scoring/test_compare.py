@@ -66,12 +66,12 @@ def test_a_folder_holds_all_that_its_figures_came_from(tmp_path):
     assert not (out / "needles.png").exists()
 
 
-def test_a_folder_can_be_a_url_and_hold_half_an_emoji(tmp_path):
-    one, url = case(0, prompt="cut \ud83d"), f"memory://{tmp_path.name}"
+def test_a_folder_can_be_a_url(tmp_path):
+    (cases, outcomes), url = scored([RIGHT]), f"memory://{tmp_path.name}"
 
-    write(url, [one], [outcome(one, RIGHT)])
+    results = write(url, cases, outcomes)
 
-    assert read(url)[1][0].prompt == "cut \ufffd"
+    assert read(url) == (results, cases, outcomes)
 
 
 def test_scores_are_kept_and_the_folder_is_unfinished_if_the_report_fails(run, monkeypatch):

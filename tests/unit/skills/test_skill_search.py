@@ -9,6 +9,7 @@ from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.skills import SkillSettings
 from rewardsmith.skills import contest, cuts
 from rewardsmith.skills.arena import Arena
+from rewardsmith.text.hashing import draw
 from tests.support.asking import answered_by
 from tests.support.evaluations import case
 from tests.support.files import sentence
@@ -82,6 +83,31 @@ def test_of_two_skills_that_tie_the_earlier_wins():
     arena, cases = Arena(ChatModel(model="hf:judge"), SkillSettings(), 0), [case(1), case(2)]
 
     assert Perfect().run(arena.race(["b", "a"], cases, 0)) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "finish", "cause"),
+    [
+        ("", "stop", "empty or refused"),
+        ("<skill>It goes on and", "length", "cut off"),
+        ("", "content_filter", "empty or refused"),
+        ("<skill></skill>", "stop", "not a skill"),
+        ("I'm sorry, but I can't help with that.", "stop", "not a skill"),
+        ("word " * 4000, "stop", "not a skill"),
+        ("Confidence: 99", "stop", "no confidence"),
+    ],
+    ids=range(7),
+)
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_a_weak_writers_replies_are_counted_and_ship_nothing(text, finish, cause, share):
+    class Weak(World):
+        def reply(self, role, prompt, sample):
+            is_weak = role == "writer" and draw(sample, prompt, "weak") < share
+            return Reply(text, finish, 1, 1, "") if is_weak else super().reply(role, prompt, sample)
+
+    _, record = Weak().search(8, trials=1, min_confidence=0)
+
+    assert (record.verdict, record.malformed[cause] > 0) == ("no_gain", True)
 
 
 def test_a_refused_rubric_leaves_its_case_out_and_is_not_taken_for_an_empty_one():
