@@ -5,7 +5,8 @@ import numpy as np
 import rewardsmith
 from benchmarks import leak_exam, peers
 from benchmarks.common import exam, fresh, read_cases
-from rewardsmith.decontam.encoders import Encoders
+from rewardsmith.models import encoders
+from rewardsmith.storage import files
 
 _LEXICAL_PEERS = {
     "Tulu 3's 8-gram rule": peers.tulu,
@@ -62,7 +63,7 @@ class _ForSemHash:
     """The encoder of the audit, with its cache, under the method that SemHash calls."""
 
     def __init__(self):
-        self._encoder = Encoders().english()[1]
+        self._encoder = encoders.encoder(encoders.ENGLISH, [files.user_cache()])
 
     def encode(self, texts, **_):
         return self._encoder.encode(texts)
@@ -82,4 +83,4 @@ def others():
     )
     name = f"SemHash at its best cut, {cut:.2f}"
     figures[name] = _score(name, _unsourced(cases, scores >= cut))
-    return {name: {**own, "right_source": None} for name, own in figures.items()}
+    return {name: {**scores, "right_source": None} for name, scores in figures.items()}

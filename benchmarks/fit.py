@@ -18,13 +18,13 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import leak_exam
 from benchmarks.common import OUT, read_cases
-from rewardsmith.decontam import encoders
+from rewardsmith.decontam import classifier
 from rewardsmith.decontam.classifier import Logistic
 from rewardsmith.decontam.detector import Scanner
-from rewardsmith.models import hub
+from rewardsmith.models import encoders, hub
 from rewardsmith.schemas.policy import Policy
 
-TARGET = Path(encoders.__file__).with_name("classifiers.json")
+TARGET = Path(classifier.__file__).with_name("classifiers.json")
 SEEDS = (0, 1, 2)
 # Users also bring evals of a few dozen items, where nothing has close neighbours.
 SMALL_INDEXES = (20, 20, 20, 60, 60, 300)
@@ -47,7 +47,7 @@ class Scene:
         # One reference per text, so that a corpus entry's number is its reference's too.
         references = list({reference.text: reference for reference in references}.values())
         self.number, self.references = number, references
-        self.check = Scanner(references, encoders.Encoders(str(OUT / "vectors"))).semantic
+        self.check = Scanner(references, str(OUT / "vectors")).semantic
         indexed = {reference.id for reference in references}
         self.cases = [
             case

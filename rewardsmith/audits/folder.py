@@ -1,24 +1,22 @@
 """Opens and writes the folder of an audit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import ValidationError
 
-from rewardsmith.audits import report, results
-from rewardsmith.audits.results import SourceResult
+from rewardsmith.audits import report
+from rewardsmith.audits.results import CLEAN, Results
 from rewardsmith.schemas.records import Reference
 from rewardsmith.schemas.summary import Summary
-from rewardsmith.sources import rewrite
-from rewardsmith.sources.locate import Location
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import FileContent, OutputFolder
 from rewardsmith.storage.work import WorkFolder
 
 _MATCHES, _UNCHECKED = "matches.parquet", "unchecked.parquet"
-_REPORT, _SUMMARY, _CLEAN = "report.html", "summary.json", "clean"
+_REPORT, _SUMMARY = "report.html", "summary.json"
 _RESULTS = (_MATCHES, _UNCHECKED, _REPORT, _SUMMARY)
 _COMPANIONS = ("state.json", "dataset_info.json", "dataset_dict.json")
 
@@ -34,58 +32,49 @@ def _unlisted(_: str, stored: dict[str, Any]) -> list[str]:
     """Names an audit's files. A saved data set's companions lie beside or above its copies."""
     if not (summary := _parsed(stored)):
         return []
-    copies = [s.clean_copy for s in summary.sources if s.clean_copy.startswith(f"{_CLEAN}/")]
+    copies = [s.clean_copy for s in summary.sources if s.clean_copy.startswith(f"{CLEAN}/")]
     saved = (PurePosixPath(copy).parents[:-1][:2] for copy in copies if copy.endswith(".arrow"))
     beside = [f"{folder}/{name}" for folders in saved for folder in folders for name in _COMPANIONS]
     return [*_RESULTS, *copies, *beside]
 
 
-def _folder(out: str) -> OutputFolder:
-    return OutputFolder(out, "audit", _SUMMARY, _unlisted)
+class AuditFolder:
+    """The `--out` of an audit. It refuses inputs that the results would replace."""
 
+    def __init__(self, out: str, inputs: Iterable[str]) -> None:
+        self._folder = OutputFolder(out, "audit", _SUMMARY, _unlisted)
+        self._folder.require_apart([*_RESULTS, CLEAN], inputs)
 
-def open_work(out: str) -> WorkFolder:
-    """Opens the work folder, unless the results would replace files of the user's."""
-    folder = _folder(out)
-    with files.checking_address(out):
-        is_foreign = not folder.listed() and files.names_in(folder.path(_CLEAN))
-    folder.check([*_RESULTS, _CLEAN] if is_foreign else _RESULTS)
-    return WorkFolder.open(folder.path(".work"))
+    def is_result(self, url: str) -> bool:
+        """Says whether a URL leads to something that the audit writes."""
+        return self._folder.covers([*_RESULTS, CLEAN], url)
 
+    def open_work(self) -> WorkFolder:
+        """Opens the work folder, unless the results would replace files of the user's."""
+        folder = self._folder
+        with files.checking_address(folder.url):
+            is_foreign = not folder.listed() and files.names_in(folder.path(CLEAN))
+        folder.check([*_RESULTS, CLEAN] if is_foreign else _RESULTS)
+        return WorkFolder.open(folder.path(".work"))
 
-def is_result(out: str, url: str) -> bool:
-    """Says whether a URL leads to something that an audit into `out` writes."""
-    return _folder(out).covers([*_RESULTS, _CLEAN], url)
+    def finished(self, fingerprint: str) -> Summary | None:
+        """Returns the stored summary, if the folder holds all the results of this very audit."""
+        folder = self._folder
+        summary = _parsed(files.read_json_or_none(folder.path(_SUMMARY)))
+        if not summary or summary.fingerprint != fingerprint:
+            return None
+        expected = [*_RESULTS, *(source.clean_copy for source in summary.sources)]
+        folder.check(expected)  # a clean copy that was added to is no longer known to be clean
+        return summary if all(files.exists(folder.path(name)) for name in expected) else None
 
-
-def finished(out: str, fingerprint: str) -> Summary | None:
-    """Returns the stored summary, if the folder holds all the results of this very audit."""
-    folder = _folder(out)
-    summary = _parsed(files.read_json_or_none(folder.path(_SUMMARY)))
-    if not summary or summary.fingerprint != fingerprint:
-        return None
-    expected = [*_RESULTS, *(source.clean_copy for source in summary.sources)]
-    folder.check(expected)  # a clean copy that was added to is no longer known to be clean
-    return summary if all(files.exists(folder.path(name)) for name in expected) else None
-
-
-def write(
-    out: str,
-    summary: Summary,
-    sources: Sequence[SourceResult],
-    companions: dict[str, Location],
-    references: Sequence[Reference],
-) -> None:
-    hits = [hit for source in sources for hit in source.hits]
-    unchecked = [row for source in sources for row in source.unchecked]
-    contents: dict[str, FileContent] = {
-        _MATCHES: partial(files.write_table, table=results.matches_table(hits)),
-        _UNCHECKED: partial(files.write_table, table=results.unchecked_table(unchecked)),
-    }
-    for source in sources:
-        copy = partial(rewrite.copy_without, source.plan, source.rows_to_remove())
-        contents[f"{_CLEAN}/{source.clean_copy}"] = copy
-    for name, location in companions.items():
-        contents[f"{_CLEAN}/{name}"] = partial(files.copy, location.url)
-    contents[_REPORT] = lambda url: files.write_bytes(url, report.render(summary, hits, references))
-    _folder(out).replace(contents | {_SUMMARY: summary})
+    def write(self, summary: Summary, results: Results, references: Sequence[Reference]) -> None:
+        contents: dict[str, FileContent] = {
+            _MATCHES: partial(files.write_table, table=results.matches_table()),
+            _UNCHECKED: partial(files.write_table, table=results.unchecked_table()),
+        }
+        for source in results.sources:
+            contents[source.clean_copy] = partial(source.plan.copy_without, source.rows_to_remove())
+        for name, location in results.companions.items():
+            contents[name] = partial(files.copy, location.url)
+        contents[_REPORT] = report.render(summary, results.hits, references)
+        self._folder.replace(contents | {_SUMMARY: summary})

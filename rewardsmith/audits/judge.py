@@ -1,4 +1,4 @@
-"""Letting a chat model settle the matches that scored between the two thresholds."""
+"""Lets a chat model settle the matches that scored between the two thresholds."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,16 +9,25 @@ from rewardsmith.models import guard, templates, verdict
 from rewardsmith.models.asking import Ask, ask
 from rewardsmith.models.client import Client
 from rewardsmith.models.protocols import Reply
-from rewardsmith.schemas.models import ChatModel
+from rewardsmith.schemas.models import ChatModel, Endpoint
 from rewardsmith.schemas.records import Reference, Verdict
+from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.summary import Judging
 
+_MAX_TOKENS = 512
 _CONTEXT = 400  # characters on each side of the match
 _VERDICTS: dict[str, Verdict] = {"same": "contaminated", "different": "clean"}
 
 
+def configured(name: str, key_variable: str | None) -> tuple[ChatModel, tuple[Endpoint, ...]]:
+    """Returns the judge that the options name, with its server if it has one."""
+    model = validated(ChatModel, model=name, max_tokens=_MAX_TOKENS).as_judge()
+    urls = filter(None, [model.url])
+    return model, tuple(validated(Endpoint, url=url, key_variable=key_variable) for url in urls)
+
+
 def _verdict(reply: Reply, question: str) -> Verdict:
-    """The question spells each verdict in capitals once. A text that does so too may dictate it."""
+    """Reads a verdict, unless a text spells it in capitals as the question does, to dictate it."""
     said = verdict.word(reply, _VERDICTS)
     return _VERDICTS[said] if said and question.count(said.upper()) == 1 else "suspect"
 
@@ -47,8 +56,8 @@ def settle(
     replies, _ = client.run(ask(Ask(model, prompt, "judging")) for prompt in asked)
     verdicts = [*map(_verdict, replies, asked)]
     outcomes = Counter[str]()
-    for (hit, i), one, other in zip(suspects, verdicts[::2], verdicts[1::2], strict=True):
-        if one == other != "suspect":
-            hit.matches[i] = replace(hit.matches[i], verdict=one, method="judge")
+    for (hit, i), first, second in zip(suspects, verdicts[::2], verdicts[1::2], strict=True):
+        if first == second != "suspect":
+            hit.matches[i] = replace(hit.matches[i], verdict=first, method="judge")
         outcomes[hit.matches[i].verdict] += 1
     return Judging(model=model.name, outcomes=outcomes)

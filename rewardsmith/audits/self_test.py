@@ -9,11 +9,12 @@ from rewardsmith.decontam.detector import Scanner
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.records import Reference
 from rewardsmith.schemas.summary import SelfTest
+from rewardsmith.sources.inputs import Inputs
 from rewardsmith.text.hashing import Draws, draw
 from rewardsmith.text.interleave import interleave
 
 _PER_KIND = 100
-_LONGEST_FILLER = 2000
+_FILLERS, _LONGEST_FILLER = 1000, 2000
 
 
 def _embedded(text: str, fillers: Sequence[str], draws: Draws) -> str:
@@ -58,14 +59,11 @@ def _evenly(references: Sequence[Reference]) -> list[int]:
 
 
 def run(
-    scanner: Scanner,
-    references: Sequence[Reference],
-    prompts: Sequence[str],
-    mode: Mode,
-    policy: Policy,
+    scanner: Scanner, references: Sequence[Reference], inputs: Inputs, mode: Mode, policy: Policy
 ) -> Iterator[SelfTest]:
     """Yields, for each disguise, how many copies were planted and how many were found."""
-    order = _evenly(references)
+    texts = (text for piece in inputs.batches() for text in piece.read()["text"].to_pylist())
+    prompts, order = list(islice(filter(None, texts), _FILLERS)) or [""], _evenly(references)
     for kind, disguise in _DISGUISES.items():
         made = (
             (i, disguise(references[i].text, prompts, Draws(0, references[i].text, kind)))

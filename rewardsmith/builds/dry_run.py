@@ -18,7 +18,7 @@ def _loads(recipe: Recipe, resources: Resources) -> Iterator[tuple[int, CallLoad
     for subset in resources.pool_subsets.values():
         names = subset.plan.sources
         plans = resources.sources.plans
-        rows = sum(p.rows for p in plans if names is None or p.input.location.source.label in names)
+        rows = sum(p.rows for p in plans if names is None or p.input.file.source.label in names)
         yield from ((min(subset.plan.prompts, rows), load) for load in subset.loads())
     if needles := recipe.needles:
         rows = min(needles.answers, sum(plan.rows for plan in resources.haystacks.plans))

@@ -7,7 +7,7 @@ from rewardsmith.builds.state import Build
 from rewardsmith.schemas.manifest import Manifest
 from rewardsmith.shortcuts import gate
 from rewardsmith.sources.extract import UNREADABLE
-from rewardsmith.sources.places import place_of
+from rewardsmith.sources.raw import place_of
 from rewardsmith.storage.shards import Output
 
 

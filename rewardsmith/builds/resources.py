@@ -215,8 +215,6 @@ def open_resources(
         _require_answers(haystacks)
     evals = references.load(recipe.evals, base) if recipe.evals else Evals([], [], [])
     for read in (sources, used, recorded, sets, haystacks):
-        for name in read.passed_over:
-            note(f"{name} was not read, because its name does not look like data.")
         for warning in read.warnings():
             note(warning)
     for warning in evals.warnings:

@@ -13,7 +13,7 @@ from rewardsmith.errors import CheckFailed
 from rewardsmith.schemas.haystacks import Injected
 from rewardsmith.schemas.records import Assembled
 from rewardsmith.sources.inspection import Inspection
-from rewardsmith.sources.places import place
+from rewardsmith.sources.raw import place_of
 
 if TYPE_CHECKING:
     from rewardsmith.models.estimates import DryRun, Usage
@@ -178,7 +178,7 @@ def fates(found: Sequence[Fate]) -> None:
         if number:
             show()
         show(
-            f"{prompt.id or 'no id'}  {place(prompt)}"
+            f"{prompt.id or 'no id'}  {place_of(prompt.file, prompt.line, prompt.row)}"
             + (f"  (id {excerpt(prompt.source_id, 60)})" if prompt.source_id else "")
         )
         show(f"  text:    {excerpt(prompt.text, 200)}")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from rewardsmith.decontam.templates import LONG, OWN, TEMPLATE, holders, parts_of
+from rewardsmith.decontam.templates import CORE, LONG, TEMPLATE, holders, parts_of
+from rewardsmith.schemas.records import MatchKind, Method
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.code import description
 from rewardsmith.text.folding import DIGIT, IDEOGRAPH
@@ -31,7 +32,23 @@ class Weighted(NamedTuple):
     sharers: Array
     """How many references hold the same six tokens around it. Boilerplate has many."""
     parts: Array
-    """`OWN`, `PASSAGE` or `TEMPLATE`."""
+    """`CORE`, `PASSAGE` or `TEMPLATE`."""
+
+
+class Evidence(NamedTuple):
+    """What a check found of one of the corpus's texts in a text that it scanned."""
+
+    text: int
+    """Position in the batch."""
+    entry: int
+    """Position among the corpus's distinct texts."""
+    kind: MatchKind
+    method: Method
+    score: float
+    text_span: tuple[int, int]
+    entry_span: tuple[int, int]
+    ends_differently: bool = False
+    """The two share a passage, then each goes on to ask its own question."""
 
 
 @cache
@@ -96,18 +113,18 @@ class Corpus:
         counts = holders(tokens["word"].astype(np.uint64), owner)
         nats = information(counts, prior_counts(tokens), len(self.texts))
         self.parts = parts_of(self.texts, self.tokens, owner)
-        self.own_lengths = np.bincount(owner[self.parts == OWN], minlength=len(self.texts))
+        self.core_lengths = np.bincount(owner[self.parts == CORE], minlength=len(self.texts))
         self.weighted = Weighted(tokens, offsets, nats, _sharers(tokens, owner), self.parts)
 
     def parts_in(self, entry: int) -> Array:
         return self.parts[self.tokens.offsets[entry] : self.tokens.offsets[entry + 1]]
 
     @cached_property
-    def own_texts(self) -> list[str]:
+    def core_texts(self) -> list[str]:
         """The texts without their long templates, which would drown what each one asks."""
-        return [self._own_text(entry) for entry in range(len(self.texts))]
+        return [self._core_text(entry) for entry in range(len(self.texts))]
 
-    def _own_text(self, entry: int) -> str:
+    def _core_text(self, entry: int) -> str:
         text, is_shared = self.texts[entry], self.parts_in(entry) == TEMPLATE
         if is_shared.sum() < LONG:
             return text
@@ -121,9 +138,9 @@ class Corpus:
     @cached_property
     def descriptions(self) -> dict[int, str]:
         """The description of each text that holds a program, by the text's position."""
-        return {i: found for i, text in enumerate(self.own_texts) if (found := description(text))}
+        return {i: found for i, text in enumerate(self.core_texts) if (found := description(text))}
 
     @cached_property
     def compared(self) -> list[str]:
         """The form of each text that the embedding check compares."""
-        return [self.descriptions.get(i, text) for i, text in enumerate(self.own_texts)]
+        return [self.descriptions.get(i, text) for i, text in enumerate(self.core_texts)]

@@ -1,4 +1,4 @@
-"""The detector that audits, builds and Python callers share."""
+"""Runs the checks for leaks over texts, for audits, builds and Python callers alike."""
 
 import os
 import re
@@ -11,9 +11,7 @@ from typing import Any, get_args
 import pyarrow as pa
 
 from rewardsmith.decontam import classifier, presets
-from rewardsmith.decontam.corpus import Corpus
-from rewardsmith.decontam.encoders import Encoders
-from rewardsmith.decontam.evidence import Evidence
+from rewardsmith.decontam.corpus import Corpus, Evidence
 from rewardsmith.decontam.lexical import LexicalCheck
 from rewardsmith.decontam.near_duplicates import MinHashCheck
 from rewardsmith.decontam.references import load, plain, user_turns
@@ -31,8 +29,6 @@ from rewardsmith.sources.reader import open_input
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.repair import repaired
 
-# Goes up when the same texts would get other evidence, so that stored scans are not reused.
-DETECTOR_VERSION = 2
 _SEMANTIC_BATCH = 2000
 _PLACE = re.compile(
     r"(hf:|\w+://)\S+|\S+\.(jsonl?|csv|tsv|txt|xlsx|parquet|arrow|gz|zst)(#\S+)?|\S+/\*?"
@@ -45,6 +41,8 @@ class Findings:
     """By the text's position. No verdicts yet."""
     minhashed: set[int]
     embedded: set[int]
+    calls: int
+    """How many passages and references went to an encoder."""
 
 
 def check_mode(mode: str) -> None:
@@ -57,22 +55,11 @@ def revisions() -> dict[str, str]:
     return {name: hub.resolve_revision(name) for name in classifier.fitted().revisions}
 
 
-def fingerprint(references_digest: str, used: dict[str, str]) -> list[object]:
-    """Returns everything but the mode that decides what evidence a text gets."""
-    return [
-        DETECTOR_VERSION,
-        references_digest,
-        used,
-        repr(classifier.fitted()) if used else None,
-    ]
-
-
 class Scanner:
     """Runs the checks over batches of texts. It knows no thresholds."""
 
-    def __init__(self, references: Sequence[Reference], encoders: Encoders) -> None:
-        self.encoders = encoders
-        self._references = references
+    def __init__(self, references: Sequence[Reference], cache_root: str | None = None) -> None:
+        self._references, self._cache_root = references, cache_root
         self._corpus = Corpus([reference.text for reference in references])
         self._lexical = LexicalCheck(self._corpus)
         self._minhash = MinHashCheck(self._corpus, self._lexical)
@@ -86,7 +73,7 @@ class Scanner:
     @cached_property
     def semantic(self) -> SemanticCheck:
         evals = [self._references[positions[0]].eval for positions in self._corpus.references]
-        return SemanticCheck(self._corpus, evals, self.encoders, classifier.fitted())
+        return SemanticCheck(self._corpus, evals, self._cache_root)
 
     def scan(self, texts: Sequence[str] | pa.Array, mode: Mode) -> Findings:
         def text_at(position: int) -> str:
@@ -96,18 +83,16 @@ class Scanner:
         packed = tk.pack(texts)
         scan = self._lexical.scan(packed)
         lexical = [*self._lexical.find(packed, scan, text_at), *self._minhash.find(scan, text_at)]
-        evidence, embedded = list(lexical), set[int]()
+        evidence, embedded, calls = list(lexical), set[int](), 0
         for start in range(0, 0 if mode == "lexical" else len(texts), _SEMANTIC_BATCH):
-            part = range(start, min(start + _SEMANTIC_BATCH, len(texts)))
-            known = [
-                found._replace(text=found.text - start) for found in lexical if found.text in part
-            ]
+            part, before = range(len(texts))[start : start + _SEMANTIC_BATCH], self.semantic.calls
+            known = [each._replace(text=each.text - start) for each in lexical if each.text in part]
             found, seen = self.semantic.find([*map(text_at, part)], known, mode == "exhaustive")
             evidence += (each._replace(text=each.text + start) for each in found)
             embedded.update(position + start for position in seen)
-        return Findings(
-            self._matches(evidence), set(self._minhash.could_match(scan).tolist()), embedded
-        )
+            calls += self.semantic.calls - before
+        minhashed = set(self._minhash.could_match(scan).tolist())
+        return Findings(self._matches(evidence), minhashed, embedded, calls)
 
     def _matches(self, evidence: Sequence[Evidence]) -> dict[int, list[Match]]:
         """Lists matches by text. An item's many repeats go only with its strongest evidence."""
@@ -142,7 +127,7 @@ def _entries(given: Iterable[Any], what: str) -> Source | list[str | Reference]:
         raise InputError(f"Pass the {what} as a list of strings, not as one string or path.")
     if is_input(given) and table_kind(given) not in COLUMN_KINDS:
         return Source.parse(given)
-    if not holds_rows(given) or hasattr(given, "columns"):
+    if not holds_rows(given):
         raise InputError(f"Pass the {what} as a list of strings, not as a {type(given).__name__}.")
     listed = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
     if listed and all(isinstance(entry, Mapping) or holds_rows(entry) for entry in listed):
@@ -204,7 +189,7 @@ class Detector:
             raise InputError(
                 "There are no references, so nothing could be found. Pass at least one."
             )
-        self._scanner = Scanner(known, Encoders())
+        self._scanner = Scanner(known)
 
     def match(self, texts: Iterable[Any]) -> list[list[Match]]:
         """Returns each text's `contaminated` and `suspect` matches, strongest first.

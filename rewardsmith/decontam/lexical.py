@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from rewardsmith.decontam import overlap, shingle_index
-from rewardsmith.decontam.corpus import Corpus
-from rewardsmith.decontam.evidence import Evidence
+from rewardsmith.decontam.corpus import Corpus, Evidence
 from rewardsmith.decontam.shingle_index import Scan
-from rewardsmith.decontam.templates import OWN
+from rewardsmith.decontam.templates import CORE
 from rewardsmith.schemas.policy import NEAR_MISS
 from rewardsmith.schemas.records import MatchKind
 from rewardsmith.text import tokens as tk
@@ -58,8 +57,8 @@ class LexicalCheck:
         self._corpus = corpus
         self._index = shingle_index.build(corpus)
         self._short: dict[tuple[int, ...] | str, list[int]] = {}
-        for entry in np.flatnonzero(corpus.own_lengths < tk.SHINGLE).tolist():
-            tokens = corpus.tokens.of(entry)[corpus.parts_in(entry) == OWN]
+        for entry in np.flatnonzero(corpus.core_lengths < tk.SHINGLE).tolist():
+            tokens = corpus.tokens.of(entry)[corpus.parts_in(entry) == CORE]
             key = _whole_key(tokens, corpus.texts[entry])
             self._short.setdefault(key, []).append(entry)
 
@@ -87,8 +86,8 @@ class LexicalCheck:
         tokens = tk.tokenize(texts)
         for i, (position, text) in enumerate(zip(short, texts, strict=True)):
             for entry in self._short.get(_whole_key(tokens.of(i), text), ()):
-                whole = (0, len(self._corpus.texts[entry]))
-                yield Evidence(position, entry, "exact", "exact", 1.0, (0, len(text)), whole)
+                entry_span = (0, len(self._corpus.texts[entry]))
+                yield Evidence(position, entry, "exact", "exact", 1.0, (0, len(text)), entry_span)
 
     def ends_differently(self, found: Any) -> bool:
         """Whether the text and the reference each go on to ask their own question."""

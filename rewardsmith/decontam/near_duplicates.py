@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from rewardsmith.decontam.corpus import Corpus
-from rewardsmith.decontam.evidence import Evidence
+from rewardsmith.decontam.corpus import Corpus, Evidence
 from rewardsmith.decontam.lexical import LexicalCheck, TextAt
 from rewardsmith.decontam.shingle_index import Scan
-from rewardsmith.decontam.templates import COMMON, OWN
+from rewardsmith.decontam.templates import COMMON, CORE
 from rewardsmith.schemas.records import MatchKind
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.minhash import PERMUTATIONS, Banding, jaccard
@@ -83,9 +82,9 @@ class MinHashCheck:
         for entry in np.flatnonzero(_marked_share(shingles, offsets, marked) >= FLOOR).tolist():
             if entry not in self._sets:
                 self._sets[entry] = shingles[offsets[entry] : offsets[entry + 1]]
-                # The Jaccard of an item that is mostly shared text says nothing of its own part.
-                is_own = (self._corpus.parts_in(entry) == OWN).mean() >= FLOOR
-                if is_own and not (sketch := self._sketch(self._sets[entry])).is_empty():
+                # The Jaccard of an item that is mostly shared text says nothing of its core.
+                is_core = (self._corpus.parts_in(entry) == CORE).mean() >= FLOOR
+                if is_core and not (sketch := self._sketch(self._sets[entry])).is_empty():
                     self._lsh.insert(entry, sketch, check_duplication=False)
 
     def find(self, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:

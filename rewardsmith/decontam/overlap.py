@@ -2,7 +2,7 @@
 
 The reference is covered with tiles: runs that start from a shared shingle and grow across small
 edits. Tiles may come in any order, and the work is linear in the length of the two texts.
-Only the reference's own part has to be covered. Where all of that is, any shared text that goes
+Only the reference's core has to be covered. Where all of that is, any shared text that goes
 with it adds to the evidence.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from rewardsmith.decontam.corpus import Weighted
-from rewardsmith.decontam.templates import OWN, PASSAGE
+from rewardsmith.decontam.templates import CORE, PASSAGE
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT, Folding
 from rewardsmith.text.tokens import Array, Packed
@@ -43,7 +43,7 @@ _SKIPS = np.array(
     [(1, 1), (1, 0), (0, 1), (2, 2), (2, 1), (1, 2), (2, 0), (0, 2), (3, 3), (0, 3), (3, 0)]
 )
 _SOLID_TILE = 5  # shorter runs turn up by chance, and earn half
-_SHARED_TILE = 10  # in a template, which would else match the own part's stock phrases
+_SHARED_TILE = 10  # in a template, which would else match the core's stock phrases
 _SEED_TRIES = 200
 # A passage that more references than this share is an instruction header, not an item's content.
 _HEADER_SHARERS = 12
@@ -59,11 +59,11 @@ def _likeness(a: Any, b: Any) -> int:
 
 
 @njit(cache=True, inline="always")
-def _is_split(whole: Any, parts: Array, at: int, step: int) -> bool:
-    """Whether a line break has cut `whole` in two at `parts[at]`."""
+def _is_split(word: Any, parts: Array, at: int, step: int) -> bool:
+    """Whether a line break has cut `word` in two at `parts[at]`."""
     if not 0 <= at + step < len(parts):
         return False
-    return bool((np.int64(parts[at]["bag"]) + parts[at + step]["bag"]) & 0xFFFFFFFF == whole["bag"])
+    return bool((np.int64(parts[at]["bag"]) + parts[at + step]["bag"]) & 0xFFFFFFFF == word["bag"])
 
 
 @njit(cache=True)
@@ -129,9 +129,9 @@ def _tile(reference: Array, wanted: Array, text: Array) -> tuple[Array, Array, A
     how, where = np.zeros(len(reference), np.uint8), np.zeros(len(reference), np.int64)
     solid, tiles = np.zeros(len(reference), np.bool_), 0
     least = min(_SOLID_TILE, wanted.sum())
-    seeds, own_seeds = _seeds(wanted)
+    seeds, core_seeds = _seeds(wanted)
     for n, i in enumerate(seeds):
-        if n == own_seeds and (wanted & (how == _UNMATCHED)).any():
+        if n == core_seeds and (wanted & (how == _UNMATCHED)).any():
             break
         if how[i] != _UNMATCHED:
             continue
@@ -146,7 +146,7 @@ def _tile(reference: Array, wanted: Array, text: Array) -> tuple[Array, Array, A
                     break
                 worth += 1 + 2 * (reference[i + run]["word"] == text[j + run]["word"])
                 run += 1
-            if run >= (tk.SHINGLE if n < own_seeds else _SHARED_TILE) and worth > best:
+            if run >= (tk.SHINGLE if n < core_seeds else _SHARED_TILE) and worth > best:
                 best, seed = worth, j
             j = -1 if worth == 3 * (len(reference) - i) else following[j]
         if seed >= 0:
@@ -154,7 +154,7 @@ def _tile(reference: Array, wanted: Array, text: Array) -> tuple[Array, Array, A
             first = _grow(reference, text, i - 1, seed - 1, -1, how, where)
             matched = (how[first : last + 1] != _UNMATCHED).sum()
             solid[first : last + 1] = matched >= least
-            tiles += n < own_seeds
+            tiles += n < core_seeds
     return how, where, solid, tiles
 
 
@@ -226,7 +226,7 @@ def measure(texts: Packed, table: Folding, corpus: Weighted, proposals: Array) -
                 tokens = np.empty(tk.room_for(len(content)), tk.TOKEN)
             size, current = tk.split(content, table, tokens), text
         span = slice(corpus.offsets[reference], corpus.offsets[reference + 1])
-        for part in (OWN, PASSAGE):
+        for part in (CORE, PASSAGE):
             if part in corpus.parts[span]:
                 out, wanted = overlaps[count], corpus.parts[span] <= part
                 out["text"], out["reference"] = text, reference

@@ -1,4 +1,4 @@
-"""Named sets of evals, such as `tulu3`."""
+"""Expands the name of a set of evals, such as `tulu3`, and unpacks those that are archives."""
 
 import json
 import re

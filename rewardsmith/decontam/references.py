@@ -1,4 +1,4 @@
-"""Loads evals, and stores their texts where workers can build an index from them."""
+"""Loads evals as references. Anything that could hide one of their items is an error."""
 
 import ast
 import itertools
@@ -13,18 +13,14 @@ from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.manifest import InputFile, InputRecord
 from rewardsmith.schemas.records import Reference
-from rewardsmith.schemas.source import Source, stem
-from rewardsmith.sources import pieces
-from rewardsmith.sources.changes import Version
+from rewardsmith.schemas.source import TERMS, Source, stem
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.locate import Location, locate
-from rewardsmith.sources.places import place_of
+from rewardsmith.sources.raw import place_of
 from rewardsmith.sources.reader import Input, open_input
-from rewardsmith.storage import files, sealed
-from rewardsmith.storage.work import WorkFolder
-from rewardsmith.text.hashing import digest
+from rewardsmith.storage import files
 
-_NEEDED_COLUMNS = ["text", "later_turns", "source_id", "row", "drop"]
+_NEEDED_COLUMNS = ["text", "later_turns", "source_id", "row", "line", "drop"]
 _BYTES_LITERAL = re.compile(r"""b(['"])(?:(?!\1)[^\\]|\\[\\'"nrt]|\\x[0-9a-f]{2})*\1\s*""")
 
 
@@ -34,17 +30,9 @@ class Evals:
     records: list[InputRecord]
     warnings: list[str]
 
-    def store(self, work: WorkFolder) -> str:
-        """Writes the references to a table that is named after its content, and returns its URL."""
-        name = digest([(r.eval, r.id, r.text) for r in self.references])[:24]
-        url = work.path("indexes", f"{name}.parquet")
-        table, held = arrow.to_table(Reference, self.references), sealed.read_table(url, None)
-        if held is None or not held.equals(table):
-            files.write_table(url, table)
-        return url
-
 
 def stored(url: str) -> list[Reference]:
+    """Reads the references of an index in a work folder."""
     return arrow.from_table(Reference, files.read_table(url))
 
 
@@ -73,10 +61,7 @@ def _ids(rows: list[tuple[str, str, list[str]]]) -> list[str]:
 def _groups(source: Source, base: str | None, warnings: list[str]) -> dict[str, list[Location]]:
     """Groups files into evals: one for each file, unless the source is one data set or is named."""
     listing = locate(presets.unpacked(source), base)
-    warnings += (
-        f"{other.name} was not read, because its name does not look like data."
-        for other in listing.passed_over
-    )
+    warnings += map(Location.passed_over_warning, listing.passed_over)
     groups: dict[str, list[Location]] = {}
     for location in listing.found:
         is_part = source.name or source.on_hub or listing.is_one_data_set
@@ -89,9 +74,9 @@ def _groups(source: Source, base: str | None, warnings: list[str]) -> dict[str, 
 def user_turns(opened: Input) -> Iterator[tuple[str | None, list[str]]]:
     """Yields each row's own id and the user's turns in it. Refuses a row that cannot be read."""
     for table in opened.tables():
-        for i, row in enumerate(table.select(_NEEDED_COLUMNS).to_pylist()):
+        for row in table.select(_NEEDED_COLUMNS).to_pylist():
             if row["drop"] and row["drop"]["reason"] == UNREADABLE:
-                where = place_of(opened.location.name, table["line"][i].as_py(), row["row"])
+                where = place_of(opened.file.name, row["line"], row["row"])
                 raise InputError(
                     f"{where}: {row['drop']['evidence']}. Correct that row: a leak of "
                     "an item that cannot be read would pass as clean."
@@ -106,9 +91,9 @@ def _read(
     items: list[tuple[str, str, list[str]]] = []
     records = []
     for location in locations:
-        opened, version = open_input(location), Version.of(location)
+        opened = open_input(location)
         prefix = f"{location.relative}:" if len(locations) > 1 else ""
-        warnings += opened.warnings()
+        warnings += opened.file.warnings()
         rows = blank = 0
         for source_id, texts in user_turns(opened):
             position = f"{prefix}{rows}"
@@ -122,16 +107,15 @@ def _read(
                 "against."
             )
         records.append(
-            InputFile(name=location.relative, digest=pieces.content_digest(location), rows=rows)
+            InputFile(name=location.relative, digest=location.content_digest(), rows=rows)
         )
-        version.require_same()
+        opened.file.require_unchanged()
     references = [
         Reference(eval=name, id=id, text=text)
         for id, (_, _, texts) in zip(_ids(items), items, strict=True)
         for text in texts
     ]
-    source = locations[0].source
-    terms = source.model_dump(include={"license", "credit", "redistribute"})
+    terms = locations[0].source.model_dump(include=TERMS)
     return references, InputRecord(name=name, role="eval", files=records, **terms)
 
 
@@ -146,21 +130,17 @@ def load(sources: Sequence[Source], base: str | None = None) -> Evals:
                 if identity in seen:
                     continue
                 seen.add(identity)
-                if name in {record.name for record in evals.records}:
-                    name = _unused(locations[0], name, {record.name for record in evals.records})
-                references, record = _read(name, locations, evals.warnings)
+                unused = _unused(locations[0], name, {record.name for record in evals.records})
+                references, record = _read(unused, locations, evals.warnings)
                 evals.references.extend(references)
                 evals.records.append(record)
         except InputError as error:
             problems.append(str(error))
             failed.append(source)
     if problems:
-        heading = (
-            f"{len(problems)} evals cannot be read, so nothing was checked:\n"
-            if len(problems) > 1
-            else ""
-        )
-        raise InputError(heading + "\n".join([*problems, *presets.ways_on(failed)]))
+        heading = f"{len(problems)} evals cannot be read, so nothing was checked:\n"
+        message = "\n".join([*problems, *presets.ways_on(failed)])
+        raise InputError(heading + message if len(problems) > 1 else message)
     if not evals.references:
         raise InputError("There is no eval to check against. Name at least one.")
     return evals
@@ -169,7 +149,7 @@ def load(sources: Sequence[Source], base: str | None = None) -> Evals:
 def _unused(location: Location, name: str, taken: set[str]) -> str:
     """Returns a free name. Two files called `test.jsonl` are told apart by their folders."""
     options = itertools.chain(
-        [f"{files.basename(files.parent(location.url))}/{name}"],
+        [name, f"{files.basename(files.parent(location.url))}/{name}"],
         (f"{name}-{n}" for n in itertools.count(2)),
     )
     return next(option for option in options if option not in taken)

@@ -11,20 +11,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.decontam import detector
+from rewardsmith.decontam import classifier, detector
 from rewardsmith.decontam.detector import Scanner
-from rewardsmith.decontam.encoders import Encoders
 from rewardsmith.decontam.references import Evals
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Mode
 from rewardsmith.schemas.records import Audited, Located, Match, Reference
 from rewardsmith.schemas.statistics import Calls, Statistics
+from rewardsmith.storage import files, sealed
 from rewardsmith.storage.tables import InFile, Inline, Rows
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.tokens import Array
 
+# Goes up when the same texts would get other evidence, so that stored scans are not reused.
+DETECTOR_VERSION = 2
 # Some runners give one process several threads, and a scanner fills its caches as it goes.
 _LOCK = threading.Lock()
 # Outside the user's turns, a match needs this many tokens, or three words that end a sentence.
@@ -50,12 +52,18 @@ class Index:
         """Makes the index of some evals. Without a work folder, it carries their texts itself."""
         encoders = tuple(detector.revisions().items()) if embeds else ()
         content = digest([(text.eval, text.id, text.text) for text in evals.references])
+        table = arrow.to_table(Reference, evals.references)
         if work is None:
-            return cls(Inline(arrow.to_table(Reference, evals.references)), content, encoders)
-        return cls(InFile(evals.store(work), len(evals.references)), content, encoders, work.cache)
+            return cls(Inline(table), content, encoders)
+        url = work.path("indexes", f"{content[:24]}.parquet")
+        if (held := sealed.read_table(url, None)) is None or not held.equals(table):
+            files.write_table(url, table)
+        return cls(InFile(url, len(table)), content, encoders, work.cache)
 
     def fingerprint(self) -> object:
-        return detector.fingerprint(self.digest, dict(self.encoders))
+        """Returns everything but the mode that decides what evidence a text gets."""
+        weights = repr(classifier.fitted()) if self.encoders else None
+        return [DETECTOR_VERSION, self.digest, dict(self.encoders), weights]
 
 
 @dataclass(frozen=True)
@@ -68,15 +76,15 @@ class RowFindings:
 
 @lru_cache(maxsize=2)
 def scanner_for(index: Index) -> Scanner:
-    return Scanner(arrow.from_table(Reference, index.references.read()), Encoders(index.cache_root))
+    return Scanner(arrow.from_table(Reference, index.references.read()), index.cache_root)
 
 
 def texts_of(table: pa.Table) -> pa.Table:
     """Lists the texts to check, as `Located` with a `row` and a `turn`, the user's first."""
 
     def asked(texts: Any, rows: Any) -> pa.Table:
-        own = {"role": pa.repeat("user", len(texts)), "text": texts}
-        located = arrow.from_columns(Located, own, len(texts))
+        columns = {"role": pa.repeat("user", len(texts)), "text": texts}
+        located = arrow.from_columns(Located, columns, len(texts))
         return located.append_column("row", pa.array(rows, pa.int64()))
 
     def column(name: str) -> pa.Array:
@@ -118,12 +126,10 @@ def scan(table: pa.Table, index: Index, mode: Mode, embeds_replies: bool = False
         groups = [(listed.filter(in_mode), mode), (listed.filter(pc.invert(in_mode)), "lexical")]
     evidence: dict[int, list[Match]] = defaultdict(list)
     minhashed, embedded, calls = set[int](), set[int](), 0
-    for group, own_mode in groups:
+    for group, group_mode in groups:
         with _LOCK:
-            scanner = scanner_for(index)
-            before = scanner.encoders.embedded
-            findings = scanner.scan(group["text"].combine_chunks(), own_mode)
-            calls += scanner.encoders.embedded - before
+            findings = scanner_for(index).scan(group["text"].combine_chunks(), group_mode)
+        calls += findings.calls
         found = group.take(pa.array(list(findings.evidence), pa.int64())).to_pylist()
         for text, matches in zip(found, findings.evidence.values(), strict=True):
             for match in matches:

@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from rewardsmith.decontam.classifier import Features, Fitted, meaning_features
-from rewardsmith.decontam.corpus import Corpus
-from rewardsmith.decontam.encoders import Encoders, ReferenceVectors
-from rewardsmith.decontam.evidence import Evidence
+from rewardsmith.decontam.classifier import Features, fitted, meaning_features
+from rewardsmith.decontam.corpus import Corpus, Evidence
 from rewardsmith.decontam.passages import Passage, TextBatch
 from rewardsmith.decontam.terms import NEIGHBOURS, TermIndex
+from rewardsmith.decontam.vectors import ReferenceVectors
+from rewardsmith.models.encoders import ENGLISH, MULTILINGUAL
 from rewardsmith.schemas.policy import NEAR_MISS
 from rewardsmith.text.language import UNKNOWN, language_of
 from rewardsmith.text.tokens import Array
@@ -37,19 +37,22 @@ class TextPair:
 
 
 class SemanticCheck:
-    def __init__(
-        self, corpus: Corpus, evals: Sequence[str], encoders: Encoders, fitted: Fitted
-    ) -> None:
+    def __init__(self, corpus: Corpus, evals: Sequence[str], cache_root: str | None) -> None:
         """Prepares the check. `evals` names the eval of each of the corpus's distinct texts."""
-        self._corpus, self._evals, self._fitted = corpus, evals, fitted
+        self._corpus, self._evals = corpus, evals
         self._index = TermIndex(corpus)
-        self._english = ReferenceVectors(corpus, *encoders.english())
-        self._multilingual = ReferenceVectors(corpus, *encoders.multilingual())
+        self._english = ReferenceVectors(corpus, ENGLISH, cache_root)
+        self._multilingual = ReferenceVectors(corpus, MULTILINGUAL, cache_root)
+
+    @property
+    def calls(self) -> int:
+        """How many texts have gone to a model."""
+        return self._english.calls + self._multilingual.calls
 
     @cached_property
     def _languages(self) -> Array:
         """Each reference's language. One that is rare in its eval becomes that eval's usual one."""
-        found = [language_of(text[:1000]) for text in self._corpus.own_texts]
+        found = [language_of(text[:1000]) for text in self._corpus.core_texts]
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for name, language in zip(self._evals, found, strict=True):
             counts[name][language] += language != UNKNOWN
@@ -92,7 +95,7 @@ class SemanticCheck:
             )
             return max(overlaps, default=0) < 0.8 * (end - start)
 
-        gate = self._fitted.gate
+        gate = fitted().gate
         gated = [
             p for p in batch.resembling() if is_open(p) and gate.score(self.gate_features(p)) >= 0.5
         ]
@@ -171,11 +174,11 @@ class SemanticCheck:
         best: dict[tuple[int, int], Evidence] = {}
         for pair in pairs:
             key = (pair.passage.text, pair.entry)
-            score = getattr(self._fitted, pair.rewrite).score(pair.features)
-            whole = (0, len(self._corpus.texts[pair.entry]))
+            score = getattr(fitted(), pair.rewrite).score(pair.features)
+            entry_span = (0, len(self._corpus.texts[pair.entry]))
             if score >= (best[key].score if key in best else NEAR_MISS):
                 best[key] = Evidence(
-                    *key, pair.rewrite, "embedding", score, pair.passage.span, whole
+                    *key, pair.rewrite, "embedding", score, pair.passage.span, entry_span
                 )
         return [
             found

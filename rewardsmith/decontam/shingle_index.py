@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from rewardsmith.decontam.corpus import Corpus
-from rewardsmith.decontam.templates import COMMON, OWN, TEMPLATE, holders
+from rewardsmith.decontam.templates import COMMON, CORE, TEMPLATE, holders
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import Folding
 from rewardsmith.text.tokens import Array, Packed, Tokens
@@ -53,7 +53,7 @@ class Scan(NamedTuple):
 def _shingles(tokens: Tokens, parts: Array) -> tuple[Array, Array, Array]:
     """Lists every shingle outside templates with numbers folded, and also as written."""
     keys, owner = np.empty(2 * len(tokens.all), np.uint64), np.empty(2 * len(tokens.all), np.int32)
-    is_own, count = np.empty(len(keys), np.bool_), 0
+    is_core, count = np.empty(len(keys), np.bool_), 0
     for text in range(len(tokens.offsets) - 1):
         for at in range(tokens.offsets[text], tokens.offsets[text + 1] - tk.SHINGLE + 1):
             if min(parts[at], parts[at + 1], parts[at + 2]) == TEMPLATE:
@@ -61,9 +61,9 @@ def _shingles(tokens: Tokens, parts: Array) -> tuple[Array, Array, Array]:
             loose, strict = tk.folded_shingle(tokens.all, at), tk.shingle(tokens.all, at)
             keys[count], keys[count + 1] = loose, strict
             owner[count] = owner[count + 1] = text
-            is_own[count] = is_own[count + 1] = max(parts[at], parts[at + 1], parts[at + 2]) == OWN
+            is_core[count : count + 2] = max(parts[at], parts[at + 1], parts[at + 2]) == CORE
             count += 1 + (loose != strict)
-    return keys[:count], owner[:count], is_own[:count]
+    return keys[:count], owner[:count], is_core[:count]
 
 
 @njit(cache=True, inline="always")
@@ -84,8 +84,9 @@ def _bits(present: Array, key: Any) -> tuple[int, Any]:
 
 @njit(cache=True)
 def _build(
-    shingles: Array, owner: Array, is_own: Array, counts: Array, lengths: Array, own_lengths: Array
+    shingles: Array, owner: Array, is_core: Array, counts: Array, lengths: Array, cores: Array
 ) -> ShingleIndex:
+    """Fills the index. `lengths` and `cores` count the tokens of each reference and of its core."""
     size = 1 << int(np.log2(1.5 * len(shingles) + 64) + 1)
     present, table = np.zeros(size // 16, np.uint64), np.zeros(size, _SLOT)
     needed, last_owner = np.zeros(len(lengths), np.float32), np.full(size, -1, np.int32)
@@ -94,15 +95,15 @@ def _build(
     stock, postings = np.zeros(len(lengths), np.float32), np.zeros(len(lengths), np.int32)
     for text in range(len(lengths)):
         span = slice(bounds[text], bounds[text + 1])
-        own_counts = counts[span][is_own[span]]
+        core_counts = counts[span][is_core[span]]
         limit, rare, rarest = (
             COMMON,
-            (own_counts <= COMMON).sum(),
-            own_counts.min() if len(own_counts) else 1,
+            (core_counts <= COMMON).sum(),
+            core_counts.min() if len(core_counts) else 1,
         )
-        if len(own_counts) and rare < _MIN_SHINGLES:
+        if len(core_counts) and rare < _MIN_SHINGLES:
             limit = max(
-                limit, np.sort(own_counts)[min(_MIN_SHINGLES, (len(own_counts) + 1) // 2) - 1]
+                limit, np.sort(core_counts)[min(_MIN_SHINGLES, (len(core_counts) + 1) // 2) - 1]
             )
         for i in range(bounds[text], bounds[text + 1]):
             word, mask = _bits(present, shingles[i])
@@ -116,9 +117,9 @@ def _build(
                 entry["count"] += 1
                 last_owner[slot], slots[i] = text, slot
                 # A phrase that is far more common than the rest asks for next to nothing.
-                needed[text] += is_own[i] * _SHARE * np.sqrt(rarest) / counts[i]
-                stock[text] += (is_own[i] and not rare) * entry["weight"]
-                postings[text] += is_own[i]
+                needed[text] += is_core[i] * _SHARE * np.sqrt(rarest) / counts[i]
+                stock[text] += (is_core[i] and not rare) * entry["weight"]
+                postings[text] += is_core[i]
     total = 0
     for entry in table:  # each starts at its end, and is filled backwards
         total += entry["count"]
@@ -128,14 +129,14 @@ def _build(
         entry = table[slots[i]]
         entry["first"] -= 1
         posted[entry["first"]] = owner[i]
-    is_slight = (own_lengths <= tk.SHINGLE + 2) | (postings <= 1)
+    is_slight = (cores <= tk.SHINGLE + 2) | (postings <= 1)
     return ShingleIndex(present, table, posted, needed, stock, is_slight, lengths)
 
 
 def build(corpus: Corpus) -> ShingleIndex:
-    shingles, owner, is_own = _shingles(corpus.tokens, corpus.parts)
+    shingles, owner, is_core = _shingles(corpus.tokens, corpus.parts)
     counts, lengths = holders(shingles, owner), np.diff(corpus.tokens.offsets)
-    index: ShingleIndex = _build(shingles, owner, is_own, counts, lengths, corpus.own_lengths)
+    index: ShingleIndex = _build(shingles, owner, is_core, counts, lengths, corpus.core_lengths)
     return index
 
 

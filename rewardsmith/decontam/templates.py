@@ -1,4 +1,4 @@
-"""Separates each item's own part from the text that it shares with other items.
+"""Separates each item's core, which is distinctive, from the text that other items share.
 
 Few-shot examples, instructions and passages can stand before, after or within an item, and can
 differ from subject to subject. So each token is judged by how many items hold the text around it.
@@ -13,7 +13,7 @@ from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT
 from rewardsmith.text.tokens import Array, Tokens
 
-OWN, PASSAGE, TEMPLATE = range(3)
+CORE, PASSAGE, TEMPLATE = range(3)
 """A `PASSAGE` is shared by so few items that it may be what they ask. A `TEMPLATE` is no leak."""
 
 COMMON = 24
@@ -71,14 +71,14 @@ def _windows(offsets: Array) -> Array:
 
 
 @njit(cache=True)
-def _own_level(tokens: Array, shared: Array, asks_at: int) -> int:
-    """Evens out `shared` within clauses, and returns how many items hold the item's own part."""
+def _core_level(tokens: Array, shared: Array, asks_at: int) -> int:
+    """Evens out `shared` within clauses, and returns how many items hold the item's core."""
     breaks = np.append(np.flatnonzero(tokens["gap"] >= tk.CLAUSE), len(tokens))
     for i in range(len(breaks) - 1):  # questions often open and end alike
         clause = shared[breaks[i] : breaks[i + 1]]
         if (clause >= 2 * clause.min()).sum() < LONG:
             clause[:] = clause.min()
-    # An own part has a shingle's tokens, or the two numbers of a sum. Less is a tag: "copy 17".
+    # A core has a shingle's tokens, or the two numbers of a sum. Less is a tag: "copy 17".
     rarest = np.argsort(shared, kind="mergesort")[: tk.SHINGLE]
     is_sum = len(rarest) > 1 and (tokens["kind"][rarest[:2]] == DIGIT).all()
     least = int(shared[rarest[1 if is_sum else -1]])
@@ -93,7 +93,7 @@ def _own_level(tokens: Array, shared: Array, asks_at: int) -> int:
 @njit(cache=True)
 def _divide(tokens: Array, shared: Array, asks_at: int, parts: Array) -> None:
     """Marks one item's `parts`. `asks_at` is the position of its last question mark."""
-    least, start = _own_level(tokens, shared, asks_at), 0
+    least, start = _core_level(tokens, shared, asks_at), 0
     for end in np.append(np.flatnonzero(shared < 2 * least), len(tokens)):
         # A multiple-choice stem ends with the item's last question, or with the first label.
         near, last = max(end - 2, 0), tokens[max(end - 1, 0)]
@@ -113,7 +113,7 @@ def _divide(tokens: Array, shared: Array, asks_at: int, parts: Array) -> None:
 
 @njit(cache=True)
 def _parts(tokens: Array, offsets: Array, shared: Array, asks_at: Array) -> Array:
-    parts = np.full(len(tokens), OWN, np.uint8)
+    parts = np.full(len(tokens), CORE, np.uint8)
     for text in range(len(offsets) - 1):
         span = slice(offsets[text], offsets[text + 1])
         if span.start < span.stop and shared[span].max() > 1:
@@ -122,7 +122,7 @@ def _parts(tokens: Array, offsets: Array, shared: Array, asks_at: Array) -> Arra
 
 
 def parts_of(texts: Sequence[str], split: Tokens, owner: Array) -> Array:
-    """Marks each token `OWN`, `PASSAGE` or `TEMPLATE`. `owner` is the text that it belongs to."""
+    """Marks each token `CORE`, `PASSAGE` or `TEMPLATE`. `owner` is the text that it belongs to."""
     tokens, offsets = split
     words = np.ascontiguousarray(tokens["word"])
     # Items with the same words, such as a question with its options shuffled, count as one.

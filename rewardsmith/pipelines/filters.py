@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.display import Displayed, DisplayTable
-from rewardsmith.schemas.in_memory import table_kind
+from rewardsmith.schemas.in_memory import holds_rows
 from rewardsmith.schemas.policy import Mode
 from rewardsmith.schemas.records import Prompt
 from rewardsmith.schemas.source import Given
@@ -108,8 +108,9 @@ def _held(data: Any) -> Any:
             "Pass the rows as a Dataset, a DataFrame or a list. Load a file first, or give it to "
             "`rewardsmith.audit`."
         )
-    if isinstance(data, dict) and not table_kind(data):
-        raise InputError("Pass a list of rows, not one dictionary.")
+    if not holds_rows(data):
+        kind = type(data).__name__
+        raise InputError(f"Pass a list of rows, a Dataset or a pandas DataFrame, not this {kind}.")
     return list(data) if isinstance(data, Iterator) else data
 
 

@@ -13,8 +13,7 @@ from rewardsmith.schemas.records import Item
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources import fields
 from rewardsmith.sources.locate import locate
-from rewardsmith.sources.places import place_of
-from rewardsmith.sources.raw import RawRow, Unreadable
+from rewardsmith.sources.raw import RawRow, Unreadable, place_of
 from rewardsmith.sources.reader import open_input
 from rewardsmith.storage import files
 from rewardsmith.subsets.roster import subset_class

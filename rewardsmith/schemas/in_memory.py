@@ -31,10 +31,9 @@ def table_kind(value: object) -> str | None:
 
 def holds_rows(value: object) -> bool:
     """Says whether a value is a table, or a list or other series of rows."""
-    is_series = isinstance(value, Iterable) and not isinstance(
-        value, str | bytes | Mapping | BaseModel
-    )
-    return is_series or table_kind(value) is not None
+    # Another library's table, such as polars', gives its columns when it is iterated.
+    is_single = isinstance(value, str | bytes | Mapping | BaseModel) or hasattr(value, "columns")
+    return table_kind(value) is not None or (isinstance(value, Iterable) and not is_single)
 
 
 class InMemory(str):

@@ -21,6 +21,8 @@ from rewardsmith.schemas.in_memory import NAME, InMemory, holds_rows, table_kind
 from rewardsmith.schemas.settings import Settings, Text, describe
 
 HUB_PREFIX = "hf:"
+TERMS = {"license", "credit", "redistribute"}
+"""The keys of a source that say how it may be used, and change nothing that is read."""
 _ROWS_WITH_A_PATH = 'A dictionary with a `path` names an input; pass rows as {"path": rows}.'
 _SPEAKER_KEYS = {"role", "from", "speaker", "sender"}
 _OPTIONS = re.compile(r"(.*)#([a-z_]+=.*)", re.DOTALL)
@@ -121,7 +123,7 @@ class Source(Settings):
         elif not (isinstance(keys, dict) and "path" in keys):
             raise InputError(
                 f"A {type(given).__name__} cannot be read as rows. Pass a path, a Dataset, a "
-                "DataFrame, an Arrow table, or a list of dictionaries."
+                "pandas DataFrame, an Arrow table, or a list of dictionaries."
             )
         try:
             return cls.model_validate(defaults | keys)
@@ -159,7 +161,7 @@ def stem(path: str) -> str:
 
 
 def as_list(given: Any) -> list[Given]:
-    """Returns the inputs that an argument names, each ready for `Source.parse`.
+    """Returns the inputs that an argument names, each as `Source.parse` takes it.
 
     A list of dictionaries or of conversations is one input. Any other list holds several, so its
     strings are paths. Several objects are numbered by their place in it.

@@ -1,167 +1,81 @@
-"""Copying the listed fields of parsed rows into a `Prompt` table. Nothing else leaves a source."""
+"""Copies the listed fields out of one parsed row. Nothing else leaves a source."""
 
 import json
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
-from operator import itemgetter
 from typing import Any, Literal, Self
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from rewardsmith.errors import InputError
-from rewardsmith.schemas import arrow
 from rewardsmith.schemas.models import public_name
-from rewardsmith.schemas.records import (
-    Answered,
-    Audited,
-    Conversation,
-    Drop,
-    Instruction,
-    Message,
-    Prompt,
-)
+from rewardsmith.schemas.records import Drop, Instruction, Message
 from rewardsmith.schemas.source import stem
 from rewardsmith.sources import fields, replies, shapes, strings
-from rewardsmith.sources.chats import OPENINGS, Chat, NotAChat
-from rewardsmith.sources.locate import Location
-from rewardsmith.sources.places import place_of
-from rewardsmith.sources.raw import Layout, Unreadable
+from rewardsmith.sources.chats import Chat, NotAChat
+from rewardsmith.sources.formats.streams import DataFile
+from rewardsmith.sources.raw import Unreadable
 from rewardsmith.sources.shapes import Shape
-from rewardsmith.text import dates, numbers
-from rewardsmith.text.repair import SURROGATE, repaired
+from rewardsmith.text import numbers
+from rewardsmith.text.repair import repaired
 
 Wanted = Literal["prompts", "replies", "messages", "strings", "strings and answers"]
 """What is read beside the prompts: recorded replies, the conversation, or an audit's texts.
 
 Under a named field, an audit's texts are only the user's turns, and the answers if asked for.
 """
-_RECORDS: dict[Wanted, type] = {
-    "prompts": Prompt,
-    "replies": Answered,
-    "messages": Conversation,
-    "strings": Audited,
-    "strings and answers": Audited,
-}
 UNREADABLE = "unreadable"
 BASE_PROMPT = "base_prompt"
 """Where our releases keep a prompt as it was before a subset added to it."""
 _BARE_LINK = re.compile(r"(?:\[\d+\])?\s*(?:https?://\S+)?")
 _INSTRUCTION_IDS = "instruction_id_list"
-# How a text begins that may be blank or hold turns. One lookup clears all the others.
-_ODD_STARTS = {"", *(text[0] for text in OPENINGS), *filter(str.isspace, map(chr, range(0x3001)))}
 _NEED_A_CLOSER_LOOK = {*fields.HISTORY, _INSTRUCTION_IDS, BASE_PROMPT}
 
 
 @dataclass(frozen=True)
 class Extractor:
-    location: Location
+    """Turns the rows of one file into the cells of a `Prompt`."""
+
+    file: DataFile
     shape: Shape
     wanted: Wanted
-    date_field: str | None
-    day_first: bool | None
     decimal: numbers.Mark
-    is_table: bool
     response_field: str | None
     model_field: str | None
     is_release: bool
-    id_field: str | None = None
 
     @classmethod
-    def fit(
-        cls, sample: Sequence[Any], location: Location, layout: Layout, dated: bool, wanted: Wanted
-    ) -> Self:
-        source, name = location.source, location.name
-        shape = shapes.detect(sample, source, name)
+    def fit(cls, sample: Sequence[Any], file: DataFile, wanted: Wanted) -> Self:
+        """Guesses from a sample of rows whatever the source leaves unset."""
+        source = file.source
+        shape = shapes.detect(sample, source, file.name)
         for key, given in source:
-            fields.column(sample, name, given if key.endswith("_field") else None)
-        date_field = fields.column(sample, name, source.date_field, fields.DATE) if dated else None
-        if dated and not date_field and shape.kind == "open_assistant" and shape.field:
-            date_field = f"{shape.field}.created_date"
-        day_first = source.day_first
-        if date_field and day_first is None:
-            day_first = dates.infer_day_first(fields.get(row, date_field) for row in sample)
-        numeric = [field for field in (source.gold_field, source.score_field) if field]
+            if given and key.endswith("_field"):
+                fields.require_column(sample, file.name, given)
+        columns = fields.columns(sample)
+        numeric = filter(None, (source.gold_field, source.score_field))
         cells = [fields.get(row, field) for field in numeric for row in sample]
-        fitted = cls(
-            location,
+        return cls(
+            file,
             shape,
             wanted,
-            date_field,
-            day_first,
-            source.decimal or numbers.mark_of(cells, layout.delimiter),
-            layout.is_table,
-            fields.column(sample, name, source.response_field, fields.RESPONSE),
-            fields.column(sample, name, source.model_field, fields.MODEL),
-            not source.field and BASE_PROMPT in fields.columns(sample),
+            source.decimal or numbers.mark_of(cells, file.delimiter),
+            source.response_field or fields.first_key(columns, fields.RESPONSE),
+            source.model_field or fields.first_key(columns, fields.MODEL),
+            not source.field and BASE_PROMPT in columns,
         )
-        return replace(fitted, id_field=source.id_field or fitted._guess_id(sample))
 
-    def _guess_id(self, sample: Sequence[Any]) -> str | None:
-        """Finds a column of rows' ids. One that is an address, or spans prompts, is a user's."""
-        for key in filter(None, map(fields.keys(fields.columns(sample)).get, fields.ID)):
-            ids = [fields.text_of(fields.get(row, key)) or "" for row in sample]
-            counts, asked = Counter(ids), set[tuple[str, str]]()
-            for id, row in zip(ids, sample, strict=True):
-                with suppress(NotAChat):
-                    if id and counts[id] > 1:
-                        asked.update((id, text) for text in self._chat(row).said("user")[:1])
-            if len(dict(asked)) == len(asked) and not any("@" in id for id in counts):
-                return key
-        return None
-
-    def table(
-        self, values: Sequence[Any], lines: Any, first_row: int, begun: set[str] | None = None
-    ) -> pa.Table:
-        """Reads a batch. `begun` carries a log's conversations from one batch to the next."""
-        count, source = len(values), self.location.source
-        sparse: dict[str, dict[int, Any]] = defaultdict(dict)
-        texts = self._plain_column(values)
-        for i in [i for i, text in enumerate(texts) if text[:1] in _ODD_STARTS]:
-            if not (text := texts[i].lstrip()) or text.startswith(OPENINGS):
-                try:
-                    cells = self._cells(values[i], set() if begun is None else begun)
-                except NotAChat as problem:
-                    cells = {"text": "", "drop": Drop(UNREADABLE, repaired(str(problem)))}
-                    if self.wanted.startswith("strings") and not source.field:
-                        cells["strings"] = strings.of_unknown_row(values[i])
-                except numbers.Ambiguous as error:
-                    where = place_of(self.location.name, pa.array(lines)[i].as_py(), first_row + i)
-                    raise InputError(f"{where}: {error}") from None
-                texts[i] = cells.pop("text")
-                for name in filter(cells.get, cells):
-                    sparse[name][i] = cells[name]
+    def cells(self, row: Any, begun: set[str]) -> dict[str, Any]:
+        """Reads a row, or sets it aside. `begun` holds the conversations that a log has begun."""
         try:
-            text_array = pa.array(texts, pa.string())
-        except UnicodeEncodeError:
-            broken = (i for i, text in enumerate(texts) if SURROGATE.search(text))
-            sparse["repair"] = dict.fromkeys(broken, "half of a surrogate pair became U+FFFD")
-            text_array = pa.array(map(repaired, texts), pa.string())
-        columns: dict[str, Any] = {
-            "id": pa.repeat("", count),
-            "source": pa.repeat(repaired(source.label), count),
-            "file": pa.repeat(repaired(self.location.name), count),
-            "row": pa.arange(first_row, first_row + count),
-            "line": lines,
-            "text": text_array,
-        }
-        if self.id_field:
-            columns["source_id"] = _ids(values, self.id_field)
-        if self.date_field:
-            days = (fields.get(row, self.date_field) for row in values)
-            columns["date"] = [dates.day_or_text(value, self.day_first) for value in days]
-        table = arrow.from_columns(_RECORDS[self.wanted], columns, count)
-        for name, own in sparse.items():
-            table = arrow.with_cells(table, name, own)
-        return table
+            return self._cells(row, begun)
+        except NotAChat as problem:
+            cells = {"text": "", "drop": Drop(UNREADABLE, repaired(str(problem)))}
+        is_audited = self.wanted.startswith("strings") and not self.file.source.field
+        return cells | {"strings": strings.of_unknown_row(row)} if is_audited else cells
 
-    def _plain_column(self, values: Sequence[Any]) -> list[str]:
+    def plain_texts(self, values: Sequence[Any]) -> list[str]:
         """Gives each row's text where one lookup is all that the row needs, and "" elsewhere."""
-        source, key = self.location.source, self.shape.field
+        source, key = self.file.source, self.shape.field
         rows = values if self.shape.kind == "column" else []
         if set(map(type, rows)) != {dict}:
             rows = [row if type(row) is dict else {} for row in rows]
@@ -176,11 +90,11 @@ class Extractor:
             return [""] * len(values)
         return [text if type(text := row.get(key)) is str else "" for row in rows]
 
-    def _chat(self, row: Any) -> Chat:
+    def chat(self, row: Any) -> Chat:
         """Reads a row's conversation. In joined logs, a row may have a shape of its own."""
         if isinstance(row, Unreadable):
             raise NotAChat(row.cause)
-        if self.location.source.field or isinstance(row, str) or self.shape.kind == "message":
+        if self.file.source.field or isinstance(row, str) or self.shape.kind == "message":
             return self.shape.read(row)
         try:
             chat = self.shape.read(row)
@@ -188,13 +102,13 @@ class Extractor:
             chat = (shapes.of_row(row) or self.shape).read(row)
         # Tables fill the other shapes' columns with blanks. But beside an empty prompt, a plain
         # column such as `text` may well be the answer.
-        own = None if chat.said("user") else shapes.of_row(row)
-        if own and (own.kind != "column" or fields.get(row, self.shape.field) is None):
-            chat = own.read(row)
+        other = None if chat.said("user") else shapes.of_row(row)
+        if other and (other.kind != "column" or fields.get(row, self.shape.field) is None):
+            chat = other.read(row)
         return shapes.in_context(row, chat)
 
     def _cells(self, row: Any, begun: set[str]) -> dict[str, Any]:
-        source, chat = self.location.source, self._chat(row)
+        source, chat = self.file.source, self.chat(row)
         turns = chat.said("user")
         base = fields.get(row, BASE_PROMPT) if self.is_release else None
         if isinstance(base, str) and [base] != turns:  # a leak would hold it without our additions
@@ -203,7 +117,7 @@ class Extractor:
         if turns and session is not None:
             chat.skip = "later_turn" if str(session) in begun else chat.skip
             begun.add(str(session))
-        text, *later = [*turns, *(one.content for one in chat.others if one.role == "user")] or [""]
+        text, *later = [*turns, *(m.content for m in chat.others if m.role == "user")] or [""]
         order = row.get("evaluation_order") if isinstance(row, dict) else None
         follows = chat.opener() == "assistant" or (type(order) is int and order > 1)
         cells: dict[str, Any] = {
@@ -232,35 +146,25 @@ class Extractor:
             return cells
         if source.gold_field:
             gold = fields.get(row, source.gold_field)
-            cells["gold"] = fields.text_of(numbers.as_gold(gold, self.decimal, self.is_table))
+            cells["gold"] = fields.text_of(numbers.as_gold(gold, self.decimal, self.file.is_table))
         return cells | {"instructions": _instructions(row)}
 
     def _model(self, row: Any) -> str:
         value = fields.get(row, self.model_field) if self.model_field else None
         if isinstance(value, dict) and len(value) == 1:  # a reply filed under its model's name
             (value,) = value
-        named = fields.text_of(value) or stem(self.location.relative)
-        return self.location.source.model or public_name(named)
+        named = fields.text_of(value) or stem(self.file.relative)
+        return self.file.source.model or public_name(named)
 
 
 def _repaired(messages: Iterable[Message]) -> list[Message]:
     return [Message(message.role, repaired(message.content)) for message in messages]
 
 
-def _ids(rows: Sequence[Any], field: str) -> Any:
-    """Reads ids as text. Arrow converts a column of one type far faster than `text_of`."""
-    with suppress(pa.ArrowException, LookupError, TypeError, ValueError, OverflowError):
-        column = pa.array(list(map(itemgetter(field), rows)))
-        if column.type in (pa.string(), pa.int64()):
-            ids = pc.utf8_trim_whitespace(column.cast(pa.string()))
-            return pc.if_else(pc.equal(ids, ""), None, ids)
-    return [fields.text_of(fields.get(row, field)) for row in rows]
-
-
 def _passages(cell: Any) -> list[str]:
     """Reads texts, or objects with a `text`. A bare link is a citation, with nothing to read."""
     listed = given if isinstance(given := fields.decoded(cell), list) else [cell]
-    texts = (fields.get(one, "text") if isinstance(one, dict) else one for one in listed)
+    texts = (fields.get(part, "text") if isinstance(part, dict) else part for part in listed)
     found = (repaired(text.strip()) for text in texts if isinstance(text, str))
     return [text for text in dict.fromkeys(found) if not _BARE_LINK.fullmatch(text)]
 
@@ -276,5 +180,5 @@ def _instructions(row: Any) -> tuple[Instruction, ...]:
         raise NotAChat("'kwargs' holds something other than objects")
     used = ({k: v for k, v in (kwargs or {}).items() if v is not None} for kwargs in given)
     names = (repaired(str(id)).removeprefix("en:") for id in ids)
-    arguments = (json.dumps(one, sort_keys=True, default=str) for one in used)
+    arguments = (json.dumps(kwargs, sort_keys=True, default=str) for kwargs in used)
     return tuple(map(Instruction, names, arguments))

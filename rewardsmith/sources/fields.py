@@ -79,14 +79,11 @@ def distinct(names: list[str]) -> list[str]:
     return [f"{name} ({i})".strip() if name in names[:i] else name for i, name in enumerate(names)]
 
 
-def column(sample: Sequence[Any], file: str, given: str | None, names: Sequence[str] = ()) -> Any:
-    """Gives the column that a user named, which must exist, or else the first of `names`."""
+def require_column(sample: Sequence[Any], file: str, given: str) -> None:
+    """Refuses a name or a path that no row of the sample has."""
     known = columns(sample)
-    if not given:
-        return first_key(known, names)
-    if plain(given) in keys(known) or any(get(row, given) is not None for row in sample):
-        return given
-    raise InputError(f"{file} has no column '{given}'. Use one of: {', '.join(known[:30])}.")
+    if plain(given) not in keys(known) and all(get(row, given) is None for row in sample):
+        raise InputError(f"{file} has no column '{given}'. Use one of: {', '.join(known[:30])}.")
 
 
 def decoded(value: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from rewardsmith.errors import InputError, RewardsmithError, first_line
 from rewardsmith.schemas.source import HUB_PREFIX, Source
+from rewardsmith.storage import files
 
 EVERY_CONFIG = "*"
 
@@ -32,11 +33,18 @@ def _name(source: Source) -> str:
     return source.path.removeprefix(HUB_PREFIX)
 
 
-def parts(source: Source) -> list[Source]:
+def local_folder(source: Source) -> str | None:
+    """Returns the folder that an `hf:` source names, if it is not on the Hub itself."""
+    return _name(source) if source.on_hub and os.path.isdir(_name(source)) else None
+
+
+def parts(source: Source, base: str | None) -> list[Source]:
     """Returns a source for each config and split that is asked for, pinned to a commit."""
+    if os.path.isdir(folder := files.absolute(_name(source), base)):
+        source = source.model_copy(update={"path": HUB_PREFIX + folder})
     with _loading(source) as datasets:
         name, revision = _name(source), source.revision
-        if not os.path.isdir(name):
+        if not local_folder(source):
             from huggingface_hub import HfApi
 
             revision = HfApi().dataset_info(name, revision=revision).sha

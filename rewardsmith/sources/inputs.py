@@ -1,16 +1,22 @@
-"""Plans how sources are read, for builds and audits alike."""
+"""Plans how sources are read, for builds and audits alike, and writes their clean copies."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import shutil
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, field, replace
 
 from rewardsmith.schemas.manifest import InputFile, InputRecord
-from rewardsmith.schemas.source import Source
-from rewardsmith.sources import pieces
+from rewardsmith.schemas.source import TERMS, Source
+from rewardsmith.sources import formats, pieces
 from rewardsmith.sources.extract import Wanted
+from rewardsmith.sources.formats.streams import CODECS
 from rewardsmith.sources.locate import Location, locate
-from rewardsmith.sources.pieces import Piece, Plan
-from rewardsmith.sources.reader import open_input
+from rewardsmith.sources.pieces import Span, Staged
+from rewardsmith.sources.reader import Input, open_input
 from rewardsmith.storage import files
+from rewardsmith.text.hashing import digest
+
+# Goes up when the same file would be read differently, so that stored results are not reused.
+READER_VERSION = 8
 
 
 @dataclass(frozen=True)
@@ -20,48 +26,114 @@ class Staging:
     folder: str
     workers_share_disk: bool = True
 
-    def reaches(self, url: str) -> bool:
-        """Says whether the workers can be relied on to open a URL themselves."""
-        is_ours = url.startswith("memory:") or (files.is_local(url) and not self.workers_share_disk)
-        return not is_ours
+    def workers_can_open(self, url: str) -> bool:
+        return self.workers_share_disk if files.is_local(url) else not url.startswith("memory:")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An input with the pieces that it was cut into."""
+
+    input: Input
+    digest: str
+    """The file's SHA-256, or a data set's commit."""
+    limit: int | None = None
+    pieces: Sequence[Span | Staged] = ()
+
+    @property
+    def rows(self) -> int:
+        return sum(piece.rows for piece in self.pieces)
+
+    @property
+    def fingerprint(self) -> str:
+        given, file = self.input, self.input.file
+        reading = file.source.model_dump(exclude={"path", *TERMS})
+        reading |= {"label": file.source.label, "file": file.name}
+        wanted = given.extractor.wanted
+        return digest(READER_VERSION, self.digest, reading, given.date_field, wanted, self.limit)
+
+    def has_replies(self) -> bool:
+        """Says whether any reply was found in the first piece."""
+        table = self.pieces[0].read()
+        if "completions" in table.column_names:
+            return bool(table["completions"].null_count < len(table))
+        return "assistant" in table["strings"].combine_chunks().flatten().field("role").to_pylist()
+
+    def copy_without(self, gone: Set[int], target: str) -> None:
+        """Copies the input without some of its rows, in its own format and compression."""
+        file = self.input.file
+        spans = [piece for piece in self.pieces if isinstance(piece, Span)]
+        with files.open_write(target) as raw:
+            try:
+                if not (gone or file.container == "hub" or file.unread_sheets):
+                    with replace(file, compression=None).open_bytes() as stream:
+                        shutil.copyfileobj(stream, raw)
+                elif spans and file.container == "jsonl":
+                    with file.open_bytes() as stream:
+                        pieces.copy_lines(spans, stream, gone, raw)
+                elif file.compression:
+                    with CODECS[file.compression](raw, "wb") as out:
+                        formats.copy_without(file, gone, out)
+                else:
+                    formats.copy_without(file, gone, raw)
+            finally:  # rows that were never checked must not pass as clean
+                file.require_unchanged()
+
+
+def plan_input(given: Input, staging: Staging, limit: int | None = None) -> Plan:
+    """Cuts an input into pieces.
+
+    A file that cannot be entered in the middle, or that the workers cannot open, is streamed once
+    here, and its listed fields are staged.
+    """
+    file = given.file
+    # A log's rows depend on those before them, which say whether a conversation has begun.
+    can_cut = limit is None and given.extractor.shape.kind != "message" and not file.compression
+    in_place = can_cut and staging.workers_can_open(file.url)
+    try:
+        if in_place and file.newline == "\n" and file.encoding.startswith("utf-8"):
+            spans, content = pieces.cut_lines(given)
+            return Plan(given, content, pieces=spans)
+        plan = Plan(given, file.content_digest(), limit)
+        spans = pieces.cut_row_groups(given) if in_place and file.container == "parquet" else []
+        folder = files.join(staging.folder, plan.fingerprint[:24])
+        return replace(plan, pieces=spans or pieces.stage(given, folder, limit))
+    finally:
+        file.require_unchanged()
 
 
 @dataclass(frozen=True)
 class Inputs:
-    plans: list[Plan]
-    passed_over: list[str]
-    companions: list[Location]
+    """The planned files of some sources."""
+
+    plans: list[Plan] = field(default_factory=list)
+    passed_over: list[Location] = field(default_factory=list)
+    companions: list[Location] = field(default_factory=list)
 
     def fingerprint(self) -> list[tuple[str, list[int]]]:
         return [(plan.fingerprint, [piece.rows for piece in plan.pieces]) for plan in self.plans]
 
     def warnings(self) -> list[str]:
-        return [text for plan in self.plans for text in plan.input.warnings()]
+        sheets = (text for plan in self.plans for text in plan.input.file.warnings())
+        return [*map(Location.passed_over_warning, self.passed_over), *sheets]
 
     def without_replies(self) -> list[str]:
         """Lists the files in whose first rows no reply was found."""
-        return [plan.input.location.name for plan in self.plans if not _has_replies(plan)]
+        return [plan.input.file.name for plan in self.plans if not plan.has_replies()]
 
     def records(self, role: str) -> list[InputRecord]:
         found: dict[tuple[object, ...], InputRecord] = {}
         for plan in self.plans:
-            location = plan.input.location
-            terms = location.source.model_dump(include={"license", "credit", "redistribute"})
-            blank = InputRecord(name=location.source.label, role=role, files=[], **terms)
+            file = plan.input.file
+            terms = file.source.model_dump(include=TERMS)
+            blank = InputRecord(name=file.source.label, role=role, files=[], **terms)
             found.setdefault((blank.name, *terms.values()), blank).files.append(
-                InputFile(name=location.relative, digest=plan.digest, rows=plan.rows)
+                InputFile(name=file.relative, digest=plan.digest, rows=plan.rows)
             )
         return list(found.values())
 
-    def batches(self, rows: int | None = None) -> list[Piece]:
+    def batches(self, rows: int | None = None) -> list[Span | Staged]:
         return [piece for plan in self.plans for piece in plan.pieces]
-
-
-def _has_replies(plan: Plan) -> bool:
-    table = plan.pieces[0].read()
-    if "completions" in table.column_names:
-        return bool(table["completions"].null_count < len(table))
-    return "assistant" in table["strings"].combine_chunks().flatten().field("role").to_pylist()
 
 
 def plan_inputs(
@@ -78,8 +150,7 @@ def plan_inputs(
 
     `limit` caps the rows of each source. A file whose URL passes `unless` is no input.
     """
-    inputs = Inputs([], [], [])
-    seen: set[tuple[str | None, ...]] = set()
+    inputs, seen = Inputs(), set[tuple[object, ...]]()
 
     def is_input(location: Location) -> bool:
         source = location.source
@@ -90,20 +161,12 @@ def plan_inputs(
 
     for source in sources:
         listing, left = locate(source, base), limit
-        inputs.passed_over.extend(
-            location.name for location in filter(is_input, listing.passed_over)
-        )
+        inputs.passed_over.extend(filter(is_input, listing.passed_over))
         inputs.companions.extend(filter(is_input, listing.companions))
         for location in filter(is_input, listing.found):
             if left == 0:
                 break
-            opened = open_input(location, dates=dates, wanted=wanted)
-            plan = pieces.plan(
-                opened,
-                staging.folder,
-                in_place=staging.reaches(location.url),
-                limit=left,
-            )
+            plan = plan_input(open_input(location, dates=dates, wanted=wanted), staging, left)
             inputs.plans.append(plan)
             left = None if left is None else left - plan.rows
     return inputs

@@ -1,4 +1,4 @@
-"""What the reader makes of a file, before anything is built on it."""
+"""Shows what the reader makes of a file, before anything is built on it."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from rewardsmith.schemas.records import Conversation
 from rewardsmith.schemas.source import Given, Source, as_list
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.locate import locate
-from rewardsmith.sources.places import place
+from rewardsmith.sources.raw import place_of
 from rewardsmith.sources.reader import Input, open_input
 
 
@@ -26,32 +26,33 @@ class Inspection:
 
     @property
     def file(self) -> str:
-        return self._input.location.name
+        return self._input.file.name
 
     @property
     def format(self) -> str:
-        return f"{self._input.layout}; {self._input.extractor.shape}"
+        return f"{self._input.file.describe()}; {self._input.extractor.shape}"
 
     def __iter__(self) -> Iterator[Conversation]:
         self.prompts, self.skipped, self.problems = 0, Counter(), []
         for table in self._input.tables():
             for prompt in arrow.from_table(Conversation, table):
+                where = place_of(prompt.file, prompt.line, prompt.row)
                 if prompt.repair:
-                    self.problems.append(f"{place(prompt)}: repaired: {prompt.repair}")
+                    self.problems.append(f"{where}: repaired: {prompt.repair}")
                 if prompt.drop is None:
                     self.prompts += 1
                     yield prompt
                     continue
                 self.skipped[prompt.drop.reason] += 1
                 if prompt.drop.reason == UNREADABLE:
-                    self.problems.append(f"{place(prompt)}: set aside: {prompt.drop.evidence}")
+                    self.problems.append(f"{where}: set aside: {prompt.drop.evidence}")
         if not self.prompts:
             reasons = ", ".join(f"{n} {reason}" for reason, n in self.skipped.most_common())
             raise InputError(f"{self.file} has no prompts ({reasons}). Check --field.")
 
 
 def inspect(files: Given, *, field: str | None = None) -> list[Inspection]:
-    """Open each file that `files` names, detecting its format and shape."""
+    """Opens each file that `files` names, detecting its format and shape."""
     sources = [Source.parse(given, field=field) for given in as_list(files)]
     return [
         Inspection(open_input(location, dates=True, wanted="messages"))

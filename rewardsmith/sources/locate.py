@@ -11,10 +11,10 @@ from typing import Any
 
 from fsspec.utils import glob_translate
 
-from rewardsmith.errors import InputError, choices
+from rewardsmith.errors import InputError, RunInterrupted, choices
 from rewardsmith.schemas.in_memory import InMemory
 from rewardsmith.schemas.source import HUB_PREFIX, Source
-from rewardsmith.sources import hub, objects
+from rewardsmith.sources import fields, hub, objects
 from rewardsmith.storage import files
 
 _DATA = re.compile(
@@ -24,8 +24,12 @@ _DATA = re.compile(
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|notice|changelog|requirements)(\.(md|rst|txt))?$|~\$", re.IGNORECASE
 )
+_RELEASE_DATA = re.compile(r"(?!audit/)\w+/\w+-\d+-of-\d+\.parquet")
 _SAVED = {"state.json", "dataset_info.json"}
 _COMPANION = re.compile(r"(dataset_infos?|dataset_dict|state)\.json$")
+# The settings that decide which texts are read from one address.
+_CHOOSE_TEXT = ("field", "rows", "format", "delimiter", "quotes", "header", "skip_rows", "encoding")
+_CHOOSE_PART = ("config", "split", "revision")
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,36 @@ class Location:
     """The rows of an object, which are read in place of `url`."""
 
     @property
-    def identity(self) -> tuple[str | None, ...]:
+    def identity(self) -> tuple[object, ...]:
         """Returns a key that is equal where two sources name the same prompts."""
-        source = self.source
-        part = (source.config, source.split, source.revision) if source.on_hub else ()
-        return self.url, source.field, *part
+        settings = (*_CHOOSE_TEXT, *(_CHOOSE_PART if self.source.on_hub else ()))
+        return self.url, *(getattr(self.source, name) for name in settings)
+
+    def content_digest(self) -> str:
+        """Returns the SHA-256 of the content, or a Hub data set's commit."""
+        if self.snapshot:
+            return self.snapshot.digest
+        if not self.source.on_hub:
+            return files.sha256(self.url)
+        folder = hub.local_folder(self.source)
+        return files.folder_sha256(folder) if folder else str(self.source.revision)
+
+    def current_stamp(self) -> object:
+        """Returns a value that is cheap to read, and changes when the content does."""
+        try:
+            if folder := hub.local_folder(self.source):
+                names = files.visible_files(folder)
+                return tuple((name, files.stamp(files.join(folder, name))) for name in names)
+            return None if self.snapshot or self.source.on_hub else files.stamp(self.url)
+        except FileNotFoundError as error:
+            if files.is_local(self.url):
+                return None
+            raise RunInterrupted(  # over HTTP, any failure looks like this
+                f"{self.name} is gone, or its server fails. Check it, then run the command again."
+            ) from error
+
+    def passed_over_warning(self) -> str:
+        return f"{self.name} was not read, because its name does not look like data."
 
 
 @dataclass(frozen=True)
@@ -65,7 +94,7 @@ def locate(source: Source, base: str | None = None) -> Listing:
     if isinstance(source.path, InMemory):
         return Listing(list(_object_locations(source, source.path)), is_one_data_set=True)
     if source.on_hub:
-        return Listing([_hub_location(part) for part in hub.parts(_rebased(source, base))])
+        return Listing([_hub_location(part) for part in hub.parts(source, base)])
     with files.checking_address(source.path):
         listing = _list(source, files.absolute(source.path, base))
     if not listing.found:
@@ -91,12 +120,6 @@ def _object_locations(source: Source, path: InMemory) -> Iterator[Location]:
         yield Location(source, url, name, relative, snapshot)
 
 
-def _rebased(source: Source, base: str | None) -> Source:
-    folder = files.absolute(source.path.removeprefix(HUB_PREFIX), base)
-    rebased = source.model_copy(update={"path": HUB_PREFIX + folder})
-    return rebased if os.path.isdir(folder) else source
-
-
 def _hub_location(part: Source) -> Location:
     relative = "/".join(filter(None, [part.label, part.config, part.split]))
     return Location(part, part.path, HUB_PREFIX + relative, f"{relative}.parquet")
@@ -107,56 +130,67 @@ def _list(source: Source, url: str) -> Listing:
     if system.isfile(path):
         public = url if files.is_local(url) else url.partition("?")[0]  # a query can hold a key
         return Listing([Location(source, url, source.path, files.basename(public))])
-    if system.isdir(path):
-        root, paths, shown = path, _walk(url), source.path
-    elif re.search(r"[*?\[]", source.path):
-        root, shown = (re.sub(r"/?[^/]*[*?\[].*", "", text) for text in (path, source.path))
-        depth = source.path[len(shown) :].strip("/").count("/") + 1
-        if files.is_local(url):  # the folder that the pattern starts from is no pattern
-            root = path.rsplit("/", depth)[0]
-            paths = glob.glob(glob.escape(root) + path[len(root) :], recursive=True)
-            paths = [found for found in paths if os.path.isfile(found)]
-        else:
-            inner = _remote_files(system, root, math.inf if "**" in path else depth)
-            paths = list(filter(re.compile(glob_translate(path)).match, inner))
+    if is_folder := system.isdir(path):
+        root, shown, paths = path, source.path, _walk(url)
     else:
-        raise _not_found(source.path)
-    if not paths and root != path and _is_prose(source.path):
-        raise _not_found(source.path)
-    relatives = sorted(found[len(root) :].lstrip("/") for found in paths)
-    is_release = {"manifest.json", "recipe.yaml"} <= set(relatives)
-    is_saved = "dataset_dict.json" in relatives or set(relatives) >= _SAVED
-    listing = Listing([], [], is_release or is_saved)
+        root, shown, paths = _glob(source.path, url)
+    locations = {}
+    for relative in sorted(found[len(root) :].lstrip("/") for found in paths):
+        if not any(part.startswith(".") for part in relative.split("/")):
+            place = files.join(root, relative)
+            place = place if files.is_local(url) else system.unstrip_protocol(place)
+            name = files.join(shown, relative) if shown else relative
+            locations[relative] = Location(source, place, name, relative)
+    return _sorted_out(locations, is_folder)
 
-    def place(relative: str) -> str:
-        found = files.join(root, relative)
-        return found if files.is_local(url) else str(system.unstrip_protocol(found))
 
-    if is_saved:  # `map` and `shuffle` leave further Arrow files beside the data
-        states = [name for name in relatives if files.basename(name) == "state.json"]
-        listed = {
-            name.removesuffix("state.json") + part["filename"]
-            for name in states
-            for part in (files.read_json_or_none(place(name)) or {}).get("_data_files", ())
-        }
-        relatives = [name for name in relatives if name in listed or not name.endswith(".arrow")]
-    for relative in relatives:
-        if any(part.startswith(".") for part in relative.split("/")):
+def _sorted_out(locations: dict[str, Location], is_folder: bool) -> Listing:
+    """Tells the data from the other files. A glob's files are data whatever their extension."""
+    if {"manifest.json", "recipe.yaml"} <= locations.keys():
+        parts = filter(_RELEASE_DATA.fullmatch, locations)
+        return Listing([locations[relative] for relative in parts], is_one_data_set=True)
+    is_saved = "dataset_dict.json" in locations or locations.keys() >= _SAVED
+    stale = set(_stale_arrow_files(locations) if is_saved else ())
+    listing = Listing([], is_one_data_set=is_saved)
+    for relative, location in locations.items():
+        if relative in stale or _NOT_DATA.match(files.basename(relative)):
             continue
-        name = files.join(shown, relative) if shown else relative
-        location = Location(source, place(relative), name, relative)
-        if is_release:
-            if re.fullmatch(r"(?!audit/)\w+/\w+-\d+-of-\d+\.parquet", relative):
-                listing.found.append(location)
-        elif _NOT_DATA.match(files.basename(relative)):
-            continue
-        elif _COMPANION.match(files.basename(relative)):
+        if _COMPANION.match(files.basename(relative)):
             (listing.companions if is_saved else listing.passed_over).append(location)
-        elif _DATA.search(relative) or root != path:
+        elif _DATA.search(relative) or not is_folder:
             listing.found.append(location)
         else:
             listing.passed_over.append(location)
     return listing
+
+
+def _stale_arrow_files(locations: dict[str, Location]) -> Iterator[str]:
+    """Yields those that the `state.json` beside them leaves out, as `map` and `shuffle` make."""
+    for relative in (name for name in locations if name.endswith(".arrow")):
+        name = files.basename(relative)
+        state = locations.get(relative.removesuffix(name) + "state.json")
+        listed = fields.get(state and files.read_json_or_none(state.url), "_data_files.*.filename")
+        if listed and name not in listed:
+            yield relative
+
+
+def _glob(pattern: str, url: str) -> tuple[str, str, list[str]]:
+    """Returns the folder that a pattern starts from, that folder as it was given, and the files."""
+    if not re.search(r"[*?\[]", pattern):
+        raise _not_found(pattern)
+    system, path = files.filesystem(url)
+    root, shown = (re.sub(r"/?[^/]*[*?\[].*", "", text) for text in (path, pattern))
+    depth = pattern[len(shown) :].strip("/").count("/") + 1
+    if files.is_local(url):  # the folder that the pattern starts from is no pattern
+        root = path.rsplit("/", depth)[0]
+        matched = glob.glob(glob.escape(root) + path[len(root) :], recursive=True)
+        paths = list(filter(os.path.isfile, matched))
+    else:
+        inner = _remote_files(system, root, math.inf if "**" in path else depth)
+        paths = list(filter(re.compile(glob_translate(path)).match, inner))
+    if not paths and _is_prose(pattern):
+        raise _not_found(pattern)
+    return root, shown, paths
 
 
 def _is_prose(path: str) -> bool:

@@ -19,9 +19,7 @@ import pyarrow.parquet as pq
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.in_memory import table_kind
 from rewardsmith.sources import fields
-from rewardsmith.sources.raw import TOO_DEEP, arrow_rows
-
-_BATCH_ROWS = 2048
+from rewardsmith.sources.raw import ARROW_BATCH_ROWS, TOO_DEEP, arrow_rows, slices
 
 
 def splits(data: Any) -> dict[str, Any]:
@@ -38,7 +36,7 @@ def batches(data: Any) -> Iterator[list[Any]]:
             yield from map(arrow_rows, tables)
             continue
         rows = map(_plain, _rows(part))
-        while batch := list(islice(rows, _BATCH_ROWS)):
+        while batch := list(islice(rows, ARROW_BATCH_ROWS)):
             yield batch
 
 
@@ -87,10 +85,8 @@ def _arrow_tables(data: Any) -> Iterator[pa.Table] | None:
     """Returns the batches of an object that is held as Arrow, whatever format it is shown in."""
     kind = table_kind(data)
     if kind == "Dataset" and data.format["type"] != "custom":  # a transform makes other rows
-        return (table for table in data.with_format("arrow").iter(_BATCH_ROWS))
-    if kind in ("Table", "RecordBatch"):
-        return (pa.table(data.slice(at, _BATCH_ROWS)) for at in range(0, len(data), _BATCH_ROWS))
-    return None
+        return (table for table in data.with_format("arrow").iter(ARROW_BATCH_ROWS))
+    return slices(data) if kind in ("Table", "RecordBatch") else None
 
 
 def _rows(data: Any) -> Any:
@@ -136,6 +132,8 @@ def _plain(value: Any) -> Any:
         return None if np.isnat(value) else str(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return _plain(dataclasses.asdict(value))
+    if hasattr(value, "columns"):  # its text would show only a part of it
+        raise InputError(f"A row is or holds a {type(value).__name__}. Pass that table's rows.")
     convert = getattr(value, "tolist", None) or getattr(value, "model_dump", None)
     return _plain(convert()) if convert else str(value)
 
@@ -160,10 +158,6 @@ class Snapshot:
 
     def open(self) -> IO[bytes]:
         return io.BufferedReader(pa.BufferReader(self._content))
-
-    def __getstate__(self) -> dict[str, str]:
-        """Leaves the bytes out, since workers read the staged rows."""
-        return {"extension": self.extension, "digest": self.digest}
 
 
 def _write_parquet(data: Any, file: IO[bytes]) -> bool:

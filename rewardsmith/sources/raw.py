@@ -1,10 +1,11 @@
-"""What every file format gives the reader: a layout, and rows that are not yet interpreted."""
+"""Rows as a file format gives them, before they are interpreted, and their limits."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -12,39 +13,9 @@ from rewardsmith.errors import InputError
 
 MAX_ROW_BYTES = 32 << 20
 MAX_NESTING = 200
+ARROW_BATCH_ROWS = 2048
 # Editors and `cat` leave these behind: a byte-order mark, and the DOS end-of-file byte.
 BLANK = " \t\r\n\ufeff\x1a"
-
-Container = Literal["jsonl", "json", "csv", "xlsx", "parquet", "arrow", "text", "hub"]
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How a file is stored, as far as its first bytes and rows show."""
-
-    container: Container
-    compression: str | None = None
-    encoding: str = "utf-8"
-    newline: str = ""
-    delimiter: str | None = None
-    is_padded: bool = False
-    """Whether spaces follow the delimiter."""
-    sheets: tuple[str, ...] = ()
-    unread_sheets: tuple[str, ...] = ()
-
-    @property
-    def is_table(self) -> bool:
-        return self.container in ("csv", "xlsx")
-
-    def __str__(self) -> str:
-        details = [
-            self.container if self.delimiter != "\t" else "tsv",
-            f"separated by '{self.delimiter}'" if self.delimiter not in (None, ",", "\t") else "",
-            self.encoding if self.encoding != "utf-8" else "",
-            self.compression,
-            *(f"without sheet '{sheet}'" for sheet in self.unread_sheets),
-        ]
-        return ", ".join(filter(None, details))
 
 
 @dataclass(frozen=True)
@@ -62,6 +33,17 @@ class RawRow(NamedTuple):
     """The parsed row, or `Unreadable`."""
     extent: Any = None
     """Where the row lies, in terms that its container can use to leave it out of a copy."""
+
+
+def place_of(file: str, line: int | None, row: int | None) -> str:
+    """Says where a row is, for a message."""
+    return f"{file}, line {line}" if line else f"{file}, row {row}"
+
+
+def slices(table: Any) -> Iterator[pa.Table]:
+    """Cuts a table or a record batch into parts that are small enough to hold as Python values."""
+    starts = range(0, len(table), ARROW_BATCH_ROWS)
+    return (pa.table(table.slice(start, ARROW_BATCH_ROWS)) for start in starts)
 
 
 def arrow_rows(batch: Any) -> list[Any]:
@@ -91,6 +73,10 @@ def _with_json_parsed(value: Any, kind: pa.DataType) -> Any:
 
 def cut_off(name: str, detail: str) -> InputError:
     return InputError(f"{name} is cut off or damaged ({detail}). Download or export it again.")
+
+
+def no_rows(name: str) -> InputError:
+    return InputError(f"{name} has no rows. Check the step that wrote it.")
 
 
 def too_large(place: str) -> InputError:

@@ -205,7 +205,7 @@ def detect(sample: Sequence[Any], source: Source, name: str) -> Shape:
     guesses = Counter(filter(None, (of_row(row, field) for row in sample)))
     for best, _ in guesses.most_common(1):
         for path in best.field.split("+") if best.kind == "joined" else ():
-            fields.column(sample, name, path)
+            fields.require_column(sample, name, path)
         role = best.kind in ("column", "chat") and _role_column(sample, columns, best.field)
         return Shape("message", best.field, (role,)) if role else best
     if field and all(isinstance(row, str) for row in sample):

@@ -131,8 +131,8 @@ def open_read(url: str) -> IO[bytes]:
         file.close()
         raise InputError(f"{url.partition('?')[0]} does not say how long it is. Download it first.")
     # Remote files lack parts of the file interface, such as a limit on `readline`.
-    whole: Any = file if isinstance(file, io.BufferedIOBase) else io.BufferedReader(file)
-    return cast(IO[bytes], whole)
+    buffered: Any = file if isinstance(file, io.BufferedIOBase) else io.BufferedReader(file)
+    return cast(IO[bytes], buffered)
 
 
 @contextmanager

@@ -10,18 +10,35 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
-from rewardsmith.errors import RunInterrupted
+import filelock
+
+from rewardsmith.errors import InputError, RunInterrupted
 from rewardsmith.storage import files
 
-_BEAT, _SILENCE = 2.0, 20.0  # seconds
+BEAT, SILENCE = 2.0, 20.0  # seconds
 _LEASE = re.compile("[0-9a-f]{32}")
 
 
-class Taken(Exception):
-    """Another run is alive in the folder."""
+def _taken(folder: str) -> RunInterrupted:
+    return RunInterrupted(
+        f"Another run is using {folder}. Wait for it to end, then run this again."
+    )
+
+
+def _lock(path: str, stack: ExitStack) -> bool:
+    """Locks a file until the stack closes. Returns False on a file system that has no locks."""
+    # A soft lock would outlive a killed run, where a lease does not.
+    lock = filelock.FileLock(path, blocking=False, fallback_to_soft=False, preserve_lock_file=True)
+    try:
+        stack.enter_context(lock)
+    except (filelock.Timeout, PermissionError):
+        raise
+    except OSError:
+        return False
+    return True
 
 
 def _others(lease: str) -> dict[str, bytes]:
@@ -35,20 +52,20 @@ def _others(lease: str) -> dict[str, bytes]:
     return found
 
 
-def _require_dead(lease: str, others: dict[str, bytes], note: Callable[[str], None]) -> None:
-    note(f"Another run has been here. Waiting up to {_SILENCE:.0f} seconds to see if it is alive.")
-    deadline = time.monotonic() + _SILENCE
+def _is_any_alive(lease: str, others: dict[str, bytes]) -> bool:
+    deadline = time.monotonic() + SILENCE
     while others and time.monotonic() < deadline:
-        time.sleep(_BEAT / 2)
+        time.sleep(BEAT / 2)
         now = _others(lease)
         if any(now[url] != beat for url, beat in others.items() if url in now):
-            raise Taken
+            return True
         others = {url: beat for url, beat in others.items() if url in now}
+    return False
 
 
 def _renew(lease: str, ended: threading.Event) -> None:
     for beat in count(1):
-        if ended.wait(_BEAT):
+        if ended.wait(BEAT):
             return
         with suppress(Exception):  # the run itself will meet a fault that lasts
             if files.exists(lease):
@@ -56,26 +73,43 @@ def _renew(lease: str, ended: threading.Event) -> None:
 
 
 @contextmanager
-def holding(lease: str, note: Callable[[str], None], *, is_alone: bool) -> Iterator[None]:
-    """Holds a lease. `is_alone` says that a real lock has shown every other run to be dead."""
+def _renewed(lease: str) -> Iterator[None]:
     ended = threading.Event()
     renewing = threading.Thread(target=_renew, args=(lease, ended), daemon=True)
     files.write_bytes(lease, b"0")
     renewing.start()
     try:
-        others = _others(lease)
-        if others and not is_alone:
-            _require_dead(lease, others, note)
-        for url in others:
-            files.remove(url)
-        if others and not is_alone:
-            time.sleep(_BEAT)  # for the dead run's workers to notice
         yield
     finally:
         ended.set()
-        renewing.join(_BEAT)
+        renewing.join(BEAT)
         with suppress(Exception):  # a lease that stays only makes the next run wait
             files.remove(lease)
+
+
+@contextmanager
+def holding(folder: str, lease: str, note: Callable[[str], None]) -> Iterator[None]:
+    """Holds a lease in a folder. Where a real lock can be had, it shows other runs to be dead."""
+    with ExitStack() as stack:
+        try:
+            is_locked = files.is_local(folder) and _lock(files.join(folder, "lock"), stack)
+            stack.enter_context(_renewed(lease))
+        except filelock.Timeout:
+            raise _taken(folder) from None
+        except PermissionError:
+            raise InputError(
+                f"Cannot write to {folder}. Choose a --work or --out where you can."
+            ) from None
+        others = _others(lease)
+        if must_wait := others and not is_locked:
+            note(f"Another run was here. Waiting up to {SILENCE:.0f} seconds to see if it lives.")
+            if _is_any_alive(lease, others):
+                raise _taken(folder)
+        for url in others:
+            files.remove(url)
+        if must_wait:
+            time.sleep(BEAT)  # for the dead run's workers to notice
+        yield
 
 
 class LeaseCheck:
@@ -86,7 +120,7 @@ class LeaseCheck:
 
     def check(self) -> None:
         """Raises if the run that this work belongs to has ended or been replaced."""
-        if self._lease and time.monotonic() - self._checked > _BEAT / 2:
+        if self._lease and time.monotonic() - self._checked > BEAT / 2:
             self._checked = time.monotonic()
             if not files.exists(self._lease):
                 raise RunInterrupted(

@@ -1,4 +1,4 @@
-"""Files with a checksum, since a changed digit or page header still parses."""
+"""Writes and reads files with a checksum, since a changed digit or page header still parses."""
 
 import json
 import zlib
@@ -23,15 +23,16 @@ def write(url: str, record: Mapping[str, object]) -> None:
 
 
 def read(url: str) -> dict[str, Any] | None:
-    """None if the record is absent or damaged. One that has no seal is taken as it is."""
+    """Reads a record. Returns None if it is absent or damaged."""
     record = files.read_json_or_none(url)
     if not isinstance(record, dict):
         return None
+    # The first work folders of format 1 have no seals.
     return record if _SEAL not in record or record.pop(_SEAL) == _checksum(record) else None
 
 
 def write_table(url: str, table: pa.Table, **options: Any) -> int:
-    """Gives the file's checksum, for the caller to keep in a sealed record."""
+    """Writes a table, and returns its checksum for the caller to keep in a sealed record."""
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, **options)
     content = sink.getvalue()
@@ -41,7 +42,7 @@ def write_table(url: str, table: pa.Table, **options: Any) -> int:
 
 
 def read_table(url: str, checksum: int | None, columns: list[str] | None = None) -> pa.Table | None:
-    """None if the table is absent or damaged. A store that fails is an error, and no damage."""
+    """Reads a table. Returns None if it is absent or damaged, and raises if the store fails."""
     try:
         content = files.read_bytes(url)
     except FileNotFoundError:

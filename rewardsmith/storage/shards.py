@@ -31,7 +31,7 @@ class Marker(BaseModel):
     kept: int
     dropped: Counter[str]
     checksum: int | None = None
-    """Of the shard's file."""
+    """Of the shard's file. The first work folders of format 1 have none."""
     statistics: Statistics = Statistics()
 
 
@@ -112,9 +112,6 @@ class StageFolder:
     def tables(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """Reads every row, dropped ones too."""
         return (self.read(name, columns) for name in self.markers())
-
-
-Stage = StageFolder
 
 
 @dataclass(frozen=True)

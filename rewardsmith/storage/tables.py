@@ -1,4 +1,4 @@
-"""References to rows, which are small enough to send to a worker that then reads them."""
+"""Defines references to rows, which are small enough to send to a worker that reads them."""
 
 from dataclasses import dataclass
 from typing import Protocol

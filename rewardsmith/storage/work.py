@@ -1,35 +1,18 @@
-"""The work folder: stages, staged inputs, indexes and model caches, all safe to reuse."""
+"""Opens a work folder: stages, staged inputs, indexes and model caches, safe to reuse."""
 
 import os
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Self
 
-import filelock
-
-from rewardsmith.errors import InputError, RunInterrupted
+from rewardsmith.errors import InputError
 from rewardsmith.storage import files, leases
-from rewardsmith.storage.shards import Stage
-from rewardsmith.text.hashing import digest
 
 FORMAT_VERSION = 1
 # All else in a work folder has a digest in its name, which no file of the user's would.
 _REPLACED = {"work.json", "ledger.json"}
-
-
-def _lock(path: str, stack: ExitStack) -> bool:
-    """Locks a file until the stack closes. Returns False on a file system that has no locks."""
-    # A soft lock would outlive a killed run, where a lease does not.
-    lock = filelock.FileLock(path, blocking=False, fallback_to_soft=False, preserve_lock_file=True)
-    try:
-        stack.enter_context(lock)
-    except (filelock.Timeout, PermissionError):
-        raise
-    except OSError:
-        return False
-    return True
 
 
 @dataclass(frozen=True)
@@ -62,22 +45,9 @@ class WorkFolder:
             )
         return work
 
-    @contextmanager
-    def held(self, note: Callable[[str], None]) -> Iterator[None]:
+    def held(self, note: Callable[[str], None]) -> AbstractContextManager[None]:
         """Keeps other runs out of the folder, as two at once would pay for the same calls."""
-        with ExitStack() as stack:
-            try:
-                is_alone = files.is_local(self.url) and _lock(self.path("lock"), stack)
-                stack.enter_context(leases.holding(self.lease, note, is_alone=is_alone))
-            except (filelock.Timeout, leases.Taken):
-                raise RunInterrupted(
-                    f"Another run is using {self.url}. Wait for it to end, then run this again."
-                ) from None
-            except PermissionError:
-                raise InputError(
-                    f"Cannot write to {self.url}. Choose a --work or --out where you can."
-                ) from None
-            yield
+        return leases.holding(self.url, self.lease, note)
 
     def require_held(self) -> None:
         """Stops a run that was suspended and taken for dead. Call it before writing results."""
@@ -94,10 +64,3 @@ class WorkFolder:
     @property
     def cache(self) -> str:
         return self.borrowed_cache or self.path("cache")
-
-    def stage(self, name: str, *depends_on: object) -> Stage:
-        fingerprint = digest(name, *depends_on)
-        return self.stage_at(name, fingerprint)
-
-    def stage_at(self, name: str, fingerprint: str) -> Stage:
-        return Stage(name, self.path("stages", f"{name}-{fingerprint[:16]}"), fingerprint)

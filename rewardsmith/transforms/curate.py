@@ -10,7 +10,7 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.curation import Curation
 from rewardsmith.schemas.records import Candidate, Drop, Prompt
 from rewardsmith.schemas.statistics import Statistics
-from rewardsmith.sources.places import place_of
+from rewardsmith.sources.raw import place_of
 from rewardsmith.subsets.base import PoolSubsets
 from rewardsmith.transforms.base import Batch, Transform
 from rewardsmith.transforms.regroup import Regroup, with_members

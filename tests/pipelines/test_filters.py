@@ -89,3 +89,18 @@ def test_no_rows_give_no_rows(empty):
 def test_what_is_not_rows_is_refused(data, remedy):
     with pytest.raises(InputError, match=remedy):
         rewardsmith.decontaminate(data, against=EVAL, mode="lexical")
+
+
+class OtherFrame:
+    """A table of another library. As in polars, iterating gives its columns."""
+
+    columns = ("prompt",)
+
+    def __iter__(self):
+        return iter([[LONG, LEAK]])
+
+
+@pytest.mark.parametrize("data", [OtherFrame(), [pd.DataFrame(ROWS)]])
+def test_a_table_that_would_be_read_in_part_is_refused(data):
+    with pytest.raises(InputError, match="Frame"):
+        rewardsmith.decontaminate(data, against=EVAL, mode="lexical")

@@ -117,7 +117,7 @@ def test_a_full_disk_is_named_and_costs_no_call(sound, cli, out, monkeypatch, se
 
 @seeds(1, 10)
 def test_a_failing_object_store_costs_no_call(sound, cli, out, store, monkeypatch, seed):
-    monkeypatch.setattr("rewardsmith.storage.leases._SILENCE", 0.5)
+    monkeypatch.setattr("rewardsmith.storage.leases.SILENCE", 0.5)
     place = f"s3://bench/{AWKWARD}/{type(sound.job).__name__} {seed}"
     job = uploaded(sound.job, store, "s3://bench/in/" + type(sound.job).__name__)
     # Each write comes with several other requests.

@@ -10,12 +10,10 @@ from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.source import Given, Source
-from rewardsmith.sources import fields
+from rewardsmith.sources import fields, formats
 from rewardsmith.sources.locate import Location, locate
-from rewardsmith.sources.places import place_of
-from rewardsmith.sources.raw import Unreadable
-from rewardsmith.sources.reader import SAMPLE_ROWS, rows_of
-from rewardsmith.sources.sniff import sniff
+from rewardsmith.sources.raw import Unreadable, place_of
+from rewardsmith.sources.reader import SAMPLE_ROWS
 from rewardsmith.text import numbers
 from rewardsmith.text.repair import repaired
 
@@ -117,11 +115,11 @@ def in_file(location: Location, key: str | None = None) -> Iterator[Row]:
     paths = [name for name in named if re.search(r"[.[]", name)]
     if key:
         location = replace(location, source=location.source.model_copy(update={"field": key}))
-    layout, number = sniff(location), -1
-    head = list(islice(remaining := rows_of(location, layout), SAMPLE_ROWS))
+    file, number = formats.sniff(location), -1
+    head = list(islice(remaining := formats.rows(file), SAMPLE_ROWS))
     cells = (cell for row in head if isinstance(row.value, dict) for cell in row.value.values())
     decimal = location.source.decimal or numbers.mark_of(
-        filter(numbers.is_quantity, cells if layout.is_table else ()), layout.delimiter
+        filter(numbers.is_quantity, cells if file.is_table else ()), file.delimiter
     )
     for number, (line, value, _) in enumerate(chain(head, remaining)):
         where = place_of(location.name, line, number)
@@ -133,7 +131,7 @@ def in_file(location: Location, key: str | None = None) -> Iterator[Row]:
                 "Write a JSON object a line, or a table with a header."
             )
         nested = {p: cell for p in paths if (cell := fields.get(value, p)) is not None}
-        yield Row(where, value | nested, layout.is_table, decimal)
+        yield Row(where, value | nested, file.is_table, decimal)
     if number < 0:
         raise InputError(f"{location.name} has no rows. Check the step that wrote it.")
 

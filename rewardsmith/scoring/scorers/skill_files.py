@@ -15,7 +15,7 @@ from rewardsmith.release.reader import Place
 from rewardsmith.schemas.evaluation import Case
 from rewardsmith.schemas.skills import FINALISTS, FORMAT_VERSION, RECORD, SkillRun
 from rewardsmith.scoring.benchmarks.rows import loosely
-from rewardsmith.sources import streams
+from rewardsmith.sources.formats import streams
 from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest, text_id
 

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from rewardsmith.errors import InputError
 from rewardsmith.sources import fields
-from rewardsmith.sources.places import place_of
-from rewardsmith.sources.raw import Unreadable
+from rewardsmith.sources.raw import Unreadable, place_of
 from rewardsmith.sources.reader import Input
 from rewardsmith.text.hashing import text_id
 from rewardsmith.text.repair import repaired
@@ -66,7 +65,7 @@ def _answer_set(row: Any, prompt_field: str) -> AnswerSet:
 
 def read(given: Input) -> Iterator[tuple[AnswerSet, dict[str, Any]]]:
     """Yields each set with its place. A bad row is an error, as these files are small."""
-    location, extractor, seen = given.location, given.extractor, set()
+    location, extractor, seen = given.file, given.extractor, set()
     for number, row in enumerate(given.raw_rows()):
         try:
             answers = _answer_set(row.value, extractor.shape.field)
@@ -75,6 +74,6 @@ def read(given: Input) -> Iterator[tuple[AnswerSet, dict[str, Any]]]:
         except ValueError as error:
             raise InputError(f"{place_of(location.name, row.line, number)}: {error}.") from None
         seen.add(text_id(answers.prompt))
-        id = fields.get(row.value, extractor.id_field) if extractor.id_field else None
+        id = fields.get(row.value, given.id_field) if given.id_field else None
         place = {"source": location.source.label, "file": location.name, "row": number}
         yield answers, place | {"source_id": None if id is None else repaired(str(id))}

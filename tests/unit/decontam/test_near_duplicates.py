@@ -4,7 +4,6 @@ import pytest
 
 from rewardsmith import Reference
 from rewardsmith.decontam.detector import Scanner
-from rewardsmith.decontam.encoders import Encoders
 from tests.support.files import words
 
 
@@ -12,7 +11,7 @@ from tests.support.files import words
 def test_minhash_reports_the_exact_jaccard(shift, jaccard):
     """92 words make 90 shingles."""
     vocabulary = words(130)
-    scanner = Scanner([Reference(eval="e", id="0", text=" ".join(vocabulary[:92]))], Encoders())
+    scanner = Scanner([Reference(eval="e", id="0", text=" ".join(vocabulary[:92]))])
 
     evidence = scanner.scan([" ".join(vocabulary[shift : shift + 92])], "lexical").evidence[0]
 

@@ -1,6 +1,7 @@
 """Reading evals: their ids, their stored forms, and presets."""
 
 import io
+import json
 import tarfile
 
 import pytest
@@ -85,3 +86,21 @@ def test_an_entry_that_cannot_be_read_says_how_to_go_on_without_it():
     assert everything - {one.name for one in rest} == {"gpqa", "deepmind_math"}
     with pytest.raises(InputError, match="Did you mean 'gpqa'"):
         presets.named("tulu3-gqpa")
+
+
+def test_two_parts_of_one_file_are_two_evals(tmp_path):
+    path = tmp_path / "eval.json"
+    path.write_text(json.dumps({"dev": [{"prompt": FERRY}], "test": [{"prompt": MUFFINS}]}))
+
+    evals = references.load([Source.parse(f"{path}#rows={key}") for key in ("dev", "test", "dev")])
+
+    assert [reference.text for reference in evals.references] == [FERRY, MUFFINS]
+
+
+def test_a_local_data_set_is_known_by_its_content_whatever_revision_is_named(tmp_path):
+    def digest(text):
+        write_jsonl(tmp_path / "set" / "test.jsonl", [text])
+        evals = references.load([Source(path=f"hf:{tmp_path}/set", revision="main")])
+        return evals.records[0].files[0].digest
+
+    assert digest(FERRY) != digest(MUFFINS)

@@ -123,7 +123,7 @@ def test_the_rows_of_a_document_can_be_named(tmp_path):
 def test_a_document_keeps_its_values_whether_loaded_or_streamed(
     audit, tmp_path, monkeypatch, loaded
 ):
-    monkeypatch.setattr("rewardsmith.sources.json_document._LOADED_CHARACTERS", loaded)
+    monkeypatch.setattr("rewardsmith.sources.formats.json_document.LOADED_CHARACTERS", loaded)
     kept = {"prompt": "Half a pair: \ud83d é", "n": 2**70, "x": 0.1, "none": None}
     (tmp_path / "a.json").write_text(json.dumps([kept, {"prompt": FERRY}, kept]))
 

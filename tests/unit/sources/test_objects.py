@@ -18,7 +18,8 @@ import rewardsmith
 from rewardsmith import InputError
 from rewardsmith.decontam import references
 from rewardsmith.schemas.source import Source, as_list
-from rewardsmith.sources import objects, pieces
+from rewardsmith.sources import objects
+from rewardsmith.sources.inputs import Staging, plan_input
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
 from tests.support.files import read_jsonl, write_jsonl
@@ -177,7 +178,7 @@ def test_an_object_is_known_by_its_content_and_is_staged_for_workers(tmp_path):
     source = Source.parse(rows)
 
     def plan():
-        return pieces.plan(open_input(*locate(source).found), str(tmp_path), in_place=True)
+        return plan_input(open_input(*locate(source).found), Staging(str(tmp_path)))
 
     first = plan()
     assert plan().fingerprint == first.fingerprint
@@ -201,7 +202,7 @@ def test_no_object_is_kept_after_the_call():
 
 def test_reading_imports_neither_pandas_nor_datasets():
     code = (
-        "import sys, rewardsmith.sources.locate, rewardsmith.sources.places;"
+        "import sys, rewardsmith.sources.inputs;"
         "assert not {'pandas', 'datasets'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

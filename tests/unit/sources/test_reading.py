@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import tarfile
 from pathlib import Path
 
 import datasets
@@ -13,7 +14,8 @@ from hypothesis import strategies as st
 
 import rewardsmith
 from rewardsmith import InputError
-from rewardsmith.sources import json_lines, pieces
+from rewardsmith.sources.formats import json_lines
+from rewardsmith.sources.inputs import Staging, plan_input
 from rewardsmith.sources.raw import TOO_DEEP
 from rewardsmith.storage import files
 from rewardsmith.text import dates
@@ -169,6 +171,7 @@ def test_shapes(tmp_path, content, field, expected):
             "line 3",
         ),
         ("a.json", b"[" * 100_000, "nested more than"),
+        ("a.tar", tarfile.TarInfo("a.jsonl").tobuf() + b'{"prompt": "a"}\n' * 9000, "tar archive"),
         ("a.jsonl", b"<!DOCTYPE html><html>", "web page"),
         ("a.jsonl", b'{"prompt": "' + b"x" * (33 << 20) + b'"}\n', "limit of 32 MB"),
     ],
@@ -232,12 +235,14 @@ def test_what_datasets_saves_and_loads(tmp_path):
     assert texts_in(tmp_path / "saved") == TEXTS
     assert texts_in(f"hf:{tmp_path}/repo#split=train") == TEXTS[2:]
     assert sorted(texts_in(f"hf:{tmp_path}/repo")) == sorted(TEXTS)
+    (tmp_path / "saved/test/state.json").write_text("{")
+    assert texts_in(tmp_path / "saved") == TEXTS
 
 
 @pytest.mark.parametrize("extension", ["jsonl", "parquet", "csv", "jsonl.gz"])
 def test_one_file_spreads_over_pieces_that_give_the_same_rows(tmp_path, monkeypatch, extension):
     for name, value in (
-        ("pieces._BLOCK_BYTES", 200),
+        ("pieces.BLOCK_BYTES", 200),
         ("pieces.BATCH_ROWS", 7),
         ("reader.BATCH_ROWS", 7),
     ):
@@ -250,7 +255,7 @@ def test_one_file_spreads_over_pieces_that_give_the_same_rows(tmp_path, monkeypa
         pq.write_table(pa.Table.from_pylist(rows), path, row_group_size=4)
     opened = rewardsmith.inspect(path)[0]._input
 
-    plan = pieces.plan(opened, str(tmp_path / "staged"), in_place=True)
+    plan = plan_input(opened, Staging(str(tmp_path / "staged")))
 
     assert len(plan.pieces) >= 5
     assert pa.concat_tables(piece.read() for piece in plan.pieces) == pa.concat_tables(

@@ -59,7 +59,7 @@ def test_a_name_with_brackets_removes_only_itself(store):
 
 @pytest.fixture
 def remote(monkeypatch):
-    monkeypatch.setattr(leases, "_BEAT", 0.02)
+    monkeypatch.setattr(leases, "BEAT", 0.02)
     return WorkFolder.open(f"memory://{uuid.uuid4().hex}")
 
 
@@ -97,7 +97,7 @@ def test_of_runs_that_start_together_no_two_go_on(remote):
 
 
 def test_a_dead_run_is_replaced_and_its_workers_stop(remote, monkeypatch):
-    monkeypatch.setattr(leases, "_SILENCE", 0.1)
+    monkeypatch.setattr(leases, "SILENCE", 0.1)
     dead, notes = WorkFolder(remote.url), []
     files.write_bytes(dead.lease, b"7")
     dead.require_held()

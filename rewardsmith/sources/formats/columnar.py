@@ -11,24 +11,23 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rewardsmith.sources import hub, streams
-from rewardsmith.sources.locate import Location
-from rewardsmith.sources.raw import Layout, RawRow, arrow_rows
+from rewardsmith.sources import hub
+from rewardsmith.sources.formats.streams import DataFile
+from rewardsmith.sources.raw import ARROW_BATCH_ROWS, RawRow, arrow_rows, slices
 
-_BATCH_ROWS = 2048
 _ARROW_CODECS = {b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4"}
 
 
 @contextmanager
-def _open(location: Location, layout: Layout) -> Iterator[tuple[Iterable[Any], Callable[..., Any]]]:
+def _open(file: DataFile) -> Iterator[tuple[Iterable[Any], Callable[..., Any]]]:
     """Gives the batches, and what opens a writer of the same format and compression."""
-    if layout.container == "hub":
-        yield hub.tables(location.source), pq.ParquetWriter
+    if file.container == "hub":
+        yield hub.tables(file.source), pq.ParquetWriter
         return
-    with streams.open_bytes(location, layout.compression) as stream:
-        file = io.BytesIO(stream.read()) if layout.compression else stream
-        if layout.container == "parquet":
-            parquet = pq.ParquetFile(file)
+    with file.open_bytes() as stream:
+        content = io.BytesIO(stream.read()) if file.compression else stream
+        if file.container == "parquet":
+            parquet = pq.ParquetFile(content)
             count = parquet.metadata.num_columns if parquet.num_row_groups else 0
             parts = [parquet.metadata.row_group(0).column(i) for i in range(count)]
             codecs = {
@@ -39,36 +38,33 @@ def _open(location: Location, layout: Layout) -> Iterator[tuple[Iterable[Any], C
                 compression=codecs if len(used := set(codecs.values())) != 1 else used.pop(),
                 use_deprecated_int96_timestamps=any(c.physical_type == "INT96" for c in parts),
             )
-            yield parquet.iter_batches(_BATCH_ROWS, use_threads=False), writer
+            yield parquet.iter_batches(ARROW_BATCH_ROWS, use_threads=False), writer
             return
-        start = 8 if file.read(6) == b"ARROW1" else 0  # a file is a stream, after its signature
-        file.seek(start)
-        messages = pa.ipc.MessageReader.open_stream(file)
+        start = 8 if content.read(6) == b"ARROW1" else 0  # a file is a stream, after its signature
+        content.seek(start)
+        messages = pa.ipc.MessageReader.open_stream(content)
         # Arrow does not say how it is compressed, but each buffer begins with its codec's mark.
         body = next(
             (part.body[8:12].to_pybytes() for part in messages if part.type != "schema"), b""
         )
         options = pa.ipc.IpcWriteOptions(compression=_ARROW_CODECS.get(body))
-        file.seek(0)
+        content.seek(0)
         if start:
-            reader = pa.ipc.open_file(file)
+            reader = pa.ipc.open_file(content)
             batches = map(reader.get_batch, range(reader.num_record_batches))
             yield batches, partial(pa.ipc.new_file, options=options)
         else:
-            yield pa.ipc.open_stream(file), partial(pa.ipc.new_stream, options=options)
+            yield pa.ipc.open_stream(content), partial(pa.ipc.new_stream, options=options)
 
 
-def rows(location: Location, layout: Layout) -> Iterator[RawRow]:
-    with _open(location, layout) as (batches, _):
+def rows(file: DataFile) -> Iterator[RawRow]:
+    with _open(file) as (batches, _):
         for batch in batches:
-            for start in range(0, len(batch), _BATCH_ROWS):
-                yield from (
-                    RawRow(None, row) for row in arrow_rows(batch.slice(start, _BATCH_ROWS))
-                )
+            yield from (RawRow(None, row) for part in slices(batch) for row in arrow_rows(part))
 
 
-def copy_without(location: Location, layout: Layout, gone: Set[int], out: IO[bytes]) -> None:
-    with _open(location, layout) as (batches, open_writer), ExitStack() as stack:
+def copy_without(file: DataFile, gone: Set[int], out: IO[bytes]) -> None:
+    with _open(file) as (batches, open_writer), ExitStack() as stack:
         writer, start = None, 0
         for batch in batches:
             table = _with_index(pa.table(batch), start)

@@ -1,5 +1,6 @@
 """The rows of a JSON document: an array, or an object that holds rows or columns."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator, Set
@@ -8,13 +9,13 @@ from typing import IO, Any
 import ijson
 
 from rewardsmith.errors import InputError, first_line
-from rewardsmith.sources import chats, fields, streams
-from rewardsmith.sources.locate import Location
-from rewardsmith.sources.raw import BLANK, TOO_DEEP, Layout, RawRow, cut_off, too_deep
+from rewardsmith.sources import chats, fields
+from rewardsmith.sources.formats.streams import DataFile
+from rewardsmith.sources.raw import BLANK, TOO_DEEP, RawRow, cut_off, too_deep
 from rewardsmith.sources.shapes import row_test
 
 # A longer array is streamed. The rest is loaded, because ijson refuses NaN, which Python writes.
-_LOADED_CHARACTERS = 64 << 20
+LOADED_CHARACTERS = 64 << 20
 _BETWEEN = re.compile(f"[{BLANK},]*")
 _TEXT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[\]}])')
 _PROMPTS = re.compile(r"(?!.*system)(.*_)?(prompt|question|instruction|problem)s(?!_id)(_.*)?")
@@ -22,58 +23,63 @@ _ROWS = re.compile("data|items|texts|rows|examples|records|results|train|test|de
 _PROSE = re.compile(r"\s\S+\s\S+\s\S+\s|\?$")
 
 
-def rows(location: Location, layout: Layout) -> Iterator[RawRow]:
-    documents = _load(location, layout)
-    for row in _streamed(location, layout) if documents is None else _rows(documents, location):
+def rows(file: DataFile) -> Iterator[RawRow]:
+    documents = _load(file)
+    for row in _streamed(file) if documents is None else _rows(documents, file):
         yield RawRow(None, TOO_DEEP if too_deep(row.value) else row.value)
 
 
-def copy_without(location: Location, layout: Layout, gone: Set[int], out: IO[str]) -> None:
-    encoder = json.JSONEncoder(ensure_ascii=not layout.encoding.startswith("utf"), indent=2)
-    if (documents := _load(location, layout)) is None:
-        kept = (row for n, row in enumerate(_streamed(location, layout)) if n not in gone)
-        out.write("[")
-        out.writelines(f"{',' * (n > 0)}\n{encoder.encode(r.value)}" for n, r in enumerate(kept))
-        out.write("\n]\n")
+def copy_without(file: DataFile, gone: Set[int], out: IO[bytes]) -> None:
+    # This handler writes a lone surrogate as JSON escapes it.
+    out.writelines(codecs.iterencode(_text_without(file, gone), file.encoding, "backslashreplace"))
+
+
+def _text_without(file: DataFile, gone: Set[int]) -> Iterator[str]:
+    encode = json.JSONEncoder(ensure_ascii=not file.encoding.startswith("utf"), indent=2).encode
+    if (documents := _load(file)) is None:
+        kept = (row.value for n, row in enumerate(_streamed(file)) if n not in gone)
+        yield "["
+        yield from (f"{',' * (n > 0)}\n{encode(value)}" for n, value in enumerate(kept))
+        yield "\n]\n"
         return
-    places = [row.extent for n, row in enumerate(_rows(documents, location)) if n in gone]
+    places = [row.extent for n, row in enumerate(_rows(documents, file)) if n in gone]
     for holders, key in reversed(places):
         for holder in holders:
             del holder[key]
-    out.writelines(f"{encoder.encode(document)}\n" for document in documents or [[]])
+    yield from (f"{encode(document)}\n" for document in documents or [[]])
 
 
-def _load(location: Location, layout: Layout) -> list[Any] | None:
+def _load(file: DataFile) -> list[Any] | None:
     """Parses the file's values, of which `jq` writes several. None stands for a long array."""
-    with streams.open_text(location, layout) as file:
-        text = file.read(_LOADED_CHARACTERS)
-        if len(text) == _LOADED_CHARACTERS and text[0] == "[" and layout.encoding == "utf-8":
+    with file.open_text() as stream:
+        text = stream.read(LOADED_CHARACTERS)
+        if len(text) == LOADED_CHARACTERS and text[0] == "[" and file.encoding == "utf-8":
             return None
-        text = _TEXT_OR_LAST_COMMA.sub(r"\1", text + file.read()).rstrip(BLANK + ",")
+        text = _TEXT_OR_LAST_COMMA.sub(r"\1", text + stream.read()).rstrip(BLANK + ",")
     documents, at, decoder = [], 0, json.JSONDecoder(strict=False)
     try:
         while at < len(text) and (gap := _BETWEEN.match(text, at)):
             document, at = decoder.raw_decode(text, gap.end())
             documents.append(document)
     except RecursionError:
-        raise InputError(f"{location.name} has a row {TOO_DEEP.cause}. Remove it.") from None
+        raise InputError(f"{file.name} has a row {TOO_DEEP.cause}. Remove it.") from None
     except json.JSONDecodeError as error:
         if error.pos > len(text) - 6 or "Unterminated" in error.msg:
-            raise cut_off(location.name, f"its JSON ends early, at line {error.lineno}") from None
+            raise cut_off(file.name, f"its JSON ends early, at line {error.lineno}") from None
         raise InputError(
-            f"{location.name}, line {error.lineno}: not valid JSON ({error.msg}). Correct it."
+            f"{file.name}, line {error.lineno}: not valid JSON ({error.msg}). Correct it."
         ) from None
     return documents
 
 
-def _streamed(location: Location, layout: Layout) -> Iterator[RawRow]:
+def _streamed(file: DataFile) -> Iterator[RawRow]:
     parser = ijson.get_backend("python")  # the C one changes or refuses lone surrogates
-    with streams.open_bytes(location, layout.compression) as file:
+    with file.open_bytes() as stream:
         try:
-            yield from (RawRow(None, row) for row in parser.items(file, "item", use_float=True))
+            yield from (RawRow(None, row) for row in parser.items(stream, "item", use_float=True))
         except ijson.JSONError as error:
             raise InputError(
-                f"{location.name} is cut off, or is not strict JSON ({first_line(error, 80)}). "
+                f"{file.name} is cut off, or is not strict JSON ({first_line(error, 80)}). "
                 "Save it again, as JSON Lines."
             ) from None
 
@@ -84,22 +90,22 @@ def _members(holder: Any) -> Iterator[RawRow]:
     return (RawRow(None, {"id": key} | row, ([holder], key)) for key, row in holder.items())
 
 
-def _rows(documents: list[Any], location: Location) -> Iterator[RawRow]:
-    source, is_row = location.source, row_test(location.source)
-    for whole in _members(documents):
-        held = fields.get(whole.value, source.rows) if source.rows else whole.value
+def _rows(documents: list[Any], file: DataFile) -> Iterator[RawRow]:
+    source, is_row = file.source, row_test(file.source)
+    for document in _members(documents):
+        held = fields.get(document.value, source.rows) if source.rows else document.value
         if source.rows and not isinstance(held, list | dict):
-            raise InputError(f"{location.name} has no rows under '{source.rows}'. Check the key.")
+            raise InputError(f"{file.name} has no rows under '{source.rows}'. Check the key.")
         if isinstance(held, list):
             yield from _members(held)
         elif not isinstance(held, dict) or (len(documents) > 1 and is_row(held)):
-            yield whole
-        elif found := _columns(held, location) or _lists(held, location):
+            yield document
+        elif found := _columns(held, file) or _lists(held, file):
             yield from found
         elif held and all(isinstance(row, dict) and is_row(row) for row in held.values()):
-            yield from [whole] if is_row(held) else _members(held)
+            yield from [document] if is_row(held) else _members(held)
         else:
-            yield whole
+            yield document
 
 
 def _is_prompts(key: str, values: Any) -> bool:
@@ -107,9 +113,9 @@ def _is_prompts(key: str, values: Any) -> bool:
     return bool(named) and isinstance(values, list) and isinstance(values[0], str)
 
 
-def _columns(held: dict[str, Any], location: Location) -> list[RawRow]:
+def _columns(held: dict[str, Any], file: DataFile) -> list[RawRow]:
     """Reads an object of columns, as `dataset[:]` and `DataFrame.to_json` give."""
-    is_row = row_test(location.source)
+    is_row = row_test(file.source)
     columns = {key: part for key, part in held.items() if isinstance(part, list | dict) and part}
     keys = {
         tuple(part) if isinstance(part, dict) else range(len(part)) for part in columns.values()
@@ -127,9 +133,9 @@ def _columns(held: dict[str, Any], location: Location) -> list[RawRow]:
     return [RawRow(None, {k: v[at] for k, v in columns.items()}, (holders, at)) for at in places]
 
 
-def _lists(held: dict[str, Any], location: Location) -> list[RawRow]:
+def _lists(held: dict[str, Any], file: DataFile) -> list[RawRow]:
     """Reads the lists of rows in an object. Refuses it if text could be passed over."""
-    is_row, found, unsure = row_test(location.source), list[str](), list[str]()
+    is_row, found, unsure = row_test(file.source), list[str](), list[str]()
     is_one_row = is_row(held)
     for key, part in held.items():
         if not (isinstance(part, list | dict) and part):
@@ -145,11 +151,11 @@ def _lists(held: dict[str, Any], location: Location) -> list[RawRow]:
             continue
         elif is_row(part[0]) or _is_prompts(key, part) or (_ROWS.fullmatch(key) and not is_one_row):
             found.append(key)
-        elif not (location.source.field or chats.is_turn_list(part)):
+        elif not (file.source.field or chats.is_turn_list(part)):
             unsure += [key] if any(_PROSE.search(text) for _, text in fields.strings(part)) else []
     if unsure := (found + unsure if is_one_row else unsure if found else []):
         raise InputError(
-            f"{location.name} could hold its rows under '{unsure[0]}', or elsewhere. Name their "
-            f"list, as in '{location.name}#rows={unsure[0]}', or the prompts' key with --field."
+            f"{file.name} could hold its rows under '{unsure[0]}', or elsewhere. Name their "
+            f"list, as in '{file.name}#rows={unsure[0]}', or the prompts' key with --field."
         )
     return [row for key in found for row in _members(held[key])]

@@ -8,7 +8,7 @@ from statistics import median
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources import fields
-from rewardsmith.sources.locate import Location
+from rewardsmith.sources.formats.streams import DataFile
 from rewardsmith.sources.raw import BLANK, RawRow, Unreadable
 
 HEAD_ROWS = 40
@@ -55,9 +55,9 @@ def header_at(grid: Grid, source: Source) -> int | None:
     return min(found, key=lambda at: (is_title(at), at), default=None)
 
 
-def _header(grid: Grid, location: Location) -> int | None:
+def _header(grid: Grid, file: DataFile) -> int | None:
     """Finds the header. What stands above it must be a title, since it is not read."""
-    source, widest = location.source, max(grid, key=filled)
+    source, widest = file.source, max(grid, key=filled)
     if (at := header_at(grid, source)) is None:
         is_guessed = source.header is None and not (source.field or "").isdigit()
         is_unknown = are_names(widest) and not fields.first_key(widest, fields.PROMPT)
@@ -80,25 +80,25 @@ def _header(grid: Grid, location: Location) -> int | None:
     if not doubtful or is_set_apart or groups_columns:
         return at
     raise InputError(
-        f"{location.name} has a header, '{', '.join(grid[at])[:60]}', under rows that could be "
+        f"{file.name} has a header, '{', '.join(grid[at])[:60]}', under rows that could be "
         f"data. If they are a title, add #skip_rows={at}. If it is no header, add #header=no."
     )
 
 
-def named_rows(records: Iterable[RawRow], location: Location) -> Iterator[RawRow]:
+def named_rows(records: Iterable[RawRow], file: DataFile) -> Iterator[RawRow]:
     """Keys each row by the header's names or, where there is no header, by position from 0."""
-    remaining = islice(records, location.source.skip_rows, None)
+    remaining = islice(records, file.source.skip_rows, None)
     head = list(islice(remaining, HEAD_ROWS))
     grid = [row.value if isinstance(row.value, list) else [] for row in head]
-    at = _header(grid, location) if any(map(filled, grid)) else None
+    at = _header(grid, file) if any(map(filled, grid)) else None
     names = [str(i) for i in range(max(map(len, grid), default=0))]
     if at is not None:
-        names = _names(grid[at], location)
+        names = _names(grid[at], file)
     for line, cells, extent in chain(head[0 if at is None else at + 1 :], remaining):
         if not isinstance(cells, list):
             yield RawRow(line, cells, extent)
         elif at is not None and len(names) > 1 and sorted(cells) == sorted(grid[at]):
-            names = _names(cells, location)  # joined files repeat the header, in any order
+            names = _names(cells, file)  # joined files repeat the header, in any order
         elif filled(cells) > len(names):
             cause = f"{filled(cells)} cells under {len(names)} columns; text may need quotes"
             yield RawRow(line, Unreadable(cause), extent)
@@ -107,18 +107,18 @@ def named_rows(records: Iterable[RawRow], location: Location) -> Iterator[RawRow
             yield RawRow(line, dict(zip(names, padded, strict=False)), extent)
 
 
-def _names(header: list[str], location: Location) -> list[str]:
+def _names(header: list[str], file: DataFile) -> list[str]:
     """Names the columns. Refuses a header in which a column that is read appears twice."""
     names = [cell.strip() for cell in header]
-    if (location.source.field or "").isdigit():
+    if (file.source.field or "").isdigit():
         return [str(i) for i in range(len(names))]
-    given = [value for key, value in location.source if key.endswith("field") and value]
-    prompt = None if location.source.field else fields.first_key(names, fields.PROMPT)
+    given = [value for key, value in file.source if key.endswith("field") and value]
+    prompt = None if file.source.field else fields.first_key(names, fields.PROMPT)
     for name in filter(None, [prompt, *given]):
         twins = [i for i, other in enumerate(names) if fields.plain(other) == fields.plain(name)]
         if len(twins) > 1:
             raise InputError(
-                f"{location.name} has two columns named '{name}'. Rename one, or give a position, "
-                f"as in '{location.name}#field={twins[0]},header=yes'."
+                f"{file.name} has two columns named '{name}'. Rename one, or give a position, "
+                f"as in '{file.name}#field={twins[0]},header=yes'."
             )
     return fields.distinct(names)

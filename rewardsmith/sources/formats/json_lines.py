@@ -8,14 +8,12 @@ from typing import Any
 
 import orjson
 
-from rewardsmith.sources import streams
-from rewardsmith.sources.locate import Location
+from rewardsmith.sources.formats.streams import UNDECODED, DataFile
 from rewardsmith.sources.raw import (
     BLANK,
     MAX_NESTING,
     NOT_TEXT,
     TOO_DEEP,
-    Layout,
     RawRow,
     Unreadable,
     cut_off,
@@ -56,16 +54,15 @@ def check_last_line(value: Any, name: str, number: int) -> None:
         raise cut_off(name, f"it ends in the middle of line {number}")
 
 
-def rows(location: Location, layout: Layout) -> Iterator[RawRow]:
-    with streams.open_text(location, layout) as text:
-        for number, line in streams.lines(text, location.name):
-            if not line.strip(BLANK):
-                continue
-            if layout.container == "text":
-                value = NOT_TEXT if streams.UNDECODED.search(line) else line.rstrip("\r\n")
-            else:
-                value = parse(line.encode("utf-8", "surrogatepass"))
-                if not line.endswith(("\n", "\r")):
-                    check_last_line(value, location.name, number)
-            # An object has no lines, so messages name its rows by position.
-            yield RawRow(None if location.snapshot else number, value, range(number, number + 1))
+def rows(file: DataFile) -> Iterator[RawRow]:
+    for number, line in file.lines():
+        if not line.strip(BLANK):
+            continue
+        if file.container == "text":
+            value = NOT_TEXT if UNDECODED.search(line) else line.rstrip("\r\n")
+        else:
+            value = parse(line.encode("utf-8", "surrogatepass"))
+            if not line.endswith(("\n", "\r")):
+                check_last_line(value, file.name, number)
+        # An object has no lines, so messages name its rows by position.
+        yield RawRow(None if file.snapshot else number, value, range(number, number + 1))

@@ -10,48 +10,48 @@ from itertools import islice
 from typing import IO, Any
 
 from rewardsmith.errors import InputError
-from rewardsmith.sources import streams, tables
-from rewardsmith.sources.locate import Location
-from rewardsmith.sources.raw import Layout, RawRow
+from rewardsmith.sources.formats import tables
+from rewardsmith.sources.formats.streams import DataFile
+from rewardsmith.sources.raw import RawRow
 from rewardsmith.text.numbers import Stored
 
 
-def _open(location: Location, layout: Layout) -> Any:
+def _open(file: DataFile) -> Any:
     import openpyxl
 
-    with streams.open_bytes(location, layout.compression) as file:
+    with file.open_bytes() as stream:
         try:
-            return openpyxl.load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True)
+            return openpyxl.load_workbook(io.BytesIO(stream.read()), read_only=True, data_only=True)
         except KeyError:
-            raise InputError(f"{location.name} is a zip archive. Unpack it first.") from None
+            raise InputError(f"{file.name} is a zip archive. Unpack it first.") from None
 
 
-def sniff(location: Location, layout: Layout) -> Layout:
+def sniff(file: DataFile) -> DataFile:
     """Chooses the sheets to read: those with a prompt column, or else the first that has cells."""
     grids = {
         sheet.title: [row.value for row in islice(_records(sheet), tables.HEAD_ROWS)]
-        for sheet in _open(location, layout).worksheets
+        for sheet in _open(file).worksheets
     }
     filled = [title for title, grid in grids.items() if any(map(tables.filled, grid))]
-    headed = [t for t in filled if tables.header_at(grids[t], location.source) is not None]
+    headed = [t for t in filled if tables.header_at(grids[t], file.source) is not None]
     read = tuple(headed or filled[:1])
-    return replace(layout, sheets=read, unread_sheets=tuple(t for t in filled if t not in read))
+    return replace(file, sheets=read, unread_sheets=tuple(t for t in filled if t not in read))
 
 
-def rows(location: Location, layout: Layout) -> Iterator[RawRow]:
-    book = _open(location, layout)
-    for title in layout.sheets:
-        yield from tables.named_rows(_records(book[title]), location)
+def rows(file: DataFile) -> Iterator[RawRow]:
+    book = _open(file)
+    for title in file.sheets:
+        yield from tables.named_rows(_records(book[title]), file)
 
 
-def copy_without(location: Location, layout: Layout, gone: Set[int], out: IO[bytes]) -> None:
+def copy_without(file: DataFile, gone: Set[int], out: IO[bytes]) -> None:
     """Writes the other rows' values to a new workbook. Formulas would point at other rows."""
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
 
-    places = {row.extent for number, row in enumerate(rows(location, layout)) if number in gone}
-    original, book = _open(location, layout), openpyxl.Workbook(write_only=True)
-    for title in layout.sheets:
+    places = {row.extent for number, row in enumerate(rows(file)) if number in gone}
+    original, book = _open(file), openpyxl.Workbook(write_only=True)
+    for title in file.sheets:
         copy = book.create_sheet(title)
         for line, cells in _cells(original[title]):
             if (title, line) not in places:

@@ -1,0 +1,61 @@
+"""Embeds passages, and each reference when it is first needed, and searches among those."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from rewardsmith.decontam.corpus import Corpus
+from rewardsmith.models.encoders import encoder
+from rewardsmith.models.protocols import Vectors
+from rewardsmith.storage import files
+from rewardsmith.text.tokens import Array
+
+# Two references this close are one item in two evals. Neither lowers the other's margin.
+_TWINS = 0.97
+_SEARCH_ROWS = 256
+
+
+class ReferenceVectors:
+    """Prompts' vectors are kept in the work folder alone, references' in the user's cache too."""
+
+    def __init__(self, corpus: Corpus, model: str, cache_root: str | None) -> None:
+        roots = [cache_root] if cache_root else []
+        self._corpus, self._passages = corpus, encoder(model, roots)
+        self._references = encoder(model, [*roots, files.user_cache()])
+        self._is_embedded = np.zeros(len(corpus.texts), bool)
+        self._matrix = np.zeros((len(corpus.texts), 0), np.float32)
+
+    @property
+    def calls(self) -> int:
+        """How many texts have gone to the model."""
+        return self._passages.embedded + self._references.embedded
+
+    def of_passages(self, texts: Sequence[str]) -> Vectors:
+        return self._passages.encode(texts) if texts else np.zeros((0, 0), np.float32)
+
+    def prepare(self, entries: Iterable[int]) -> None:
+        missing = sorted({entry for entry in entries if not self._is_embedded[entry]})
+        if missing:
+            vectors = self._references.encode([self._corpus.compared[entry] for entry in missing])
+            if not self._matrix.size:
+                self._matrix = np.zeros((len(self._matrix), vectors.shape[1]), np.float32)
+            self._matrix[missing], self._is_embedded[missing] = vectors, True
+
+    def of_references(self, entries: list[int]) -> Vectors:
+        return self._matrix[entries]
+
+    def twins(self, entries: list[int]) -> Array:
+        return self._matrix[entries] @ self._matrix[entries].T >= _TWINS
+
+    def search(self, vectors: Vectors, members: Array, count: int) -> list[list[int]]:
+        """Returns, for each vector, the nearest of the references that `members` marks."""
+        if not len(vectors):
+            return []
+        self.prepare(np.flatnonzero(members & ~self._is_embedded).tolist())
+        count, nearest = min(count, int(members.sum())), []
+        for start in range(0, len(vectors), _SEARCH_ROWS):
+            distances = np.where(
+                members, -vectors[start : start + _SEARCH_ROWS] @ self._matrix.T, 2
+            )
+            nearest += np.sort(np.argpartition(distances, count - 1)[:, :count]).tolist()
+        return nearest
