@@ -182,7 +182,12 @@ class ChatBackend:
         return next(listed, None) or Endpoint.model_construct(url=url)
 
     def make_reply(
-        self, request: Request, text: str, finish: str, reasoning: str, usage: tuple[int, int]
+        self,
+        request: Request,
+        text: str,
+        finish: str = "stop",
+        reasoning: str = "",
+        usage: tuple[int, int] = (0, 0),
     ) -> Reply:
         """Builds a reply from the tokens read and written, and estimates a count that is 0."""
         read, written = usage

@@ -35,7 +35,6 @@ class RewardBackend:
     def __init__(self, pinned: PinnedReward, cache_root: str, lease: str | None = None) -> None:
         self.pinned, self.spec, self.cache_root = pinned, pinned.spec, cache_root
         self.cache, self.group = ScoreCache(cache_root, pinned), CallGroup(cache_root, lease)
-        self._is_gone = False
 
     @staticmethod
     def pin(spec: RewardSpec, reference_revision: str | None = None) -> PinnedReward:
@@ -113,24 +112,19 @@ class RewardBackend:
         self, score: Callable[[Exchange], Awaitable[T]], exchange: Exchange
     ) -> T | None:
         """Returns what `score` does, through any faults, or None if the exchange is too long."""
-        was_refused = self.cache.was_refused(exchange)
 
-        async def attempt() -> T | None:
-            if was_refused and self._is_gone:  # stored results need no server
-                return None
+        async def attempt() -> T:
             await self._gateway.pace()
-            try:
-                return await score(exchange)
-            except RequestFailed as failure:
-                self._is_gone = failure.is_server_gone
-                if failure.finish == "overflow" or (was_refused and self._is_gone):
-                    return None
-                raise
+            return await score(exchange)
 
-        try:
-            return await self._gateway.retry(attempt, self.endpoint.retries)
-        except RequestFailed as failure:
-            raise self.error(failure, exchange) from failure
+        was_refused = self.cache.was_refused(exchange)
+        send = self._gateway.send_optional if was_refused else self._gateway.send
+        outcome = await send(attempt)
+        if not isinstance(outcome, RequestFailed):
+            return outcome
+        if was_refused or outcome.finish == "overflow":
+            return None
+        raise self.error(outcome, exchange) from outcome
 
     def error(self, failure: RequestFailed, exchange: Exchange) -> RewardsmithError:
         """Returns the error that a lasting failure stops the run with."""

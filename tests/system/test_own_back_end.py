@@ -11,7 +11,7 @@ from tests.system.test_docs import examples
 
 def test_the_toy_judge_scores_a_benchmark_from_the_current_folder(tmp_path):
     (tmp_path / "toy_judge.py").write_text(examples("models", "python")[0])
-    (command,) = examples("models", "console")
+    command = examples("models", "sh")[-1]
     command = command.replace("releases/sample/1.0.0 --config default", str(bench(tmp_path)))
     arguments = shlex.split(command.replace("\\\n", ""))
 

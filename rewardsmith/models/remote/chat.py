@@ -38,7 +38,6 @@ class RemoteChat:
         self._served = cache(partial(ServedModel, self.cache_root, self.endpoint))
         self._has_answered, self._unusable = set[str](), Counter[str]()
         self._still_cuts, self._probing = dict[object, bool](), asyncio.Lock()
-        self._is_gone = False
 
     async def reply(self, call: Call) -> Reply:
         """Returns the stored reply or a new one. A run whose calls are all stored needs no key."""
@@ -60,7 +59,7 @@ class RemoteChat:
         """Returns a new reply. A control request tells a prompt's failure from the model's."""
         if call.overflows:
             return _unanswered(call, "overflow")
-        outcome = await self._send(call, self.endpoint.retries)
+        outcome = await self._gateway.send(partial(self._attempt, call))
         if isinstance(outcome, Reply):
             return outcome
         if outcome.finish and call.model.model in self._has_answered:
@@ -68,9 +67,11 @@ class RemoteChat:
         if not outcome.may_be_the_prompts:
             raise self._error(call, outcome)
         control = replace(call, request=replace(call.request, prompt=CONTROL_PROMPT, history=()))
-        if isinstance(failure := await self._send(control, 0), RequestFailed):
-            raise self._error(call, failure)
-        outcome = await self._send(call, 0)  # the fault may have ended meanwhile
+        outcome = await self._gateway.send(partial(self._attempt, control), retries=0)
+        if isinstance(outcome, RequestFailed):
+            raise self._error(call, outcome)
+        # The fault may have ended meanwhile.
+        outcome = await self._gateway.send(partial(self._attempt, call), retries=0)
         if isinstance(outcome, Reply):
             return outcome
         if not outcome.may_be_the_prompts:
@@ -87,14 +88,11 @@ class RemoteChat:
         return self._refused(call, outcome)
 
     async def _try_once(self, call: Call) -> Reply:
-        """Makes a call that the run can do without, so that stored replies need no server."""
-        if self._is_gone:
-            return _unanswered(call, UNANSWERED)
-        outcome = await self._send(call, min(self.endpoint.retries, 1))
+        """Makes a call that the run can do without."""
+        outcome = await self._gateway.send_optional(partial(self._attempt, call))
         if isinstance(outcome, Reply):
             return outcome
-        self._is_gone = outcome.is_server_gone
-        if self._is_gone or outcome.may_pass:
+        if outcome.is_server_gone or outcome.may_pass:
             return _unanswered(call, UNANSWERED)
         return self._refused(call, outcome)
 
@@ -122,14 +120,6 @@ class RemoteChat:
                 self._still_cuts[key] = is_same or not probe.completion_tokens
         return self._still_cuts[key]
 
-    async def _send(self, call: Call, retries: int) -> Reply | RequestFailed:
-        try:
-            reply = await self._gateway.retry(partial(self._attempt, call), retries)
-        except RequestFailed as failure:
-            return failure
-        self._has_answered.add(call.model.model)
-        return reply
-
     async def _attempt(self, call: Call) -> Reply:
         """Sends one request, within the budget and the rate limits."""
         at_most, used = (likely_tokens(call.request.sent), call.request.max_tokens), None
@@ -138,6 +128,7 @@ class RemoteChat:
             await self._gateway.pace(sum(at_most))
             reply = await call.backend.complete(call.request)
             used = reply.prompt_tokens, reply.completion_tokens
+            self._has_answered.add(call.model.model)
             return reply
         except RequestFailed as failure:  # one that timed out or broke off may be billed
             used = at_most if failure.timed_out else failure.usage if any(failure.usage) else None

@@ -109,6 +109,7 @@ class Gateway:
         self._first_calls: dict[str, asyncio.Event] = {}
         self._paused_until = 0.0
         self._limited_since: float | None = None
+        self._gone: RequestFailed | None = None
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
@@ -145,24 +146,38 @@ class Gateway:
             if rate := self._endpoint.tokens_per_minute:
                 self._paused_until = time.monotonic() + 60 * tokens / rate
 
-    async def retry(self, attempt: Callable[[], Awaitable[T]], retries: int) -> T:
-        """Repeats `attempt` while its failure may pass. A rate limit uses up no retry."""
-        faults = 0
+    async def send(
+        self, attempt: Callable[[], Awaitable[T]], retries: int | None = None
+    ) -> T | RequestFailed:
+        """Returns the result of `attempt`, or its last failure. A rate limit uses up no retry."""
+        retries_left = self._endpoint.retries if retries is None else retries
 
         def is_worth_a_try(failure: BaseException) -> bool:
-            nonlocal faults
+            nonlocal retries_left
             if not (isinstance(failure, RequestFailed) and failure.may_pass):
                 return False
-            faults += not _asks_for_a_pause(failure)
-            return faults <= retries
+            retries_left -= not _asks_for_a_pause(failure)
+            return retries_left >= 0
 
-        result: T = await tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(is_worth_a_try),
-            wait=self._seconds_to_wait,
-            sleep=lambda seconds: self._group.unless_stopped(asyncio.sleep, seconds),
-        )(attempt)
+        try:
+            result: T = await tenacity.AsyncRetrying(
+                retry=tenacity.retry_if_exception(is_worth_a_try),
+                wait=self._seconds_to_wait,
+                sleep=lambda seconds: self._group.unless_stopped(asyncio.sleep, seconds),
+            )(attempt)
+        except RequestFailed as failure:
+            return failure
         self._limited_since = None
         return result
+
+    async def send_optional(self, attempt: Callable[[], Awaitable[T]]) -> T | RequestFailed:
+        """Sends a request that the run can do without, so that stored results need no server."""
+        if self._gone:
+            return self._gone
+        outcome = await self.send(attempt, min(self._endpoint.retries, 1))
+        if isinstance(outcome, RequestFailed) and outcome.is_server_gone:
+            self._gone = outcome
+        return outcome
 
     def _seconds_to_wait(self, state: tenacity.RetryCallState) -> float:
         """Returns one call's wait. A pause that the server asks for holds back all the others."""

@@ -15,9 +15,10 @@ from rewardsmith.models.asking import Ask, ask, counting_tokens, gather
 from rewardsmith.models.client import Client
 from rewardsmith.models.encoders import ENGLISH, encoder
 from rewardsmith.models.protocols import ChatBackend, Reply
+from rewardsmith.models.remote.failures import RequestFailed
 from rewardsmith.models.rewards import RewardBackend
 from rewardsmith.schemas.evaluation import Reward
-from rewardsmith.schemas.models import ChatModel, Endpoint
+from rewardsmith.schemas.models import SCHEMES, ChatModel, Endpoint
 from rewardsmith.schemas.rewards import RewardSpec
 from tests.support.asking import asked
 
@@ -245,6 +246,26 @@ def test_a_class_is_imported_only_by_a_run_that_may_call_it(tmp_path, monkeypatc
 
     assert "Cannot import" in estimates.dry_run([], [model], Client("cache")).problems[0]
     assert (tmp_path / "ran").exists()
+
+
+def test_a_new_scheme_takes_one_line_and_one_method(tmp_path, monkeypatch):
+    faults = [RequestFailed(503, "busy")]
+
+    class Echo(ChatBackend):
+        async def complete(self, request):
+            if faults:
+                raise faults.pop()
+            return self.make_reply(request, f"{self.model.name} heard {request.prompt}")
+
+    monkeypatch.setitem(SCHEMES, "echo", "NAME")
+    with backends.using("echo", chat=Echo):
+        runs = [asked(tmp_path, name, ["p"]) for name in ("echo:a", "echo:a", "echo:b")]
+
+    assert [(reply.text, paid) for (reply,), paid in runs] == [
+        ("echo:a heard p", 1),
+        ("echo:a heard p", 0),
+        ("echo:b heard p", 1),
+    ]
 
 
 def test_a_reward_back_end_needs_one_method_and_is_passed_in_for_a_while(tmp_path):

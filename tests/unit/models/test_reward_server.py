@@ -92,10 +92,11 @@ def test_overflow_has_no_score_and_a_wider_window_asks_only_for_that(server, sco
     assert len(server.seen) == len(PAIRS) + 1
 
 
-def test_a_stored_refusal_stands_while_the_server_is_gone(server, score):
+@pytest.mark.parametrize("fault", [Raw(None), error(502), error(401)])
+def test_a_stored_refusal_stands_while_the_server_is_gone(server, score, fault):
     server.script = lambda seen: OVERFLOW if len(seen.prompt) > 30 else by_length(seen)
     first = score()[0]
-    server.script = lambda _: Raw(None)
+    server.script = lambda _: fault
     assert score()[0] == first
 
 
