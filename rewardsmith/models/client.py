@@ -107,7 +107,7 @@ class Session:
             elif held := self._ceilings.next_held():
                 self._group.start(self._group.unless_stopped, self._release, held)
             elif any(self._batches.values()):
-                await self._generate(max(self._batches.values(), key=len))
+                self._group.start(self._generate, max(self._batches.values(), key=len))
             else:  # a coroutine is waiting for something other than a model
                 await asyncio.wait([work], timeout=0.01)
 

@@ -144,6 +144,21 @@ def test_an_error_in_a_coroutine_stops_new_calls_and_keeps_those_in_flight(tmp_p
     assert len(server.seen) == 60
 
 
+def test_an_error_during_a_batch_is_the_one_that_is_raised_and_ends_the_batch(tmp_path, model):
+    async def verify():
+        while not model.requests:
+            await asyncio.sleep(0)
+        raise ZeroDivisionError
+
+    prompts = [str(number) for number in range(50)]
+    with pytest.raises(ZeroDivisionError):
+        Client(str(tmp_path)).run([verify(), *map(said, prompts)])
+    assert len(model.requests) < 20
+
+    asked(tmp_path, LOCAL.model, prompts)
+    assert len(model.requests) == 50
+
+
 def test_a_fault_does_not_wait_for_a_rate_limit(tmp_path, server):
     async def work(served):
         await said("first", served)

@@ -10,6 +10,7 @@ from rewardsmith.models.chat_identity import identified
 from rewardsmith.models.client import Client
 from rewardsmith.models.server_identity import MOVED_FROM
 from rewardsmith.schemas.models import ChatModel
+from rewardsmith.scoring import folder
 from tests.support import evaluations
 from tests.support.asking import asked
 from tests.support.judged import bench, classifier, evaluated, judge
@@ -189,5 +190,6 @@ def test_another_scorers_results_are_set_aside_whole(tmp_path, server):
     evaluated(tmp_path, server, judge=f"openai:n@{server.url}")
 
     (earlier,) = (tmp_path / "out/earlier").iterdir()
-    kept = evaluations.folder.read(earlier).results
-    assert (kept.scorer.name, kept.overall.score) == ("m", 1)
+    kept = folder.read_results(earlier)
+    cases, outcomes = folder.read_scores(earlier, kept)
+    assert (kept.scorer.name, kept.overall.score, len(cases), len(outcomes)) == ("m", 1, 2, 2)
