@@ -1,4 +1,4 @@
-"""What a build would ask of its models, with a work folder that holds no replies yet."""
+"""Estimates what a build would ask of its models, if its work folder held no replies."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _TEMPLATE_TOKENS = 250  # what a judge's instructions add
 
 
 def _loads(recipe: Recipe, resources: Resources) -> Iterator[tuple[int, CallLoad]]:
-    """Each load, with the number of prompts that bear it."""
+    """Yields each use of a model, after the number of prompts that it is for."""
     for subset in resources.pool_subsets.values():
         names = subset.plan.sources
         plans = resources.sources.plans

@@ -1,4 +1,4 @@
-"""The evals of earlier versions, which stay in force for the items that a later one adds.
+"""Finds the evals of earlier versions, which stay in force for the items that a later one adds.
 
 A release holds an eval's digests and none of its text. So the text is looked for where the earlier
 recipe named it, and then in the work folder that built that version.
@@ -20,9 +20,9 @@ from rewardsmith.decontam.rows import Index
 from rewardsmith.errors import InputError
 from rewardsmith.recipes import load
 from rewardsmith.recipes.variables import VARIABLE, Variables
-from rewardsmith.release import layout, origin, replay
+from rewardsmith.release import layout, origin
 from rewardsmith.release.reader import Release
-from rewardsmith.schemas.manifest import InputRecord, Manifest
+from rewardsmith.schemas.manifest import InputRecord
 from rewardsmith.schemas.records import Reference
 from rewardsmith.schemas.source import Source, is_on_hub
 from rewardsmith.storage import files, sealed
@@ -32,35 +32,20 @@ _PUBLIC = ("hf:", "http://", "https://")
 _COMMIT = 40  # characters; a file's SHA-256 has 64
 
 
-def _digests(record: InputRecord) -> frozenset[tuple[str, int]]:
-    """All configs of a Hub data set have its commit as their digest, and differ in their rows."""
+def _identity(record: InputRecord) -> frozenset[tuple[str, int]]:
+    """Identifies an eval by its files. A Hub data set's configs share a digest, but not a size."""
     return frozenset((f.digest, f.rows if len(f.digest) == _COMMIT else 0) for f in record.files)
 
 
-def _evals(manifest: Manifest) -> list[InputRecord]:
-    return [one for one in manifest.inputs if one.role == "eval"]
-
-
-def _chain(base: Release, work: WorkFolder) -> list[Release]:
-    """The base, then those before it, as far as they can be found."""
-    chain = [base]
-    repository = base.name.partition("@")[0]
-    with suppress(InputError):
-        for one in base.manifest.extends:
-            on_hub = [f"{repository}@{one.version}"] if is_on_hub(repository) else []
-            chain += filter(None, [replay.base_of(chain[-1], work, *on_hub)])
-    return chain
-
-
-def _works(release: Release, work: WorkFolder) -> Iterator[tuple[WorkFolder, origin.Origin]]:
-    """The work folders at hand that built a release."""
+def _builds(release: Release, work: WorkFolder) -> Iterator[tuple[WorkFolder, origin.Origin]]:
+    """Yields the work folders at hand that built a release, with what they remember of it."""
     for url in dict.fromkeys(filter(None, (work.url, origin.work_beside(release)))):
         if known := origin.recall(WorkFolder(url), release):
             yield WorkFolder(url), known
 
 
-def _sources(entry: Any, folder: str, known: dict[str, str]) -> list[Source]:
-    """The recipe may be a stranger's, so it gets no variable or login sent to another host."""
+def safe_sources(entry: Any, folder: str, known: dict[str, str]) -> list[Source]:
+    """Reads an entry of a stranger's `evals`, unless it would send a variable or login away."""
     with suppress(InputError, ValidationError):
         given = Source.model_validate(entry)
         values = dict.fromkeys(re.findall(r"FOLDER_\d+", given.path), folder) | known
@@ -74,124 +59,96 @@ def _sources(entry: Any, folder: str, known: dict[str, str]) -> list[Source]:
 
 def _from_recipe(
     wanted: InputRecord, release: Release, work: WorkFolder, folder: str
-) -> list[Reference] | None:
-    text = release.text(layout.RECIPE)
-    places = [
-        *((known.folder, known.variables) for _, known in _works(release, work)),
-        (folder, {}),
-    ]
-    entries = load.keys_of(text, release.path(layout.RECIPE)).get("evals") or ()
-    for start, known in places:
-        for source in (one for entry in entries for one in _sources(entry, start, known)):
+) -> list[Reference]:
+    """Reads an eval where a release's recipe named it, if it is still the same."""
+    places = [(known.folder, known.variables) for _, known in _builds(release, work)]
+    keys = load.keys_of(release.text(layout.RECIPE), release.path(layout.RECIPE))
+    for start, known in (*places, (folder, {})):
+        for source in (s for e in keys.get("evals") or () for s in safe_sources(e, start, known)):
             if (source.name or source.on_hub) and source.label not in wanted.name:
                 continue
             commit = {"revision": wanted.files[0].digest} if source.on_hub else {}
             with suppress(InputError):
                 evals = references.load([source.model_copy(update=commit)], start)
-                for record in (one for one in evals.records if _digests(one) == _digests(wanted)):
-                    return [one for one in evals.references if one.eval == record.name]
-    return None
+                for record in (r for r in evals.records if _identity(r) == _identity(wanted)):
+                    return [item for item in evals.references if item.eval == record.name]
+    return []
 
 
-def _from_work(wanted: InputRecord, release: Release, work: WorkFolder) -> list[Reference] | None:
-    """Its indexes hold each form that an eval of this name has had. The size tells which it was."""
-    rows = sum(file.rows for file in wanted.files)
-    by_fit: dict[int, list[Reference]] = defaultdict(list)
-    for built, _ in _works(release, work):
-        for name in files.names_in(built.path("indexes")):
-            if sealed.read_table(url := built.path("indexes", name), None):
-                own = [one for one in references.stored(url) if one.eval == wanted.name]
-                by_fit[abs(len({one.id for one in own}) - rows)] += own
-    fitting = (by_fit[gap] for gap in sorted(by_fit) if by_fit[gap])
-    return next((list(dict.fromkeys(own)) for own in fitting), None)
+def _from_work(wanted: InputRecord, release: Release, work: WorkFolder) -> list[Reference]:
+    """Reads an eval from a work folder's indexes. Of several forms, its size tells which it was."""
+    by_gap: dict[int, list[Reference]] = defaultdict(list)
+    for built, _ in _builds(release, work):
+        for url in (built.path("indexes", name) for name in files.names_in(built.path("indexes"))):
+            stored = references.stored(url) if sealed.read_table(url, None) else ()
+            if items := [item for item in stored if item.eval == wanted.name]:
+                by_gap[abs(len({item.id for item in items}) - wanted.rows)] += items
+    return list(dict.fromkeys(by_gap[min(by_gap, default=0)]))
 
 
-def _find(
-    wanted: InputRecord, chain: list[Release], work: WorkFolder, folder: str
-) -> list[Reference] | None:
-    users = [
-        (record, release)
-        for release in chain
-        for record in _evals(release.manifest)
-        if _digests(record) == _digests(wanted) and not record.is_inherited
-    ]
-    named = (_from_recipe(record, release, work, folder) for record, release in users)
-    stored = (_from_work(record, release, work) for record, release in users)
-    return next(filter(None, named), None) or next(filter(None, stored), None)
-
-
-def _with(resources: Resources, more: Evals, work: WorkFolder) -> Resources:
-    evals = Evals(
-        [*resources.evals.references, *more.references],
-        [*resources.evals.records, *more.records],
-        [],
+def _not_found(base: Release, names: list[str]) -> InputError:
+    return InputError(
+        f"Items that are added to {base.version} must pass the evals that it and earlier versions "
+        f"passed, and these were not found as they were then: {'; '.join(names)}. Add each to "
+        "`evals`, or name the --work that built that version. `extends: false` starts anew."
     )
+
+
+def _adding(
+    evals: Evals, wanted: list[InputRecord], chain: list[Release], work: WorkFolder, folder: str
+) -> Evals:
+    """Adds the wanted evals, each found through the releases in `chain` that read it."""
+    evals, lost = Evals([*evals.references], [*evals.records], []), []
+    read = [(r, release) for release in chain for r in release.manifest.evals if not r.is_inherited]
+    for record in wanted:
+        uses = [use for use in read if _identity(use[0]) == _identity(record)]
+        named = (_from_recipe(*use, work, folder) for use in uses)
+        stored = (_from_work(*use, work) for use in uses)
+        if found := next(filter(None, named), None) or next(filter(None, stored), None):
+            evals.references.extend(replace(item, eval=record.name) for item in found)
+            evals.records.append(record.model_copy(update={"is_inherited": False}))
+        else:
+            listed = (f"{f.name}: {f.rows:,} rows, {f.digest[:12]}" for f in record.files[:3])
+            lost.append(f"{record.name} ({', '.join(listed)})")
+    if lost:
+        raise _not_found(chain[0], lost)
+    return evals
+
+
+def _checking(resources: Resources, evals: Evals, work: WorkFolder) -> Resources:
+    if evals.records == resources.evals.records:
+        return resources
     return replace(resources, evals=evals, index=Index.of(evals, embeds=True, work=work))
 
 
-def _carried(
-    wanted: list[InputRecord], chain: list[Release], work: WorkFolder, folder: str
-) -> Evals:
-    more, problems = Evals([], [], []), []
-    for record in wanted:
-        if found := _find(record, chain, work, folder):
-            more.references.extend(replace(one, eval=record.name) for one in found)
-            more.records.append(record.model_copy(update={"is_inherited": False}))
-        else:
-            listed = ", ".join(
-                f"{f.name}: {f.rows:,} rows, {f.digest[:12]}" for f in record.files[:3]
-            )
-            problems.append(f"{record.name} ({listed})")
-    if problems:
-        _refuse(chain[0], problems)
-    return more
-
-
-def _refuse(base: Release, names: list[str]) -> None:
-    raise InputError(
-        f"Items that are added to {base.manifest.version} must pass the evals that it and earlier "
-        f"versions passed, and these were not found as they were then: {'; '.join(names)}. Add "
-        "each to `evals`, or name the --work that built that version. `extends: false` starts anew."
-    )
-
-
 def in_force(base: Release, resources: Resources, work: WorkFolder, folder: str) -> Resources:
-    """`resources`, with the evals of `base` and of all before it that the recipe does not list."""
-    chain, own = _chain(base, work), resources.evals.records
-    held, names, wanted = {*map(_digests, own)}, {one.name for one in own}, []
-    for manifest in (release.manifest for release in chain):
-        for record in _evals(manifest):
-            if _digests(record) not in held:
-                is_taken = record.name in names
-                name = f"{record.name} (of {manifest.version})" if is_taken else record.name
-                wanted.append(record.model_copy(update={"name": name}))
-                held.add(_digests(record))
+    """Adds the evals of `base`, and of all versions before it, that the recipe does not list."""
+    chain, listed, wanted = origin.ancestry(base, work), resources.evals.records, []
+    held, names = {*map(_identity, listed)}, {record.name for record in listed}
+    for release in chain:
+        for record in release.manifest.evals:
+            if _identity(record) not in held:
+                suffix = f" (of {release.version})" if record.name in names else ""
+                wanted.append(record.model_copy(update={"name": record.name + suffix}))
+                held.add(_identity(record))
             names.add(record.name)
     # Of a version that is not at hand, only the names of its evals are known.
     earlier = base.manifest.extends
-    if lost := [f"{n} (of {one.version})" for one in earlier for n in one.hits if n not in names]:
-        _refuse(base, lost)
-    return _with(resources, _carried(wanted, chain, work, folder), work) if wanted else resources
+    if lost := [f"{n} (of {old.version})" for old in earlier for n in old.hits if n not in names]:
+        raise _not_found(base, lost)
+    return _checking(resources, _adding(resources.evals, wanted, chain, work, folder), work)
 
 
 def as_built(
-    release: Release,
-    base: Release | None,
-    resources: Resources,
-    stored: WorkFolder,
-    fresh: WorkFolder,
-    folder: str,
+    chain: list[Release], resources: Resources, stored: WorkFolder, fresh: WorkFolder, folder: str
 ) -> Resources:
-    """For a rebuild: `resources`, with the earlier evals that the release was checked against."""
-    chain, names = (
-        _chain(base, stored) if base else [],
-        {one.name for one in resources.evals.records},
-    )
-    earlier = {_digests(record) for one in chain for record in _evals(one.manifest)}
-    own = (one for one in _evals(release.manifest) if not one.is_inherited)
-    wanted = [one for one in own if one.name not in names and _digests(one) in earlier]
+    """Adds the evals that the first release of `chain` took over from the others, to rebuild it."""
+    listed = {record.name for record in resources.evals.records}
+    earlier = {_identity(record) for release in chain[1:] for record in release.manifest.evals}
+    read = (record for record in chain[0].manifest.evals if not record.is_inherited)
+    wanted = [r for r in read if r.name not in listed and _identity(r) in earlier]
     try:
-        more = _carried(wanted, [release, *chain], stored, folder)
+        evals = _adding(resources.evals, wanted, chain, stored, folder)
     except InputError as error:
         raise InputError(f"{error}\nFor a rebuild, put each in the --inputs folder.") from error
-    return _with(resources, more, fresh) if wanted else resources
+    return _checking(resources, evals, fresh)

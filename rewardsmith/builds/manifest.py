@@ -1,4 +1,4 @@
-"""What a build says about itself: its inputs, models, subsets and needles."""
+"""Makes a build's manifest: its inputs, models, subsets and needles."""
 
 import uuid
 from collections import Counter
@@ -11,9 +11,8 @@ from rewardsmith.decontam.rows import prompts_seen
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.needles import haystacks
 from rewardsmith.recipes.recipe import Recipe
-from rewardsmith.release import content, layout
+from rewardsmith.release import content, layout, licences
 from rewardsmith.release.content import Part
-from rewardsmith.release.layout import REVIEWS
 from rewardsmith.reviews import decisions
 from rewardsmith.reviews.decisions import Decision
 from rewardsmith.schemas.manifest import (
@@ -54,7 +53,7 @@ def _decontamination(build: Build) -> DecontaminationRecord:
 
 
 def _chat_models(build: Build) -> list[ModelRecord]:
-    """A generator that no prompt needed is left out."""
+    """Lists the generators and judges, without a generator that no prompt needed."""
     generated, cache = build.outputs.get("generate"), CallCache(build.resources.client.cache_root)
     sampled = generated.statistics.generators if generated else ()
     loads = [load for subset in build.resources.subsets.values() for load in subset.loads()]
@@ -82,14 +81,14 @@ def _review(build: Build, subset: str) -> ReviewRecord | None:
     gone: list[Decision] = []
     if base := build.base:
         items += (item for _, item in base.items())
-        gone = decisions.parse(base.bytes(REVIEWS), REVIEWS)
-    disputed = [one.key for one in gone if (one.subset, one.verdict) == (subset, "dispute")]
+        gone = decisions.of_release(base)
+    disputed = [d.key for d in gone if (d.subset, d.verdict) == (subset, "dispute")]
     return decisions.measure(reviews, (i for i in items if i.subset == subset), disputed)
 
 
 def _subsets(build: Build, recipe: Recipe, parts: Sequence[Part]) -> list[SubsetRecord]:
     items = _by_subset(item for part in parts if part.config == "default" for item in part.items())
-    before = {one.name: one for one in build.base.manifest.subsets} if build.base else {}
+    before = {s.name: s for s in build.base.manifest.subsets} if build.base else {}
     plans, made = recipe.subsets.plans(), build.resources.subsets
     waivers = {n: {b.name: b.waiver for b in s.baselines if b.waiver} for n, s in before.items()}
     waivers |= {name: {str(k): why for k, why in p.waive.items()} for name, p in plans.items()}
@@ -97,19 +96,19 @@ def _subsets(build: Build, recipe: Recipe, parts: Sequence[Part]) -> list[Subset
     return [
         SubsetRecord(
             name=name,
-            description=made[name].describe(" ".join(item.labelled_by for item in own))
+            description=made[name].describe(" ".join(item.labelled_by for item in held))
             if name in made
             else before[name].description,
-            prompts=max(one[name].prompts for one in (plans, before) if name in one),
-            items=len(own),
-            labelled_by=Counter(sorted(item.labelled_by for item in own)),
-            median_words=median_low(len(words_of(t)) for item in own for t in item.replies),
-            mixed=sum(len(set(item.models)) > 1 for item in own),
-            rejected_origins=Counter(sorted(o for i in own for o in i.origins[i.num_correct :])),
+            prompts=max(asked[name].prompts for asked in (plans, before) if name in asked),
+            items=len(held),
+            labelled_by=Counter(sorted(item.labelled_by for item in held)),
+            median_words=median_low(len(words_of(t)) for item in held for t in item.replies),
+            mixed=sum(len(set(item.models)) > 1 for item in held),
+            rejected_origins=Counter(sorted(o for i in held for o in i.origins[i.num_correct :])),
             baselines=baselines[name],
             review=_review(build, name),
         )
-        for name, own in items.items()
+        for name, held in items.items()
     ]
 
 
@@ -119,7 +118,7 @@ def _needles(build: Build, recipe: Recipe, parts: Sequence[Part]) -> NeedleRecor
         for (kind,) in sorted(content.values(parts, config, "kind")):
             pairs.setdefault(config, Counter())[kind] += 1
     before = build.base.manifest.needles if build.base else None
-    grids = [one for one in (build.recipe.needles, before) if one]
+    grids = [grid for grid in (build.recipe.needles, before) if grid]
     if not grids:
         return None
     lengths = sorted({length for grid in grids for length in grid.lengths})
@@ -129,20 +128,21 @@ def _needles(build: Build, recipe: Recipe, parts: Sequence[Part]) -> NeedleRecor
         pairs=dict(pairs),
         haystacks=len(by_answer),
         complete=sum(count == len(lengths) for count in by_answer.values()),
-        answers=max(one.answers for one in (recipe.needles, before) if one),
+        answers=max(grid.answers for grid in (recipe.needles, before) if grid),
         lengths={length: by_length[length] for length in lengths},
         positions=sorted({position for grid in grids for position in grid.positions}),
     )
 
 
 def _inherit(manifest: Manifest, base: Manifest, is_adding: bool) -> None:
-    """A version that adds items has read the base's evals itself, perhaps under other names."""
-    own = [*manifest.inputs]
+    """Adds the inputs, models and history of the release that a manifest extends."""
+    read = [*manifest.inputs]
     for record in base.inputs:
-        named = (one for one in own if (one.role, one.name) == (record.role, record.name))
+        named = (ours for ours in read if (ours.role, ours.name) == (record.role, record.name))
         if same := next((o for o in named if o.role == "eval" or o.files == record.files), None):
             for key in ("first_date", "last_date", "undated") if same.undated is None else ():
                 setattr(same, key, getattr(record, key))
+        # A version that adds items has read the base's evals itself, perhaps under other names.
         elif record.role != "eval" or not is_adding:
             manifest.inputs.append(record.model_copy(update={"is_inherited": True}))
     manifest.models += (model for model in base.models if model not in manifest.models)
@@ -158,7 +158,7 @@ def _inherit(manifest: Manifest, base: Manifest, is_adding: bool) -> None:
 def manifest_of(
     build: Build, recipe: Recipe, parts: Sequence[Part], version: str, basis: str
 ) -> Manifest:
-    """Without its files' digests, which writing adds. `recipe` is the whole one."""
+    """Makes the manifest but for its files' digests. `recipe` includes what is inherited."""
     digest, splits = content.summarise(parts)
     manifest = Manifest(
         name=recipe.name,
@@ -187,4 +187,5 @@ def manifest_of(
     if build.base:
         is_adding = bool(build.recipe.subsets.plans() or build.recipe.needles)
         _inherit(manifest, build.base.manifest, is_adding)
+        licences.inherit(manifest.inputs, build.base)
     return manifest

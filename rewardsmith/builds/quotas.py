@@ -1,4 +1,4 @@
-"""Failing a build that made too little, with the stage to blame."""
+"""Refuses a build that made too little, and names the stage that lost most."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ _NEEDLE_PAIRS = ("needle", "needle_in_place")
 
 
 class BuildRefused(CheckFailed):
-    """It carries the funnel, which says why."""
+    """A build missed a quota or has a shortcut. The funnel says where its rows went."""
 
     def __init__(self, message: str, funnel: Sequence[Count] = ()) -> None:
         super().__init__(message)
@@ -41,25 +41,25 @@ def _worst_loss(counts: Sequence[Count]) -> str:
     )
 
 
-def _own_count(output: Output, subset: str) -> Count:
+def _count_of(output: Output, subset: str) -> Count:
     entered, dropped = 0, Counter[str]()
     for table in output.tables(["subset", "drop"]):
-        own = table.filter(pc.equal(table["subset"], subset))
-        entered += len(own)
-        dropped.update(drop_counts(own))
+        rows = table.filter(pc.equal(table["subset"], subset))
+        entered += len(rows)
+        dropped.update(drop_counts(rows))
     return counted(output.folder.name, PROMPTS, entered, dropped)
 
 
 def _counts(build: Build, subset: str, wanted: int) -> Iterator[Count]:
-    """The subset's own losses. Those of the pool count only if it got too few prompts."""
+    """Yields a subset's losses, and also the pool's if it got too few prompts."""
     chain = build.chain(PROMPTS)
     selected = chain.index(build.outputs["select"])
-    own = [_own_count(output, subset) for output in chain[selected:]]
-    yield from own
-    if own[0].entered < wanted:
+    counts = [_count_of(output, subset) for output in chain[selected:]]
+    yield from counts
+    if counts[0].entered < wanted:
         yield from (output.count(PROMPTS) for output in chain[:selected])
         pool = chain[selected - 1].kept
-        yield counted("select", PROMPTS, pool, {"other_domain_or_subset": pool - own[0].entered})
+        yield counted("select", PROMPTS, pool, {"other_domain_or_subset": pool - counts[0].entered})
 
 
 def _for_more_items(recipe: Recipe, plan: PoolPlan, counts: Sequence[Count]) -> str:
@@ -100,10 +100,8 @@ def _require(build: Build, what: str, made: int, wanted: int, unit: str, remedy:
 
 
 def questions(build: Build, output: Output) -> None:
-    made, remedy = (
-        Counter(output.column("subset")),
-        "Raise `prompts`, or add answer sets or families.",
-    )
+    made = Counter(output.column("subset"))
+    remedy = "Raise `prompts`, or add answer sets or families."
     for name, subset in build.resources.question_subsets.items():
         count = made[name] * subset.items_per_prompt
         _require(build, name, count, subset.plan.min_items, QUESTIONS, remedy)
@@ -119,7 +117,7 @@ def needles(build: Build, output: Output) -> None:
 
 
 def require_left(build: Build, recipe: Recipe, manifest: Manifest) -> None:
-    """Quotas hold for the whole release, with what it inherits and without what it withdraws."""
+    """Checks the quotas again, with the rows that are inherited and without those withdrawn."""
     made = {subset.name: subset.items for subset in manifest.subsets}
     wanted = {name: plan.min_items for name, plan in recipe.subsets.plans().items()}
     pairs = (split.rows for split in manifest.splits if split.config in _NEEDLE_PAIRS)

@@ -1,4 +1,4 @@
-"""What the funnel and the manifest could hide from a build's author."""
+"""Points out to a build's author what the funnel and the manifest could hide."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -38,11 +38,8 @@ def _unreadable_rows(output: Output) -> Iterator[str]:
 
 def on_release(manifest: Manifest) -> Iterator[str]:
     """Names the subsets that escaped the shortcut gate, or that have no test split."""
-    if ungated := [
-        subset.name
-        for subset in manifest.subsets
-        if any(one.outcome == "too few to test" for one in subset.baselines)
-    ]:
+    outcomes = {s.name: {baseline.outcome for baseline in s.baselines} for s in manifest.subsets}
+    if ungated := [name for name in outcomes if "too few to test" in outcomes[name]]:
         yield (
             f"Not tested for shortcuts, with fewer than {gate.FEWEST_ITEMS} items: "
             f"{', '.join(ungated)}."

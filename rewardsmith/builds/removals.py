@@ -1,4 +1,4 @@
-"""Why each prompt of an earlier release has no rows in this one."""
+"""Records why each prompt of an earlier release has no rows in this one, and keeps it out."""
 
 from collections.abc import Iterable, Sequence, Set
 
@@ -7,77 +7,60 @@ import pyarrow.compute as pc
 
 from rewardsmith.builds.state import Build
 from rewardsmith.errors import InputError
-from rewardsmith.release import content, layout
-from rewardsmith.release.content import Part
 from rewardsmith.release.reader import Release
-from rewardsmith.release.versions import Candidate
-from rewardsmith.schemas.manifest import (
-    INHERITED,
-    INHERITED_HAYSTACKS,
-    LONG_ANSWERS,
-    PROMPTS,
-    QUESTIONS,
-    Removal,
-)
+from rewardsmith.release.versions import Draft
+from rewardsmith.schemas import manifest
+from rewardsmith.schemas.manifest import PromptKey, Removal
 from rewardsmith.schemas.records import Drop
 
-# The inherited go last, as the pool drops their prompts only for being inherited.
+# By whether they are haystacks. The inherited go last, as the pool drops them for being inherited.
 _UNITS = {
-    False: (PROMPTS, QUESTIONS, INHERITED),
-    True: (LONG_ANSWERS, INHERITED_HAYSTACKS),
+    False: (manifest.PROMPTS, manifest.QUESTIONS, manifest.INHERITED),
+    True: (manifest.LONG_ANSWERS, manifest.INHERITED_HAYSTACKS),
 }
 _REPLACED = Drop("replaced", "its prompt now gives other rows")
 _UNREAD = Drop("not_in_recipe", "this build did not read its prompt")
 
 
-def _fates(build: Build, ids: Set[str], is_haystack: bool) -> dict[str, Drop]:
-    """Of several rows with one prompt, the one that got furthest."""
-    fates: dict[str, Drop] = {}
-    outputs = (output for unit in _UNITS[is_haystack] for output in build.chain(unit))
-    for output in outputs if ids else ():
-        tables = output.tables(["id", "drop"])
-        rows = (r for t in tables for r in t.filter(pc.is_in(t["id"], pa.array(ids))).to_pylist())
-        for row in sorted(rows, key=lambda row: not row["drop"]):
-            fates[row["id"]] = Drop(**row["drop"]) if row["drop"] else _REPLACED
+def _prompts(draft: Draft) -> set[PromptKey]:
+    ids = ((part.read()["prompt_id"].to_pylist(), part.config != "default") for part in draft.parts)
+    return {(id, is_haystack) for column, is_haystack in ids for id in column}
+
+
+def _fates(build: Build, prompts: Set[PromptKey]) -> dict[PromptKey, Drop]:
+    """Finds what became of each prompt. Of its rows, the one that got furthest counts."""
+    fates = dict.fromkeys(prompts, _UNREAD)
+    for is_haystack in {kind for _, kind in prompts}:
+        ids = pa.array(id for id, kind in prompts if kind == is_haystack)
+        for output in (output for unit in _UNITS[is_haystack] for output in build.chain(unit)):
+            tables = (t.filter(pc.is_in(t["id"], ids)) for t in output.tables(["id", "drop"]))
+            rows = (row for table in tables for row in table.to_pylist())
+            for row in sorted(rows, key=lambda row: not row["drop"]):
+                fates[row["id"], is_haystack] = Drop(**row["drop"]) if row["drop"] else _REPLACED
     return fates
 
 
-def removals(build: Build, candidate: Candidate, earlier: Sequence[Release]) -> list[Removal]:
-    """Those since `earlier`, and the ones that these list, so that any older version can ask."""
-    present = {
-        (id, config != "default")
-        for config in layout.FOLDERS
-        for (id,) in content.values(candidate.parts, config, "prompt_id")
-    }
-    listed = {(r.prompt_id, r.is_haystack): r for release in earlier for r in release.removals()}
-    listed = {key: one for key, one in listed.items() if key not in present}
-    gone: dict[tuple[str, bool], set[str]] = {}
-    for row in (row for release in earlier for row in candidate.since(release).removed):
-        key = (row.prompt_id, bool(row.haystack_id))
-        gone.setdefault(key, set()).add(row.haystack_id or row.id)
-    for is_haystack in (False, True):
-        own = {id: ids for (id, kind), ids in gone.items() if kind == is_haystack}
-        fates = _fates(build, own.keys(), is_haystack)
-        for id, ids in own.items():
-            fate = vars(fates.get(id, _UNREAD))
-            listed[id, is_haystack] = Removal(
-                prompt_id=id, is_haystack=is_haystack, ids=sorted(ids), **fate
-            )
+def removals(build: Build, draft: Draft, earlier: Sequence[Release]) -> list[Removal]:
+    """Lists the removals since `earlier`, and theirs too, so that any older version can ask."""
+    present = _prompts(draft)
+    theirs = (pair for release in earlier for pair in release.removals().items())
+    listed = {key: removal for key, removal in theirs if key not in present}
+    gone: dict[PromptKey, set[str]] = {}
+    for row in (row for release in earlier for row in draft.since(release).removed):
+        gone.setdefault(row.prompt, set()).add(row.haystack_id or row.id)
+    for key, fate in _fates(build, gone.keys()).items():
+        ids = sorted(gone[key])
+        listed[key] = Removal(prompt_id=key[0], is_haystack=key[1], ids=ids, **vars(fate))
     return [listed[key] for key in sorted(listed)]
 
 
-def require_still_out(build: Build, parts: Sequence[Part], previous: Release) -> None:
-    """A recipe need not know of the evals and errata that made the version before it."""
-    back = [
-        (id, gone[id].reason)
-        for config in layout.FOLDERS
-        if (gone := previous.withdrawn(haystacks=config != "default"))
-        for (id,) in sorted(set(content.values(parts, config, "prompt_id")))
-        if id in gone
-    ]
+def require_still_out(build: Build, draft: Draft, previous: Release) -> None:
+    """Refuses to bring back what the version before withdrew, of which a recipe may not know."""
+    gone = {kind: previous.withdrawn(haystacks=kind) for kind in _UNITS}
+    back = sorted((id, gone[kind][id].reason) for id, kind in _prompts(draft) if id in gone[kind])
     if not back:
         return
-    (id, reason), version = back[0], previous.manifest.version
+    (id, reason), version = back[0], previous.version
     found = f"{len(set(back)):,} prompts that {version} left out are back, such as {id} ({reason})."
     if build.recipe.extends is not False:
         raise InputError(
@@ -90,10 +73,10 @@ def require_still_out(build: Build, parts: Sequence[Part], previous: Release) ->
 def require_known_errata(
     build: Build, removed: Iterable[Removal], earlier: Sequence[Release]
 ) -> None:
-    """A mistyped id would leave the faulty item in, under a card that says it is out."""
-    known = build.withdrawn | {id for one in removed for id in (one.prompt_id, *one.ids)}
-    known |= {one.id for release in earlier for one in release.manifest.errata}
-    if unknown := [one.id for one in build.errata if one.id not in known]:
+    """Refuses a mistyped id, which would leave the item in under a card that says it is out."""
+    known = build.withdrawn | {id for gone in removed for id in (gone.prompt_id, *gone.ids)}
+    known |= {erratum.id for release in earlier for erratum in release.manifest.errata}
+    if unknown := [erratum.id for erratum in build.errata if erratum.id not in known]:
         raise InputError(
             f"errata: no item, needle pair, haystack or prompt has the id {unknown[0]}. Correct "
             "or remove it, and quote an id that YAML could read as a number."

@@ -55,7 +55,6 @@ class Resources:
     sources: Inputs
     used: Inputs
     recorded: Inputs
-    answer_sets: Inputs
     haystacks: Inputs
     evals: Evals
     index: Index
@@ -63,23 +62,12 @@ class Resources:
     """Those that check, annotate and count tokens."""
     code: dict[str, str]
     """By subset: a digest of the user's own modules that it runs."""
-    skills: dict[str, Skill]
-    """By subset."""
-    terms: list[InputRecord]
-    """As the recipe states them."""
+    records: list[InputRecord]
+    """Of every input but the evals, with the terms that the recipe states."""
 
     @property
     def inputs(self) -> list[InputRecord]:
-        read = [
-            *self.sources.records("prompts"),
-            *self.recorded.records("recorded answers"),
-            *self.answer_sets.records("answer sets"),
-            *self.haystacks.records("long answers"),
-            *self.used.records("excluded prompts"),
-            *self.evals.records,
-            *(_skill_record(subset, skill) for subset, skill in self.skills.items()),
-        ]
-        return licences.with_stated(read, self.terms)
+        return [*self.records, *self.evals.records]
 
     @property
     def pool_subsets(self) -> PoolSubsets:
@@ -97,15 +85,9 @@ def _from_pool(subsets: Subsets) -> PoolSubsets:
 def _skill_record(subset: str, skill: Skill) -> InputRecord:
     origin = f"learned for {skill.front.get('judge')} on {skill.front.get('benchmark')}"
     edits = "" if skill.is_as_learned else ", then edited"
-    return InputRecord(
-        name=subset,
-        role=SKILL_ROLE,
-        license=None,
-        credit=f"model-written, {origin}{edits}"
-        if skill_files.TEXT_DIGEST in skill.front
-        else None,
-        files=[InputFile(name=skill.file, digest=skill.digest, rows=len(skill.text.splitlines()))],
-    )
+    credit = f"model-written, {origin}{edits}" if skill_files.TEXT_DIGEST in skill.front else None
+    file = InputFile(name=skill.file, digest=skill.digest, rows=len(skill.text.splitlines()))
+    return InputRecord(name=subset, role=SKILL_ROLE, license=None, credit=credit, files=[file])
 
 
 def _skills(loaded: RecipeFile) -> dict[str, Skill]:
@@ -114,10 +96,10 @@ def _skills(loaded: RecipeFile) -> dict[str, Skill]:
         if isinstance(plan, JudgedPlan) and plan.skill:
             if not loaded.recipe.judges_of(plan):
                 raise InputError(f"{name} has a `skill` and no judge to follow it. Add `judges`.")
-            own = skill_files.read(files.absolute(plan.skill, loaded.folder), [name]).by_subset
-            if name not in own:
+            held = skill_files.read(files.absolute(plan.skill, loaded.folder), [name]).by_subset
+            if name not in held:
                 raise InputError(f"{plan.skill} has no skill for {name}. Remove its `skill`.")
-            found[name] = own[name]
+            found[name] = held[name]
     return found
 
 
@@ -136,7 +118,7 @@ def _subsets(loaded: RecipeFile, cache_root: str, skills: dict[str, Skill]) -> S
 
 
 def _needs(recipe: Recipe, subsets: PoolSubsets) -> Needs:
-    """A subset's usual domains are built-in names, and mean nothing to another classifier."""
+    """Says which prompts each subset needs from the pool."""
     known, needs = annotate.domain_names(recipe.curation), {}
     for name, subset in subsets.items():
         plan = subset.plan
@@ -145,6 +127,7 @@ def _needs(recipe: Recipe, subsets: PoolSubsets) -> Needs:
                 raise InputError(
                     f"subsets.{name}.domains: unknown '{domain}'. {choices(domain, known)}"
                 )
+        # A subset's usual domains are built-in names, and mean nothing to another classifier.
         usual = () if recipe.curation.domain.classifier else subset.domains
         domains = usual if plan.domains is None else plan.domains
         takes_plain = subset.takes_any_source or plan.sources is not None
@@ -155,7 +138,7 @@ def _needs(recipe: Recipe, subsets: PoolSubsets) -> Needs:
 
 
 def _as_used(source: Source, base: str) -> Source:
-    """A release's prompts are compared as they were before a subset added to them."""
+    """Reads a release by its prompts as they were before a subset added to them."""
     is_release = open_input(locate(source, base).found[0]).extractor.is_release
     return Source.parse(source, field=BASE_PROMPT) if is_release else source
 
@@ -214,9 +197,13 @@ def open_resources(
     if not (recipe.needles and recipe.needles.generator):
         _require_answers(haystacks)
     evals = references.load(recipe.evals, base) if recipe.evals else Evals([], [], [])
-    for read in (sources, used, recorded, sets, haystacks):
+    records = []
+    by_role = {"prompts": sources, "recorded answers": recorded, "answer sets": sets}
+    for role, read in (by_role | {"long answers": haystacks, "excluded prompts": used}).items():
+        records += read.records(role)
         for warning in read.warnings():
             note(warning)
+    records += (_skill_record(subset, skill) for subset, skill in skills.items())
     for warning in evals.warnings:
         note(warning)
     for variable in filter(None, (endpoint.key_variable for endpoint in recipe.endpoints)):
@@ -232,12 +219,10 @@ def open_resources(
         sources=sources,
         used=used,
         recorded=recorded,
-        answer_sets=sets,
         haystacks=haystacks,
         evals=evals,
         index=Index.of(evals, embeds=bool(recipe.evals), work=work),
         models=_models(recipe, work.cache, annotates=bool(pooled)),
-        skills=skills,
-        terms=licences.stated_in(loaded.text),
+        records=licences.with_stated(records, licences.stated_in(loaded.text)),
         code={name: digest(version) for name, version in versions.items() if version},
     )

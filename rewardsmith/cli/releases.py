@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import rewardsmith
-from rewardsmith.cli.options import Offline, Workers
+from rewardsmith.cli.options import Offline, Workers, run
 from rewardsmith.cli.terminal import excerpt, say, show, table
 
 if TYPE_CHECKING:
@@ -95,23 +95,10 @@ def rebuild(
     workers: Workers = None,
 ) -> None:
     """Make a release again, and prove the same content digest. Options after -- go to Beam."""
-    from rewardsmith.cli import printing, progress
+    from rewardsmith.cli import printing
 
-    with printing.funnel_if_refused(), progress.showing() as shown:
-        result = rewardsmith.rebuild(
-            release,
-            out,
-            work=work,
-            inputs=inputs,
-            against=against or (),
-            allow_changed=allow_changed,
-            allow_calls=allow_calls,
-            trust_recipe=trust_recipe,
-            offline=offline,
-            workers=workers,
-            beam_options=context.obj.beam_options,
-            progress=shown,
-        )
+    with printing.funnel_if_refused():
+        result = run(rewardsmith.rebuild, context, against=against or ())
     printing.build(result)
     if against:
         version = str(result.release).rpartition("/")[2]
@@ -120,9 +107,7 @@ def rebuild(
         show(f"The content digest is the same as that of {release}.")
 
 
-def verify(
-    release: ReleaseArgument,
-) -> None:
+def verify(release: ReleaseArgument) -> None:
     """Check a release's digests, columns, items, splits and stated counts."""
     result = rewardsmith.verify(release)
     for check in result.checked:

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Self, Unpack
 
-from rewardsmith.builds import earlier_evals, lineage, published_recipes, remarks, resolving
+from rewardsmith.builds import earlier_evals, lineage, pinning, published_recipes, remarks
 from rewardsmith.builds.dry_run import plan_ahead
 from rewardsmith.builds.resources import Resources, open_resources
 from rewardsmith.builds.state import Build
@@ -22,7 +22,7 @@ from rewardsmith.pipelines.stages.stage import USED, Stage
 from rewardsmith.recipes import load
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.recipes.recipe import Recipe
-from rewardsmith.release import layout, reader, versions, writer
+from rewardsmith.release import reader, versions, writer
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.reviews import decisions
 from rewardsmith.schemas.display import Displayed, DisplayTable
@@ -120,7 +120,7 @@ def build_into(
     work, note, version = runner.work, runner.progress.note, _version(loaded.recipe, limit)
     with nullcontext() if dry_run else work.held(note):
         writer.published_at(url)
-        loaded = resolving.for_build(loaded, work, note, dry_run)
+        loaded = pinning.for_build(loaded, work, note, dry_run)
         resources = open_resources(loaded, work, runner.staging, note, limit)
         is_versioned = limit is None and files.basename(url) == version
         beside = versions.beside(url) if is_versioned else []
@@ -147,7 +147,7 @@ def begin(recipe: Recipe, resources: Resources, runner: Runner, base: Release | 
     """Starts a build of whatever the recipe asks for beyond `base`."""
     if base:
         recipe, resources = lineage.remainder(recipe, resources, base)
-        earlier = decisions.parse(base.bytes(layout.REVIEWS), base.path(layout.REVIEWS))
+        earlier = decisions.of_release(base)
         resources = replace(resources, reviews=decisions.merged(earlier, resources.reviews))
     return Build(recipe, resources, base, runner.work, runner.progress.note)
 

@@ -15,11 +15,11 @@ from rewardsmith.errors import CheckFailed
 from rewardsmith.pipelines.checkpoint import checkpoint
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes.load import RecipeFile
-from rewardsmith.release import content, layout, licences, origin, versions, writer
+from rewardsmith.release import content, layout, origin, versions, writer
 from rewardsmith.release.card import render
 from rewardsmith.release.content import Part
 from rewardsmith.release.reader import Release
-from rewardsmith.release.versions import Candidate
+from rewardsmith.release.versions import Draft, is_version
 from rewardsmith.reviews import decisions
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.manifest import (
@@ -33,7 +33,6 @@ from rewardsmith.schemas.manifest import (
     Removal,
 )
 from rewardsmith.schemas.records import Item
-from rewardsmith.schemas.version_numbers import is_version
 from rewardsmith.shortcuts import gate
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import Output
@@ -78,9 +77,10 @@ def _merged(parts: Sequence[Part]) -> pa.Table:
 
 
 def parts_of(build: Build, runner: Runner) -> list[Part]:
+    """Lists the data files of the release, with the inherited rows and the new ones."""
     found = [*(_inherited(build, build.base) if build.base else ()), *_made(build, runner)]
     items = {s: [p for p in found if (p.config, p.split) == ("default", s)] for s in layout.SPLITS}
-    parts = [Part("default", split, partial(_merged, own)) for split, own in items.items() if own]
+    parts = [Part("default", split, partial(_merged, ps)) for split, ps in items.items() if ps]
     parts += [part for name in layout.NEEDLE_CONFIGS for part in found if part.config == name]
     if not parts:
         raise CheckFailed(
@@ -93,8 +93,8 @@ def parts_of(build: Build, runner: Runner) -> list[Part]:
 def _beside(
     build: Build, manifest: Manifest, loaded: RecipeFile, removed: Sequence[Removal]
 ) -> dict[str, bytes]:
-    """The files that stand beside the data, by name."""
-    shortcuts = {s.name: [one.model_dump() for one in s.baselines] for s in manifest.subsets}
+    """Makes the files that stand beside the data, by name."""
+    shortcuts = {s.name: [b.model_dump() for b in s.baselines] for s in manifest.subsets}
     calls = {key for output in build.outputs.values() for key in output.statistics.calls.used}
     texts = {
         layout.RECIPE: loaded.text,
@@ -103,23 +103,11 @@ def _beside(
         layout.DECONTAMINATION: files.json_text(manifest.decontamination.model_dump()),
         layout.SHORTCUTS: files.json_text(shortcuts),
         layout.REVIEWS: decisions.as_text(build.resources.reviews, notes=False),
-        layout.REMOVED: "".join(one.model_dump_json() + "\n" for one in removed),
+        layout.REMOVED: "".join(removal.model_dump_json() + "\n" for removal in removed),
         layout.CALLS: "".join(f"{key}\n" for key in sorted(calls)),
     }
     written = {name: text.encode() for name, text in texts.items() if text}
     return written | render.files(manifest, loaded.card)
-
-
-def _follow(candidate: Candidate, previous: Release) -> None:
-    found, manifest = candidate.since(previous), candidate.manifest
-    manifest.canary = previous.manifest.canary
-    manifest.changes = Changes(
-        since=previous.manifest.version,
-        needed=found.bump or "patch",
-        added=len(found.added),
-        removed=len(found.removed),
-        changed=len(found.changed),
-    )
 
 
 def publish(
@@ -128,23 +116,23 @@ def publish(
     """Writes the release, and gives its manifest and whether it is new."""
     parts, is_trial = parts_of(build, runner), not is_version(version)
     manifest = manifest_of(build, loaded.recipe, parts, version, lineage.basis)
-    if lineage.base:
-        licences.inherit(manifest.inputs, lineage.base)
-    candidate = Candidate(manifest, parts, loaded.card)
-    previous = versions.latest(lineage.published, version, itself=False)
-    earlier = [one for one in (previous, lineage.base) if one]
-    removed = removals.removals(build, candidate, earlier)
+    draft = Draft(manifest, parts, loaded.card)
+    previous = versions.before(lineage.published, version)
+    earlier = [release for release in (previous, lineage.base) if release]
+    removed = removals.removals(build, draft, earlier)
     if not is_trial:
         removals.require_known_errata(build, removed, [*earlier, *lineage.published])
         quotas.require_left(build, loaded.recipe, manifest)
     if failures := gate.failures({subset.name: subset.baselines for subset in manifest.subsets}):
         raise quotas.BuildRefused(failures, build.funnel)
     remedy = "Set that in the recipe; finished work and model calls are kept."
-    candidate.require_fit(lineage.published, remedy)
-    if previous and version not in {one.manifest.version for one in lineage.published}:
-        removals.require_still_out(build, parts, previous)
+    draft.require_fit(lineage.published, remedy)
     if previous:
-        _follow(candidate, previous)
+        if not versions.find(lineage.published, version):
+            removals.require_still_out(build, draft, previous)
+        changes = draft.since(previous)
+        needed, manifest.canary = changes.bump or "patch", previous.manifest.canary
+        manifest.changes = Changes(since=previous.version, needed=needed, **changes.counts)
     existing = writer.published_at(url)
     beside = {} if existing else _beside(build, manifest, loaded, removed)
     build.work.require_held()

@@ -33,6 +33,20 @@ def keys_holding(*types: Any) -> set[str]:
     return {name for name, parts in _fields() if any(kind in parts for kind in types)}
 
 
+def texts_in(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    """Yields each text in a value, after the name of the settings' field that holds it.
+
+    A dictionary's keys are not field names, as a user chooses them.
+    """
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, BaseModel):
+        yield from (found for name, part in value for found in texts_in(part, name))
+    elif isinstance(value, dict | list | tuple):
+        parts = value.values() if isinstance(value, dict) else value
+        yield from (found for part in parts for found in texts_in(part, key))
+
+
 def scalars(text: str) -> Iterator[tuple[tuple[str, ...], yaml.ScalarNode]]:
     """Yields each plain value of a recipe's YAML, after the keys that lead to it.
 

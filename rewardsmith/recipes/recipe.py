@@ -1,22 +1,72 @@
 """The recipe: everything that decides what a release holds."""
 
 from collections import Counter
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
 
 from rewardsmith.errors import choices
 from rewardsmith.needles.settings import Needles
-from rewardsmith.recipes.subsets import Plans
 from rewardsmith.schemas.curation import Curation
 from rewardsmith.schemas.models import Budget, ChatModel, Endpoint
 from rewardsmith.schemas.policy import Mode, Policy
 from rewardsmith.schemas.settings import NUMBER_AS_TEXT, Settings, Text
 from rewardsmith.schemas.source import Source
 from rewardsmith.schemas.values import FilePath, Name, Share, Words, matching
+from rewardsmith.subsets.custom import CustomPlan
+from rewardsmith.subsets.roster import BUILT_IN, subset_class
 from rewardsmith.subsets.settings import JudgedPlan, Plan, PoolPlan
 
-_VERSION = r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}"
+_VERSION = matching(r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}", "Write it as 1.0.0.")
+MAKES_ROWS = "makes rows"
+"""Marks a key that a recipe may leave out, if it extends the release that the key made."""
+MAKES_NO_ROWS = "makes no rows"
+"""Marks a key that only removes or describes rows, or says where things are and what they cost."""
+
+
+class _Plans(BaseModel):
+    """A recipe's `subsets`: a key for each built-in subset, and any for the user's own."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+    __pydantic_extra__: dict[str, CustomPlan] = Field(init=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_or_imported(cls, given: Any) -> Any:
+        for name, plan in given.items() if isinstance(given, dict) else ():
+            if name not in BUILT_IN and not (isinstance(plan, dict) and "use" in plan):
+                raise ValueError(
+                    f"unknown subset '{name}'. {choices(str(name), BUILT_IN)} "
+                    "A subset of your own needs `use`."
+                )
+        return given
+
+    def plans(self) -> dict[str, Plan]:
+        fields = type(self).model_fields.items()
+        built_in = {str(f.alias): plan for name, f in fields if (plan := getattr(self, name))}
+        return built_in | dict(sorted(self.__pydantic_extra__.items()))
+
+    def from_pool(self) -> dict[str, PoolPlan]:
+        plans = self.plans().items()
+        return {name: p for name, p in plans if isinstance(p, PoolPlan) and p.draws_prompts}
+
+    @model_validator(mode="after")
+    def _quotas_can_be_met(self) -> Self:
+        for name, plan in self.plans().items():
+            if plan.min_items > subset_class(name).items_per_prompt * plan.prompts:
+                raise ValueError(f"{name} asks for more items than prompts; raise `prompts`")
+        return self
+
+
+if TYPE_CHECKING:
+    Plans = _Plans
+else:
+    # A release's `basis` is a digest that holds these field names.
+    _FIELDS = {
+        f"{name.lower().replace(' ', '_')}_": (subset.plan_class() | None, Field(None, alias=name))
+        for name, subset in BUILT_IN.items()
+    }
+    Plans = create_model("Plans", __base__=_Plans, __module__=__name__, **_FIELDS)
 
 
 class Decontamination(Policy):
@@ -31,27 +81,27 @@ class Erratum(Settings):
 class Recipe(Settings):
     format_version: Literal[1] = 1
     name: Annotated[Name, NUMBER_AS_TEXT]
-    version: Annotated[str, BeforeValidator(str), matching(_VERSION, "Write it as 1.0.0.")]
-    license: str = "other"
-    card: FilePath | None = None
-    authors: tuple[Text, ...] = ()
-    citation: str | None = None
-    extends: FilePath | Literal[False] | None = None
-    errata: tuple[Erratum, ...] = ()
+    version: Annotated[str, BeforeValidator(str), _VERSION, MAKES_NO_ROWS]
+    license: Annotated[str, MAKES_NO_ROWS] = "other"
+    card: Annotated[FilePath | None, MAKES_NO_ROWS] = None
+    authors: Annotated[tuple[Text, ...], MAKES_NO_ROWS] = ()
+    citation: Annotated[str | None, MAKES_NO_ROWS] = None
+    extends: Annotated[FilePath | Literal[False] | None, MAKES_NO_ROWS] = None
+    errata: Annotated[tuple[Erratum, ...], MAKES_NO_ROWS] = ()
     seed: int = 0
     dev_share: Share = 0.2
-    sources: tuple[Source, ...] = ()
-    curation: Curation = Curation()
-    evals: tuple[Source, ...]
+    sources: Annotated[tuple[Source, ...], MAKES_ROWS] = ()
+    curation: Annotated[Curation, MAKES_ROWS] = Curation()
+    evals: Annotated[tuple[Source, ...], MAKES_NO_ROWS]
     decontamination: Decontamination = Decontamination()
-    generators: tuple[ChatModel, ...] = ()
-    judges: tuple[ChatModel, ...] = ()
-    endpoints: tuple[Endpoint, ...] = ()
-    budget: Budget = Budget()
-    completions: tuple[Source, ...] = ()
-    subsets: Plans = Plans()
-    reviews: FilePath | None = None
-    needles: Needles | None = None
+    generators: Annotated[tuple[ChatModel, ...], MAKES_ROWS] = ()
+    judges: Annotated[tuple[ChatModel, ...], MAKES_ROWS] = ()
+    endpoints: Annotated[tuple[Endpoint, ...], MAKES_NO_ROWS] = ()
+    budget: Annotated[Budget, MAKES_NO_ROWS] = Budget()
+    completions: Annotated[tuple[Source, ...], MAKES_ROWS] = ()
+    subsets: Annotated[Plans, MAKES_ROWS] = Plans()
+    reviews: Annotated[FilePath | None, MAKES_NO_ROWS] = None
+    needles: Annotated[Needles | None, MAKES_ROWS] = None
 
     def generators_of(self, plan: Plan) -> tuple[ChatModel, ...]:
         names = plan.generators if isinstance(plan, PoolPlan) else ()
@@ -67,16 +117,13 @@ class Recipe(Settings):
         return [*self.generators, *self.judges, *named, *needles, *self.curation.judges()]
 
     def model_names(self) -> list[str]:
-        """Every model and tokenizer that it names."""
-        others = (
-            self.curation.quality.classifier,
-            self.curation.domain.classifier,
-            self.needles.tokenizer if self.needles else None,
-        )
+        """Lists every model and tokenizer that the recipe names."""
+        tokenizer = self.needles.tokenizer if self.needles else None
+        others = (self.curation.quality.classifier, self.curation.domain.classifier, tokenizer)
         return [*(model.model for model in self.chat_models()), *filter(None, others)]
 
     def twin_judges(self) -> list[ChatModel]:
-        """A written twin is confirmed by every judge but its writer."""
+        """Lists the judges that confirm a written twin, which are all but its writer."""
         writer = self.needles.writer if self.needles else None
         return [judge.as_judge() for judge in self.judges if writer and judge.name != writer.name]
 
@@ -102,9 +149,8 @@ class Recipe(Settings):
             if not self.sources:
                 raise ValueError(f"{subset} needs prompts; add `sources`")
             for key, names in known.items():
-                if unknown := [
-                    name for name in getattr(plan, key, None) or () if name not in names
-                ]:
+                given = getattr(plan, key, None) or ()
+                if unknown := [name for name in given if name not in names]:
                     raise ValueError(
                         f"{subset} names '{unknown[0]}', which is not among the `{key}`. "
                         f"{choices(unknown[0], names) if names else 'Add it there.'}"
@@ -133,3 +179,7 @@ class Recipe(Settings):
                 f"`budget.cost` needs every served model's `price`: add {unpriced[0]}'s"
             )
         return self
+
+
+def keys_marked(marker: str) -> list[str]:
+    return [name for name, field in Recipe.model_fields.items() if marker in field.metadata]

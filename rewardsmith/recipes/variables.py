@@ -30,7 +30,7 @@ _MAY_HOLD_A_KEY = re.compile(r"https?://[^?]*\?|://[^/]*@")
 _ABSOLUTE = re.compile(r"(hf:)?((?:file://)?[/~](?:[^*?\[#]*/)?)([^/].*)", re.DOTALL)
 _REMOTE = re.compile("hf:|::|://")
 # Here a variable is no part of a request: its value is what says where the request goes.
-_WHOLE_PLACE = re.compile(r"(\w+:(?!//)[^$]+@)?\$\{\w+\}(/[^$]*)?")
+_GIVES_THE_PLACE = re.compile(r"(\w+:(?!//)[^$]+@)?\$\{\w+\}(/[^$]*)?")
 _SERVER = re.compile(r"(\w+:(?!//)\S+?@)?(https?://[^$]+?)(?:/chat/completions)?/*")
 
 
@@ -66,7 +66,7 @@ class Variables:
             self.used |= values
         exported = {name: value for name, value in values.items() if os.environ.get(name)}
         self.exported.update(exported.values())
-        is_remote = _REMOTE.search(expanded) and not _WHOLE_PLACE.fullmatch(text)
+        is_remote = _REMOTE.search(expanded) and not _GIVES_THE_PLACE.fullmatch(text)
         joins_url = files.is_local(expanded) and not files.is_local(
             files.absolute(expanded, folder)
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from rewardsmith.release.content import Part
-from rewardsmith.schemas.manifest import Bump, InputFile, InputRecord, ModelRecord
+from rewardsmith.schemas.manifest import Bump, InputFile, InputRecord, ModelRecord, PromptKey
 from rewardsmith.text.hashing import digest
 
 # No scorer and no metric reads these, so correcting one leaves every score as it was.
@@ -17,7 +17,7 @@ class RowSummary:
     config: str
     subset: str
     id: str
-    prompt_id: str
+    prompt: PromptKey
     haystack_id: str | None
     source: str
     opening: str
@@ -37,6 +37,13 @@ class Delta:
     columns_removed: tuple[str, ...] = ()
 
     @property
+    def counts(self) -> dict[str, int]:
+        return {verb: len(getattr(self, verb)) for verb in ("added", "removed", "changed")}
+
+    def __str__(self) -> str:
+        return ", ".join(f"{rows:,} {verb}" for verb, rows in self.counts.items() if rows)
+
+    @property
     def bump(self) -> Bump | None:
         """The bump that these changes need. An item that joins a subset changes its score."""
         grew = any((row.config, row.subset) not in self.new_subsets for row in self.added)
@@ -54,7 +61,7 @@ def _rows(parts: Iterable[Part]) -> dict[tuple[str, str, str], RowSummary]:
                 part.config,
                 row["subset"],
                 row["id"],
-                row["prompt_id"],
+                (row["prompt_id"], part.config != "default"),
                 row.get("haystack_id"),
                 row["source"],
                 row["prompt"][:_SHOWN],

@@ -2,22 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import yaml
 
 from rewardsmith.recipes.load import keys_of
+from rewardsmith.recipes.recipe import MAKES_ROWS, keys_marked
 from rewardsmith.release.delta import Delta, RowSummary, changed_inputs, changed_models
 from rewardsmith.release.layout import RECIPE
 from rewardsmith.release.reader import Place, Release
-from rewardsmith.release.versions import Candidate
+from rewardsmith.release.versions import Draft, bumped, covers
 from rewardsmith.schemas.display import Displayed, DisplayTable
-from rewardsmith.schemas.manifest import Bump, Manifest, Removal
-from rewardsmith.schemas.version_numbers import bumped, covers
+from rewardsmith.schemas.manifest import Bump, Manifest
 
-# A release that extends another keeps what these keys made, also where its recipe has none of them.
-_MAKING_KEYS = ("sources", "completions", "curation", "generators", "judges", "subsets", "needles")
 _NOT_RECORDED = "the new release was not built beside the old; `explain` has the prompt's fate"
 
 
@@ -48,17 +46,14 @@ class Diff(Displayed):
     is_bump_enough: bool
 
     def _headline(self) -> str:
-        size = (
-            f"a {self.bump} change, which needs {self.needed_version}" if self.bump else "no change"
-        )
-        return f"{self.old_version} to {self.new_version}: {size}"
+        change = f"a {self.bump} change, which needs {self.needed_version}"
+        return f"{self.old_version} to {self.new_version}: {change if self.bump else 'no change'}"
 
     def _tables(self) -> Iterator[DisplayTable]:
         counts = Counter((row.subset, row.change, row.reason) for row in self.rows)
         totals = [(*group, rows) for group, rows in counts.items()]
         yield DisplayTable("By reason", ("subset", "change", "reason", "rows"), totals)
-        columns = [field.name for field in fields(RowChange)]
-        yield DisplayTable("Rows", columns, map(astuple, self.rows))
+        yield DisplayTable.of("Rows", self.rows, *RowChange.__annotations__)
         yield DisplayTable("Also", ("change",), ([line] for line in self.recipe + self.others))
 
 
@@ -70,23 +65,20 @@ def _input_files(manifest: Manifest) -> set[tuple[str, str]]:
     return {(source.name, file.digest) for source in manifest.inputs for file in source.files}
 
 
-def _removals(release: Release) -> dict[tuple[str, bool], Removal]:
-    return {(removal.prompt_id, removal.is_haystack): removal for removal in release.removals()}
-
-
 def _added(found: Delta, old: Release, new: Manifest) -> Iterator[RowChange]:
+    """Gives each added row the first reason that fits it."""
     before = old.manifest
     fresh = {name for name, _ in _input_files(new) - _input_files(before)}
-    gone = _removals(old)
-    replaced = {(row.prompt_id, row.subset): row.id for row in found.removed}
+    gone = old.removals()
+    replaced = {(row.prompt, row.subset): row.id for row in found.removed}
     asked = {subset.name: subset.prompts for subset in before.subsets}
     raised = {s.name for s in new.subsets if s.name in asked and s.prompts > asked[s.name]}
     for row in found.added:
         if (row.config, row.subset) in found.new_subsets:
             why = "new_subset", f"{before.version} has no {row.subset}"
-        elif was := gone.get((row.prompt_id, bool(row.haystack_id))):
+        elif was := gone.get(row.prompt):
             why = "restored", f"it had been removed as {was.reason}"
-        elif id := replaced.get((row.prompt_id, row.subset)):
+        elif id := replaced.get((row.prompt, row.subset)):
             why = "replacement", f"its prompt had the row {id}"
         elif row.source in fresh:
             why = "new_input", f"{row.source} is new or has changed"
@@ -98,11 +90,11 @@ def _added(found: Delta, old: Release, new: Manifest) -> Iterator[RowChange]:
 
 
 def _removed(found: Delta, new: Release) -> Iterator[RowChange]:
-    recorded = _removals(new)
+    recorded = new.removals()
     errata = {erratum.id: erratum.reason for erratum in new.manifest.errata}
     for row in found.removed:
-        named = (errata[id] for id in (row.id, row.haystack_id, row.prompt_id) if id in errata)
-        if removal := recorded.get((row.prompt_id, bool(row.haystack_id))):
+        named = (errata[id] for id in (row.id, row.haystack_id, row.prompt[0]) if id in errata)
+        if removal := recorded.get(row.prompt):
             yield _change("removed", row, removal.reason, removal.evidence)
         elif reason := next(named, None):
             yield _change("removed", row, "erratum", reason)
@@ -149,7 +141,8 @@ def _recipe_changes(before: Release, after: Release) -> Iterator[str]:
         keys_of(side.text(RECIPE), side.path(RECIPE)) | {"version": None}
         for side in (before, after)
     )
-    left_out = (key for key in _MAKING_KEYS if old.get(key) and not new.get(key))
+    # A release that extends another keeps its rows, also without the keys that made them.
+    left_out = (key for key in keys_marked(MAKES_ROWS) if old.get(key) and not new.get(key))
     inherited = [*left_out] if new.get("extends") else []
     yield from _keys({key: old[key] for key in old if key not in inherited}, new, "")
     if inherited:
@@ -159,17 +152,17 @@ def _recipe_changes(before: Release, after: Release) -> Iterator[str]:
 def diff(old: Place, new: Place) -> Diff:
     """Compares two releases, each a folder or `hf:OWNER/NAME@REVISION`."""
     before, after = Release.open(old), Release.open(new)
-    candidate, (was, now) = Candidate.of(after), (before.manifest, after.manifest)
-    found = candidate.since(before)
+    draft, (was, now) = Draft.of(after), (before.manifest, after.manifest)
+    found = draft.since(before)
     recipe = list(_recipe_changes(before, after))
     others = [
         *changed_inputs(was.inputs, now.inputs),
         *changed_models(was.models, now.models),
         *(f"The column {name} is new." for name in found.columns_added),
         *(f"The column {name} is gone." for name in found.columns_removed),
-        *(f"The card differs in {what}." for what in candidate.restated(before)),
+        *(f"The card differs in {what}." for what in draft.restated(before)),
     ]
-    bump = candidate.bump_from(before) or ("patch" if recipe or others else None)
+    bump = draft.bump_from(before) or ("patch" if recipe or others else None)
     rows = [
         *_removed(found, after),
         *_added(found, before, now),
@@ -182,6 +175,6 @@ def diff(old: Place, new: Place) -> Diff:
         recipe=recipe,
         others=others,
         bump=bump,
-        needed_version=bumped(was.version, bump) if bump else was.version,
+        needed_version=bumped(was.version, bump),
         is_bump_enough=covers(was.version, now.version, bump),
     )

@@ -10,7 +10,7 @@ import yaml
 from rewardsmith.curation import privacy
 from rewardsmith.errors import CheckFailed, InputError
 from rewardsmith.models.judging import METHOD
-from rewardsmith.recipes.keys import scalars
+from rewardsmith.recipes.keys import scalars, texts_in
 from rewardsmith.recipes.load import keys_of
 from rewardsmith.release.layout import DATA_FILE, MANIFEST, RECIPE, TEXT_FILES
 from rewardsmith.release.reader import Release
@@ -80,8 +80,8 @@ def _secret(text: str, user_keys: Mapping[str, str], *, is_authors: bool) -> str
 
 def _has_home(line: str) -> bool:
     home = Path.home()
-    is_own = len(home.parts) > 2 and re.search(rf"(?<![\w.-]){re.escape(str(home))}\b", line)
-    return bool(is_own or _HOME.search(line))
+    is_users = len(home.parts) > 2 and re.search(rf"(?<![\w.-]){re.escape(str(home))}\b", line)
+    return bool(is_users or _HOME.search(line))
 
 
 def _in_texts(release: Release, user_keys: Mapping[str, str]) -> Iterator[str]:
@@ -94,18 +94,10 @@ def _in_texts(release: Release, user_keys: Mapping[str, str]) -> Iterator[str]:
                 yield f"{name}, line {number}, holds a local path"
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _strings(part)
-
-
 def _in_rows(release: Release, user_keys: Mapping[str, str]) -> Iterator[str]:
     for part in release.parts():
         for row in part.rows():
-            secrets = (_secret(text, user_keys, is_authors=False) for text in _strings(row))
+            secrets = (_secret(text, user_keys, is_authors=False) for _, text in texts_in(row))
             if secret := next(filter(None, secrets), None):
                 yield f"the item {row['id']} holds {secret}"
 

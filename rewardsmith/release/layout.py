@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import pyarrow as pa
 
+from rewardsmith.errors import InputError
 from rewardsmith.schemas.arrow import schema_of
 from rewardsmith.schemas.manifest import FORMAT_VERSION
 from rewardsmith.schemas.records import Item, Needle
@@ -19,6 +20,7 @@ AUDIT_FILES = {CALLS, REMOVED, REVIEWS, FUNNEL, DECONTAMINATION, SHORTCUTS}
 TEXT_FILES = {MANIFEST, CARD, RECIPE, AUTHORS_TEXT, *AUDIT_FILES}
 REPLAY = "replay"
 """The folder that a replay bundle has besides its release's files."""
+BUNDLED_BASE = f"{REPLAY}/extends"
 
 SPLITS = ("test", "dev")
 CONTROL = "needle_control"
@@ -49,10 +51,14 @@ def schema(config: str) -> pa.Schema:
     return schema_of(cast(Any, record_of(config)))
 
 
-def is_later_format(stored: object) -> bool:
-    """Tells whether a manifest's JSON comes from a newer Rewardsmith than this one."""
+def require_known_format(stored: object, name: str) -> None:
+    """Refuses a manifest's JSON that comes from a newer Rewardsmith than this one."""
     version = stored.get("format_version") if isinstance(stored, dict) else None
-    return isinstance(version, int) and version > FORMAT_VERSION
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{name} has format {version}, and this version of Rewardsmith reads up to format "
+            f"{FORMAT_VERSION}. Upgrade Rewardsmith."
+        )
 
 
 def is_manifest(stored: object) -> bool:

@@ -1,14 +1,21 @@
-"""Keeps in the work folder the local paths and variables that a release must not publish."""
+"""Finds where a release came from: its work folder, its recipe's folder and the release it extends.
+
+A release must not publish local paths and variables, so the work folder keeps them.
+"""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from rewardsmith.errors import InputError
 from rewardsmith.recipes.load import RecipeFile
-from rewardsmith.release.layout import RECIPE
+from rewardsmith.release.layout import BUNDLED_BASE, RECIPE
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import Manifest
+from rewardsmith.schemas.source import is_on_hub
 from rewardsmith.storage import files, trust
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.hashing import digest
@@ -28,7 +35,7 @@ class Origin(BaseModel):
         """Returns all that decides which code a rebuild imports, and where it sends a key."""
         return [recipe, self.folder, sorted(self.variables.items()), self.base]
 
-    def is_own(self, release: Release) -> bool:
+    def is_trusted(self, release: Release) -> bool:
         """Tells whether this user made the build, which a copied work folder cannot show."""
         return trust.is_recorded(self.facts(release.text(RECIPE)))
 
@@ -41,14 +48,11 @@ def _url(work: WorkFolder, manifest: Manifest, recipe: str) -> str:
 def remember(
     work: WorkFolder, manifest: Manifest, loaded: RecipeFile, base: Release | None
 ) -> None:
+    """Stores the origin of a release, and records that this user built it."""
     is_local = files.is_local(work.url) and files.is_local(loaded.folder)
     way = os.path.relpath(loaded.folder, work.url) if is_local else None
-    origin = Origin(
-        folder=loaded.folder,
-        from_work=way,
-        variables=loaded.variables,
-        base=base.url if base else None,
-    )
+    base_url = base.url if base else None
+    origin = Origin(folder=loaded.folder, from_work=way, variables=loaded.variables, base=base_url)
     files.write_json(_url(work, manifest, loaded.text), origin.model_dump())
     trust.record(origin.facts(loaded.text))
 
@@ -73,3 +77,37 @@ def work_beside(release: Release) -> str | None:
     parent, name = files.parent(release.url), release.manifest.name
     places = (files.join(root, ".work", name) for root in (files.parent(parent), parent))
     return next((at for at in places if files.exists(files.join(at, "work.json"))), None)
+
+
+def _places_of_base(release: Release, version: str, work: WorkFolder) -> Iterator[str]:
+    yield release.path(BUNDLED_BASE)
+    yield files.join(files.parent(release.url), version)
+    if is_on_hub(release.name):
+        yield f"{release.name.partition('@')[0]}@{version}"
+    known = recall(work, release)
+    if known and known.base and (files.is_local(known.base) or known.is_trusted(release)):
+        yield known.base
+
+
+def base_of(release: Release, work: WorkFolder, *other_places: str) -> Release | None:
+    """Finds the release that this one extends, by its digest."""
+    if not release.manifest.extends:
+        return None
+    wanted = release.manifest.extends[0]
+    for place in (*_places_of_base(release, wanted.version, work), *other_places):
+        with suppress(InputError):
+            if (found := Release.open(place)).manifest.content_digest == wanted.content_digest:
+                return found
+    raise InputError(
+        f"{release.name} extends {wanted.name} {wanted.version}, and no release with that one's "
+        f"digest was found. Put it beside this one, in a folder called {wanted.version}."
+    )
+
+
+def ancestry(release: Release | None, work: WorkFolder) -> list[Release]:
+    """Lists a release, then those that it descends from, as far as they can be found."""
+    chain = [release] if release else []
+    with suppress(InputError):
+        for _ in release.manifest.extends if release else ():
+            chain += filter(None, [base_of(chain[-1], work)])
+    return chain

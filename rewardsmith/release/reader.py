@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import pyarrow as pa
 from pydantic import ValidationError
@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from rewardsmith.errors import InputError, first_line
 from rewardsmith.release import layout
 from rewardsmith.release.content import Part
-from rewardsmith.release.hub import download
+from rewardsmith.release.hub.repository import readable
 from rewardsmith.release.layout import CONFIG_OF_FOLDER, DATA_FILE, MANIFEST, REMOVED
-from rewardsmith.schemas.manifest import FORMAT_VERSION, Manifest, Removal
+from rewardsmith.schemas.manifest import Manifest, PromptKey, Removal
 from rewardsmith.schemas.records import Drop, Item
 from rewardsmith.schemas.settings import describe
 from rewardsmith.storage import files
@@ -23,6 +23,10 @@ from rewardsmith.storage import files
 Place = str | os.PathLike[str]
 _RESTORE = "Restore it from a copy, or build its recipe again with another --out."
 _WITHDRAWN = ("contaminated", "suspect", "erratum", "disputed")
+
+
+class DamagedManifest(InputError):
+    """A folder is a release, and not another program's, but its manifest cannot be used."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,14 @@ class Release:
     def open(cls, place: Place) -> Self:
         """Opens a folder, an fsspec URL, or `hf:OWNER/NAME` with an optional `@REVISION`."""
         name = os.fspath(place)
-        url = download.readable(name)
+        url = readable(name)
         with files.checking_address(name):
             if not files.exists(files.join(url, MANIFEST)):
                 raise InputError(
                     f"{name} is not a release, as it has no {MANIFEST}. "
                     "Name a folder such as releases/NAME/1.0.0, or hf:OWNER/NAME@1.0.0."
                 )
-            stored = files.read_json_or_none(files.join(url, MANIFEST))
-        return cls(url, name, _manifest(stored, name))
+            return cls(url, name, _manifest(url, name))
 
     @property
     def version(self) -> str:
@@ -106,31 +109,33 @@ class Release:
         """Yields each row with its split. Those of a needle config are `Needle`s."""
         return ((part.split, item) for part in self.parts(config) for item in part.items())
 
-    def removals(self) -> list[Removal]:
-        return [Removal.model_validate_json(line) for line in self.bytes(REMOVED).splitlines()]
+    def removals(self) -> dict[PromptKey, Removal]:
+        """Reads why each prompt of an earlier version has no rows in this one."""
+        found = map(Removal.model_validate_json, self.bytes(REMOVED).splitlines())
+        return {(removal.prompt_id, removal.is_haystack): removal for removal in found}
 
     def withdrawn(self, *, haystacks: bool = False) -> dict[str, Drop]:
         """Returns, by prompt id, what leaks, errata and reviews took out up to this version."""
         return {
-            removal.prompt_id: Drop(removal.reason, removal.evidence)
-            for removal in self.removals()
-            if removal.reason in _WITHDRAWN and removal.is_haystack == haystacks
+            id: Drop(removal.reason, removal.evidence)
+            for (id, is_haystack), removal in self.removals().items()
+            if removal.reason in _WITHDRAWN and is_haystack == haystacks
         }
 
 
-def _manifest(stored: Any, name: str) -> Manifest:
-    if layout.is_later_format(stored):
-        raise InputError(
-            f"{name} has format {stored['format_version']}, and this version of Rewardsmith reads "
-            f"up to format {FORMAT_VERSION}. Upgrade Rewardsmith."
-        )
+def _manifest(url: str, name: str) -> Manifest:
+    stored = files.read_json_or_none(files.join(url, MANIFEST))
+    layout.require_known_format(stored, name)
     try:
         return Manifest.model_validate(stored)
     except ValidationError as error:
         cause = describe(error).splitlines()[0] if stored else "it is not JSON"
-        raise InputError(
-            f"{name}: {MANIFEST} is not a Rewardsmith manifest ({cause}). Restore that file."
-        ) from None
+    is_release = layout.is_manifest(stored)
+    with suppress(Exception):  # a web server need not list its folders
+        is_release = is_release or any(map(DATA_FILE.fullmatch, layout.files_under(url)))
+    raise (DamagedManifest if is_release else InputError)(
+        f"{name}: {MANIFEST} is not a Rewardsmith manifest ({cause}). Restore that file."
+    )
 
 
 def require_outside_releases(*places: Place | None) -> None:

@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from rewardsmith.errors import InputError
 from rewardsmith.models import vector_cache
 from rewardsmith.models.call_cache import CallCache
-from rewardsmith.release import licences, origin
-from rewardsmith.release.export.rows import Options, Written
-from rewardsmith.release.layout import CALLS, REPLAY
+from rewardsmith.release import origin
+from rewardsmith.release.layout import BUNDLED_BASE, CALLS, REPLAY
 from rewardsmith.release.reader import Release
 from rewardsmith.storage import files, sealed
 from rewardsmith.storage.work import WorkFolder
 
 FORMAT_VERSION = 1
-_ABOUT, _REPLIES, _BASE = (f"{REPLAY}/{name}" for name in ("replay.json", "calls.jsonl", "extends"))
+_ABOUT, _REPLIES = f"{REPLAY}/replay.json", f"{REPLAY}/calls.jsonl"
 
 
 def is_bundle(url: str) -> bool:
@@ -32,68 +31,32 @@ def missing_calls(release: Release, cache_root: str) -> int:
     return sum(not any(map(cache.stored, names)) for names in calls_of(release))
 
 
-def _places_of_base(release: Release, version: str, work: WorkFolder) -> Iterator[str]:
-    yield release.path(_BASE)
-    yield files.join(files.parent(release.url), version)
-    known = origin.recall(work, release)
-    if known and known.base and (files.is_local(known.base) or known.is_own(release)):
-        yield known.base
+def write(release: Release, folder: str, work: str | None) -> int:
+    """Writes a bundle, and returns how many model calls it holds.
 
-
-def base_of(release: Release, work: WorkFolder, *others: str) -> Release | None:
-    """Finds the release that it extends, which is one of its pinned inputs."""
-    if not release.manifest.extends:
-        return None
-    wanted = release.manifest.extends[0]
-    for place in (*_places_of_base(release, wanted.version, work), *others):
-        try:
-            found = Release.open(place)
-        except InputError:
-            continue
-        if found.manifest.content_digest == wanted.content_digest:
-            return found
-    raise InputError(
-        f"{release.name} extends {wanted.name} {wanted.version}, and no release with that one's "
-        f"digest was found. Put it beside this one, in a folder called {wanted.version}."
-    )
-
-
-def write(release: Release, folder: str, options: Options) -> Written:
-    """Writes a bundle. The requests are left out, as they quote prompts that were dropped."""
-    if options.split or options.config:
-        raise InputError("A replay bundle is a whole release. Leave out --split and --config.")
-    if not (place := options.work or origin.work_beside(release)):
+    The requests are left out, as they quote prompts that were dropped.
+    """
+    if not (place := work or origin.work_beside(release)):
         raise InputError(f"No work folder lies beside {release.name}. Name its own with --work.")
     opened = WorkFolder.open(place, create=False)
-    terms = licences.export_notes(release, options.out)
     if missing := missing_calls(release, opened.cache):
         raise InputError(
             f"{place} lacks {missing:,} of this release's model calls. Name the work folder that "
             "built it with --work."
         )
-    cache = CallCache(opened.cache)
+    cache, calls = CallCache(opened.cache), calls_of(release)
     with files.open_write(files.join(folder, _REPLIES)) as file:
-        for name in sorted({name for names in calls_of(release) for name in names}):
+        for name in sorted({name for names in calls for name in names}):
             if stored := cache.stored(name):
                 kept = {key: stored.get(key) for key in ("model", "context", "reply")}
                 file.write(json.dumps({"name": name} | kept).encode() + b"\n")
     vector_cache.copy(opened.cache, files.join(folder, REPLAY))
-    base, inner = base_of(release, opened), folder
-    while base:
-        base.copy(inner := files.join(inner, _BASE))
-        try:
-            base = base_of(base, opened)
-        except InputError:  # those before the base only say where their evals are
-            break
+    # A rebuild needs the base. Those before it only say where their evals are.
+    for depth, earlier in enumerate(origin.ancestry(origin.base_of(release, opened), opened), 1):
+        earlier.copy(files.join(folder, *[BUNDLED_BASE] * depth))
     files.write_json(files.join(folder, _ABOUT), {"format_version": FORMAT_VERSION})
     release.copy(folder)
-    calls = len(calls_of(release))
-    note = "It holds replies that the release dropped, which can quote their prompts."
-    return Written(
-        sum(split.rows for split in release.manifest.splits),
-        f"the release and its {calls:,} model replies",
-        (*terms, f"{note} Share it as you would the sources.") if calls else (*terms,),
-    )
+    return len(calls)
 
 
 def _replies(release: Release) -> Iterator[tuple[str, dict[str, object]]]:

@@ -1,8 +1,9 @@
 """Finds the published versions, and checks that a new one's number fits its changes."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, get_args
 
 from rewardsmith.errors import InputError
 from rewardsmith.release import delta
@@ -11,7 +12,6 @@ from rewardsmith.release.delta import Delta
 from rewardsmith.release.layout import AUTHORS_TEXT, MANIFEST
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import Bump, Manifest
-from rewardsmith.schemas.version_numbers import bumped, covers, is_version, number
 from rewardsmith.storage import files
 
 
@@ -19,6 +19,27 @@ class VersionRefused(InputError):
     def __init__(self, message: str, needed: str) -> None:
         super().__init__(message)
         self.needed = needed
+
+
+def is_version(text: str) -> bool:
+    """Tells whether the text is MAJOR.MINOR.PATCH, which a trial's `1.0.0-limit.5` is not."""
+    return bool(re.fullmatch(r"\d+\.\d+\.\d+", text))
+
+
+def number(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.partition("-")[0].split(".")))
+
+
+def bumped(version: str, bump: Bump | None) -> str:
+    """Returns the lowest version from this one on that allows a change of that size."""
+    major, minor, patch = number(version)
+    raised = [(major, minor, patch + 1), (major, minor + 1, 0), (major + 1, 0, 0)]
+    return ".".join(map(str, raised[get_args(Bump).index(bump)])) if bump else version
+
+
+def covers(old: str, new: str, needed: Bump | None) -> bool:
+    """Tells whether `new` is far enough above `old` for a change of that size."""
+    return not needed or number(new) >= number(bumped(old, needed))
 
 
 def beside(url: str) -> list[Release]:
@@ -29,18 +50,20 @@ def beside(url: str) -> list[Release]:
 
 
 def _number(release: Release) -> tuple[int, ...]:
-    return number(release.manifest.version)
+    return number(release.version)
 
 
-def latest(published: Iterable[Release], up_to: str, *, itself: bool) -> Release | None:
-    """Returns the highest version below `up_to`, or with `itself` up to and including it."""
-    limit = number(up_to)
-    numbered = {_number(release): release for release in published}
-    earlier = [key for key in numbered if key < limit or (itself and key == limit)]
-    return numbered[max(earlier)] if earlier else None
+def before(published: Iterable[Release], version: str) -> Release | None:
+    """Returns the highest release below a version."""
+    return max((r for r in published if _number(r) < number(version)), key=_number, default=None)
 
 
-def require_same_split(published: Manifest, dev_share: float) -> None:
+def find(published: Iterable[Release], version: str) -> Release | None:
+    return next((release for release in published if release.version == version), None)
+
+
+def require_split(published: Manifest, dev_share: float) -> None:
+    """Refuses a share that would move a published item to the other split."""
     if published.subsets and published.dev_share != dev_share:
         raise InputError(
             f"{published.name} {published.version} has a dev_share of {published.dev_share:g}, and "
@@ -51,25 +74,22 @@ def require_same_split(published: Manifest, dev_share: float) -> None:
 
 def _statements(manifest: Manifest, authors_text: str) -> dict[str, object]:
     """Returns what the card says on the author's word, so that a new layout is no change."""
-    inputs, subsets = manifest.inputs, manifest.subsets
+    sources = (record for record in manifest.inputs if record.role != "eval")
+    baselines = ((s.name, baseline) for s in manifest.subsets for baseline in s.baselines)
     return {
         "the card's text": authors_text,
         "the licence": manifest.license,
         "the citation": (manifest.authors, manifest.citation),
         "the errata": {erratum.id: erratum.reason for erratum in manifest.errata},
-        "the evals": {i.name: sum(f.rows for f in i.files) for i in inputs if i.role == "eval"},
-        "the sources' terms": {
-            (i.name, i.license, i.credit, i.redistribute) for i in inputs if i.role != "eval"
-        },
-        "the reviews": {subset.name: subset.review for subset in subsets if subset.review},
-        "the waivers": {
-            (s.name, b.name, b.waiver) for s in subsets for b in s.baselines if b.waiver
-        },
+        "the evals": {record.name: record.rows for record in manifest.evals},
+        "the sources' terms": {(s.name, s.license, s.credit, s.redistribute) for s in sources},
+        "the reviews": {subset.name: subset.review for subset in manifest.subsets if subset.review},
+        "the waivers": {(subset, b.name, b.waiver) for subset, b in baselines if b.waiver},
     }
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Draft:
     """A release, written or not, as it compares with published ones."""
 
     manifest: Manifest
@@ -82,12 +102,11 @@ class Candidate:
         return cls(release.manifest, release.parts(), release.text(AUTHORS_TEXT))
 
     def since(self, other: Release) -> Delta:
+        """Compares the rows with another release's, once for each content."""
         digest = other.manifest.content_digest
-        if digest == self.manifest.content_digest:
-            return Delta()
-        if digest not in self._deltas:
+        if digest not in (self.manifest.content_digest, *self._deltas):
             self._deltas[digest] = delta.between(other.parts(), self.parts)
-        return self._deltas[digest]
+        return self._deltas.get(digest, Delta())
 
     def restated(self, other: Release) -> list[str]:
         """Names what the two cards state differently."""
@@ -99,33 +118,28 @@ class Candidate:
         return self.since(other).bump or ("patch" if self.restated(other) else None)
 
     def _change(self, other: Release) -> str:
-        found = self.since(other)
-        counts = (len(found.added), len(found.removed), len(found.changed))
-        verbs = zip(counts, ("added", "removed", "changed"), strict=True)
-        rows = ", ".join(f"{count:,} {verb}" for count, verb in verbs if count)
-        columns = "its columns" if found.bump else ""
-        return f"its rows ({rows})" if rows else columns or " and ".join(self.restated(other))
+        if rows := str(self.since(other)):
+            return f"its rows ({rows})"
+        return "its columns" if self.since(other).bump else " and ".join(self.restated(other))
 
     def _conflict(self, published: Sequence[Release]) -> str | None:
         version = self.manifest.version
-        if same := next((other for other in published if other.manifest.version == version), None):
+        if same := find(published, version):
             taken = f"{version} is published and never changes, and this differs in"
             return f"{taken} {self._change(same)}" if self.bump_from(same) else None
-        if before := latest(published, version, itself=False):
-            since = before.manifest.version
-            if not covers(since, version, bump := self.bump_from(before)):
-                return f"This differs from {since} in {self._change(before)}, a {bump} change"
+        last = before(published, version)
+        if last and not covers(last.version, version, bump := self.bump_from(last)):
+            return f"This differs from {last.version} in {self._change(last)}, a {bump} change"
         later = [other for other in published if _number(other) > number(version)]
         if after := min(later, key=_number, default=None):
             bump = delta.between(self.parts, after.parts()).bump
-            if not covers(version, after.manifest.version, bump):
-                return f"{after.manifest.version} is published, and is a {bump} change from this"
+            if not covers(version, after.version, bump):
+                return f"{after.version} is published, and is a {bump} change from this"
         return None
 
     def require_fit(self, published: Sequence[Release], remedy: str) -> None:
         """Refuses a version that is taken, or that hides the size of its change."""
         if conflict := self._conflict(published):
             highest = max(published, key=_number)
-            needed, bump = highest.manifest.version, self.bump_from(highest)
-            needed = bumped(needed, bump) if bump else needed
+            needed = bumped(highest.version, self.bump_from(highest))
             raise VersionRefused(f"{conflict}. It needs version {needed}. {remedy}", needed)

@@ -1,4 +1,4 @@
-"""What reviewers decided. It is kept beside the recipe, so that every rebuild applies it."""
+"""Stores reviewers' decisions beside the recipe, so that every build applies them."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,8 @@ from pydantic import BaseModel, ValidationError
 
 from rewardsmith.errors import InputError
 from rewardsmith.recipes.load import RecipeFile
+from rewardsmith.release.layout import REVIEWS
+from rewardsmith.release.reader import Release
 from rewardsmith.schemas.manifest import ReviewRecord
 from rewardsmith.schemas.records import Item
 from rewardsmith.schemas.settings import describe
@@ -32,7 +34,7 @@ class Decision(BaseModel):
 
 
 def key_of(item: Item) -> str:
-    """It starts with a letter, so that no spreadsheet reads it as a number."""
+    """Digests an item's texts, after a letter so that no spreadsheet reads a number."""
     return "r" + digest(item.subset, item.prompt, item.chosen, sorted(item.rejected))[:15]
 
 
@@ -40,7 +42,7 @@ def url_of(loaded: RecipeFile) -> str:
     return files.absolute(loaded.recipe.reviews or _USUAL_NAME, loaded.folder)
 
 
-def parse(content: bytes, name: str) -> list[Decision]:
+def _parse(content: bytes, name: str) -> list[Decision]:
     decisions = []
     for number, line in enumerate(content.splitlines(), 1):
         try:
@@ -53,18 +55,22 @@ def parse(content: bytes, name: str) -> list[Decision]:
 
 
 def load(url: str) -> list[Decision]:
-    return parse(files.read_bytes(url), url) if files.exists(url) else []
+    return _parse(files.read_bytes(url), url) if files.exists(url) else []
+
+
+def of_release(release: Release) -> list[Decision]:
+    return _parse(release.bytes(REVIEWS), release.path(REVIEWS))
 
 
 def merged(earlier: Iterable[Decision], later: Iterable[Decision]) -> list[Decision]:
-    """A reviewer's verdict on an item replaces their earlier one, and nobody else's."""
-    latest = {(one.item, one.by): one for one in earlier}
-    for one in later:
-        before = latest.get((one.item, one.by))
-        if before and before.key == one.key and not before.is_suspect:
-            one = one.model_copy(update={"is_suspect": False})  # it stays in the random sample
-        if one.verdict != "unsure" or not before:
-            latest[one.item, one.by] = one
+    """Merges decisions. A reviewer's new verdict replaces their old one, and nobody else's."""
+    latest = {(old.item, old.by): old for old in earlier}
+    for new in later:
+        old = latest.get((new.item, new.by))
+        if old and old.key == new.key and not old.is_suspect:
+            new = new.model_copy(update={"is_suspect": False})  # it stays in the random sample
+        if new.verdict != "unsure" or not old:
+            latest[new.item, new.by] = new
     return [latest[key] for key in sorted(latest)]
 
 
@@ -77,40 +83,40 @@ def of_recipe(loaded: RecipeFile) -> list[Decision]:
 
 def as_text(decisions: Iterable[Decision], *, notes: bool) -> str:
     left_out = set() if notes else {"note"}
-    return "".join(one.model_dump_json(exclude=left_out) + "\n" for one in decisions)
+    return "".join(d.model_dump_json(exclude=left_out) + "\n" for d in decisions)
 
 
 def add(url: str, new: Sequence[Decision]) -> None:
-    """The file is the user's: a link to it stays one, and the lines that stand stay as written."""
+    """Merges decisions into the user's file. A link stays a link, and old lines are kept as is."""
     url = os.path.realpath(url) if files.is_local(url) else url
     content = files.read_bytes(url) if files.exists(url) else b""
-    old, lines = parse(content, url), filter(bytes.strip, content.splitlines())
-    written = {one.model_dump_json(): line for one, line in zip(old, lines, strict=True)}
-    texts = (one.model_dump_json() for one in merged(old, new))
+    old, lines = _parse(content, url), filter(bytes.strip, content.splitlines())
+    written = {d.model_dump_json(): line for d, line in zip(old, lines, strict=True)}
+    texts = (d.model_dump_json() for d in merged(old, new))
     files.write_bytes(url, b"".join(written.get(text, text.encode()) + b"\n" for text in texts))
 
 
 def disputed(decisions: Iterable[Decision]) -> dict[str, str]:
-    """Reviewers by item id. The item stays out even if a rebuild gives it other replies."""
-    return {one.item: one.by for one in decisions if one.verdict == "dispute"}
+    """Names who disputed each item, by its id. It stays out even if it gets other replies."""
+    return {d.item: d.by for d in decisions if d.verdict == "dispute"}
 
 
 def measure(
     decisions: Sequence[Decision], items: Iterable[Item], gone: Iterable[str] = ()
 ) -> ReviewRecord | None:
-    """The label error of `items`, from before the disputed ones were removed.
+    """Estimates the label error of `items`, from before the disputed ones were removed.
 
     `gone` holds the keys of those that an earlier release removed.
     """
     keys = {*map(key_of, items), *gone}
-    sampled = (one for one in decisions if not one.is_suspect)
-    own = [one for one in sampled if one.key in keys and one.verdict != "unsure"]
-    reviewed = {one.key for one in own}
+    sampled = (d for d in decisions if not d.is_suspect)
+    counted = [d for d in sampled if d.key in keys and d.verdict != "unsure"]
+    reviewed = {d.key for d in counted}
     if not reviewed:
         return None
-    wrong = len({one.key for one in own if one.verdict == "dispute"})
+    wrong = len({d.key for d in counted if d.verdict == "dispute"})
     return ReviewRecord(
-        by=sorted({one.by for one in own}),
+        by=sorted({d.by for d in counted}),
         reviewed=len(reviewed),
         disputed=wrong,
         error=wilson(wrong / len(reviewed), len(reviewed)),

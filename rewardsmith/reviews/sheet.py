@@ -29,7 +29,7 @@ _NOT_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]|(?=.{0,20}\d).{1,20}\Z|(?
 
 
 def _order(item: Item) -> list[int]:
-    """For each letter, the reply's position in the item. It follows from the key alone."""
+    """Returns the position in the item of each letter's reply, which follows from the key."""
     by_text = sorted(range(item.total_completions), key=item.replies.__getitem__)
     return Draws(0, key_of(item), "review").shuffled(by_text)
 
@@ -77,7 +77,7 @@ def _xlsx(rows: list[list[str]]) -> bytes:
 
 
 def write(url: str, items: Sequence[Item], *, are_suspect: bool = False) -> None:
-    """A sheet that is there already may hold someone's work, and is never replaced."""
+    """Writes a sheet. One that is there already may hold someone's work, and is never replaced."""
     writers, ending = {"csv": _csv, "xlsx": _xlsx}, _SUSPECT if are_suspect else ""
     if not (writer := writers.get(url.rpartition(".")[2].lower())):
         raise InputError(f"Cannot tell the format of {url}. End its name in .xlsx or .csv.")
@@ -127,7 +127,7 @@ def _verdict(answer: str, item: Item, place: str) -> Literal["agree", "dispute",
 
 
 def read(url: str, items: Mapping[str, Item], by: str) -> list[Decision]:
-    """A decision for each row that has an answer. `items` is by key."""
+    """Returns a decision for each row that has an answer. `items` is by key."""
     decisions: dict[str, Decision] = {}
     for place, row in _read(url):
         key, answer = _text(row, "key"), _text(row, _ANSWER)

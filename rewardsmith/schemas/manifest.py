@@ -1,4 +1,4 @@
-"""What a release says about itself in `manifest.json`."""
+"""The contents of a release's `manifest.json`."""
 
 from typing import Annotated, Literal
 
@@ -9,6 +9,8 @@ from rewardsmith.schemas.values import Name, matching
 FORMAT_VERSION = 1
 
 Bump = Literal["patch", "minor", "major"]
+PromptKey = tuple[str, bool]
+"""A prompt's id, and whether it is that of a haystack."""
 # These become paths, and a manifest may come from anyone.
 _FileName = Annotated[str, matching(r"(\w[\w.-]*/)*\w[\w.-]*", "It is no file of a release.")]
 _Version = Annotated[str, matching(r"\d+\.\d+\.\d+(-limit\.\d+)?", "It is no version.")]
@@ -55,6 +57,10 @@ class InputRecord(BaseModel):
     """What the recipe says of passing its text on. None leaves that to its licence."""
     is_inherited: bool = False
     """Whether only a release that this one extends read it."""
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files)
 
 
 class ModelRecord(BaseModel):
@@ -195,9 +201,13 @@ class Manifest(BaseModel):
     citation: str | None = None
     errata: list[Erratum] = []
     extends: list[Earlier] = []
-    """The release that it extends, then the one that that extends, and so on."""
+    """The release that it extends, then the one which that release extends, and so on."""
     changes: Changes | None = None
     basis: str = ""
     """A digest of the settings and inputs that make items, without those that only remove some."""
     code: dict[str, str] = {}
     """By subset: a digest of the user's own modules that it ran."""
+
+    @property
+    def evals(self) -> list[InputRecord]:
+        return [record for record in self.inputs if record.role == "eval"]

@@ -8,7 +8,6 @@ import yaml
 import rewardsmith
 from rewardsmith import InputError
 from rewardsmith.builds import earlier_evals
-from rewardsmith.decontam import references
 from rewardsmith.release.reader import Release
 from tests.support.files import FERRY, read_jsonl, sentence, write_jsonl
 from tests.support.lineages import precise_if
@@ -68,8 +67,8 @@ def carried(project, monkeypatch):
     class Stop(Exception):
         pass
 
-    def stop(stages, enforce_quotas):
-        raise Stop(references.stored(stages.ready.index.references_url))
+    def stop(stages, build, *_, **__):
+        raise Stop(build.resources.evals.references)
 
     def run(version="2.0.0", extends="1.0.0", **changes):
         monkeypatch.setattr("rewardsmith.pipelines.build.run_stages", stop)
@@ -125,4 +124,4 @@ def test_an_earlier_recipe_is_not_followed_where_it_would_send_a_secret(
 ):
     monkeypatch.setenv("KEY", "secret")
 
-    assert earlier_evals._sources(path, str(tmp_path), {}) == []
+    assert earlier_evals.safe_sources(path, str(tmp_path), {}) == []

@@ -7,8 +7,8 @@ import pytest
 import rewardsmith
 from rewardsmith import InputError
 from rewardsmith.release import splits
+from rewardsmith.release.versions import bumped, covers
 from rewardsmith.schemas.records import Candidate
-from rewardsmith.schemas.version_numbers import bumped, covers
 from tests.support.files import sentence, write_jsonl
 from tests.support.lineages import precise_if
 

@@ -76,11 +76,8 @@ def making_funnels(version: Earlier) -> list[Funnel]:
 
 def eval_hits(manifest: Manifest) -> list[EvalHits]:
     """Lists the evals that any version checked. Those with the most hits come first."""
-    evals = (record for record in manifest.inputs if record.role == "eval")
-    rows = {
-        record.name: sum(file.rows for file in record.files)
-        for record in sorted(evals, key=lambda record: not record.is_inherited)
-    }
+    inherited_first = sorted(manifest.evals, key=lambda record: not record.is_inherited)
+    rows = {record.name: record.rows for record in inherited_first}
     chain = versions(manifest)
     names = {*rows, *(name for version in chain for name in version.hits)}
     found = [EvalHits(n, rows.get(n), [version.hits.get(n) for version in chain]) for n in names]

@@ -61,7 +61,7 @@ def _turn(role: str, content: str) -> list[Row]:
     return [{"role": role, "content": content}]
 
 
-def _whole_chats(item: Item) -> Iterator[Row]:
+def _chats(item: Item) -> Iterator[Row]:
     """Yields pairs of chats, as the `rewardbench` command fails on a plain string."""
     asked = _turn("user", item.prompt)
     for pair in _pairs(item):
@@ -98,9 +98,9 @@ LAYOUTS = {
     "rewardbench2": _REWARDBENCH2,
     "rewardbench2-jsonl": replace(_REWARDBENCH2, folder=None),
     "rewardbench1": Layout(
-        rows=_pairs, unit="pairs", folder=Folder("filtered", pa.schema(_PAIR)), cut_at=_MAX_LENGTH
+        rows=_pairs, unit="pair", folder=Folder("filtered", pa.schema(_PAIR)), cut_at=_MAX_LENGTH
     ),
-    "rewardbench-cli": Layout(rows=_whole_chats, unit="pairs"),
+    "rewardbench-cli": Layout(rows=_chats, unit="pair"),
     "longform": Layout(rows=_long_form),
-    "trl": Layout(rows=_preferences, unit="pairs", is_for_training=True),
+    "trl": Layout(rows=_preferences, unit="pair", is_for_training=True),
 }

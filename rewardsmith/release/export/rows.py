@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,7 +13,7 @@ import yaml
 
 from rewardsmith.errors import InputError, choices
 from rewardsmith.release import layout, licences
-from rewardsmith.release.card.markdown import prose
+from rewardsmith.release.card.markdown import counted, prose
 from rewardsmith.release.card.metadata import hub_license
 from rewardsmith.release.layout import CARD, ROW_GROUP
 from rewardsmith.release.reader import Release
@@ -26,27 +26,13 @@ from rewardsmith.text.size import likely_tokens
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Options:
-    """An export's options as the user gave them, so None asks for the format's default."""
-
-    out: str
-    split: str | None
-    config: str | None
-    work: str | None = None
-
-
-@dataclass(frozen=True)
-class Written:
+class Written(NamedTuple):
     rows: int
     contents: str
-    """What was written, in words that complete "PATH now has"."""
-    notes: tuple[str, ...]
-    """What was left out, and what to beware of when using it."""
+    notes: Iterable[str]
 
 
-@dataclass(frozen=True)
-class Folder:
+class Folder(NamedTuple):
     """A data set with one split, under the name that its readers ask for."""
 
     split: str
@@ -58,7 +44,7 @@ class Layout:
     """A format that turns each item into rows."""
 
     rows: Callable[[Item], Iterable[Row]]
-    unit: str = "items"
+    unit: str = "item"
     folder: Folder | None = None
     """Without one, or for a path that ends in `.jsonl`, it is JSON Lines."""
     holds_ties: bool = False
@@ -67,12 +53,14 @@ class Layout:
     cut_at: int | None = None
     """The tokens that its usual reader keeps of a prompt and a reply."""
 
-    def write(self, release: Release, target: str, options: Options) -> Written:
-        config = _config(release, options.config)
-        split = self._split(release, config, options.split)
-        tally, terms = Counter[str](), licences.export_notes(release, options.out)
+    def write(
+        self, release: Release, target: str, out: str, config: str | None, split: str | None
+    ) -> Written:
+        """Writes at the local path `target` what is meant for `out`."""
+        config, tally = _config(release, config), Counter[str]()
+        split = self._split(release, config, split)
         rows = self._rows(_items(release, config, split), tally)
-        folder = None if options.out.lower().endswith(".jsonl") else self.folder
+        folder = None if out.lower().endswith(".jsonl") else self.folder
         if folder:
             _write_folder(target, folder, rows, _card(release, config, split, folder))
         else:
@@ -87,10 +75,8 @@ class Layout:
                 "Every id here looks like a number, so pandas would round it. "
                 "Use --format rewardbench2 with a folder as --out."
             )
-        notes = self._notes(config, split, tally, options.out, folder)
-        unit = self.unit.removesuffix("s") if tally["rows"] == 1 else self.unit
-        contents = f"{tally['rows']:,} {unit} from config {config}, split {split}"
-        return Written(tally["rows"], contents, (*terms, *notes))
+        contents = f"{counted(tally['rows'], self.unit)} from config {config}, split {split}"
+        return Written(tally["rows"], contents, self._notes(config, split, tally, out, folder))
 
     def _split(self, release: Release, config: str, asked: str | None) -> str:
         split = asked if asked is not None else "dev" if self.is_for_training else "test"

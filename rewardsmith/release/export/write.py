@@ -1,4 +1,4 @@
-"""Writes a release in another tool's format, whole and over nothing else."""
+"""Writes a release in another tool's format, and never over other files."""
 
 import os
 import tempfile
@@ -7,20 +7,24 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.release import replay
+from rewardsmith.release import licences, replay
 from rewardsmith.release.export.layouts import LAYOUTS
-from rewardsmith.release.export.rows import Options, Written
+from rewardsmith.release.export.rows import Written
 from rewardsmith.release.layout import MANIFEST, files_under
 from rewardsmith.release.reader import Place, Release, require_outside_releases
 from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.storage import files
 
-FORMATS = {name: layout.write for name, layout in LAYOUTS.items()} | {"replay": replay.write}
-"""Each makes a file or a folder at a free local path, which `export` then puts in its place."""
+_REPLAY = "replay"
 
 
 @dataclass(frozen=True, repr=False)
-class Exported(Displayed, Written):
+class Exported(Displayed):
+    rows: int
+    contents: str
+    """What was written, in words that complete "PATH now has"."""
+    notes: tuple[str, ...]
+    """What was left out, and what to beware of when using it."""
     path: str
     is_new: bool
     """False if this very export was there already."""
@@ -47,22 +51,35 @@ def export(
     or the needles of a release that has nothing else. A `replay` bundle is the whole release, with
     the model replies from `work`, by default the folder that built it.
     """
-    if format not in FORMATS:
-        raise InputError(f"There is no format '{format}'. {choices(format, FORMATS)}")
-    if work and format != "replay":
+    if format not in (formats := [*LAYOUTS, _REPLAY]):
+        raise InputError(f"There is no format '{format}'. {choices(format, formats)}")
+    if format != _REPLAY and work:
         raise InputError("Only a replay bundle reads a work folder. Leave out --work.")
+    if format == _REPLAY and (split or config):
+        raise InputError("A replay bundle is a whole release. Leave out --split and --config.")
     opened, name, url = Release.open(release), os.fspath(out), files.absolute(out)
     # A bundle is a release too, and exporting it again does nothing.
     with files.checking_address(name):
-        is_repeat = format == "replay" and replay.is_bundle(url)
+        is_repeat = format == _REPLAY and replay.is_bundle(url)
     require_outside_releases(files.parent(url) if is_repeat else out)
+    terms = licences.export_notes(opened, url)
     with tempfile.TemporaryDirectory() as scratch:
         draft = files.join(scratch, "export")
-        options = Options(url, split, config, os.fspath(work) if work else None)
-        written = FORMATS[format](opened, draft, options)
+        if format == _REPLAY:
+            rows, contents, notes = _bundle(opened, draft, work)
+        else:
+            rows, contents, notes = LAYOUTS[format].write(opened, draft, url, config, split)
         with files.checking_address(name):
             is_new = _put(draft, os.path.realpath(url) if files.is_local(url) else url, name)
-    return Exported(written.rows, written.contents, written.notes, url, is_new)
+    return Exported(rows, contents, (*terms, *notes), url, is_new)
+
+
+def _bundle(release: Release, draft: str, work: Place | None) -> Written:
+    calls = replay.write(release, draft, os.fspath(work) if work else None)
+    note = "It holds replies that the release dropped, which can quote their prompts."
+    notes = [f"{note} Share it as you would the sources."] if calls else []
+    rows = sum(split.rows for split in release.manifest.splits)
+    return Written(rows, f"the release and its {calls:,} model replies", notes)
 
 
 def _endings(url: str) -> Iterator[str]:

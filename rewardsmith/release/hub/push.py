@@ -5,15 +5,18 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import huggingface_hub as hub
+from huggingface_hub import constants
+
 from rewardsmith.errors import CheckFailed, InputError
 from rewardsmith.release import disclosure, licences
 from rewardsmith.release.hub.faults import LOG_IN, retry
-from rewardsmith.release.hub.push_plan import Planner, PushPlan, listed
-from rewardsmith.release.hub.repository import MAIN, Repository
+from rewardsmith.release.hub.plan import Plan, Planner
+from rewardsmith.release.hub.repository import MAIN, checked_name, look_up
 from rewardsmith.release.reader import Place, Release
 from rewardsmith.release.verify.checks import verify
+from rewardsmith.release.verify.rows import examples
 from rewardsmith.schemas.display import Displayed, DisplayTable
-from rewardsmith.schemas.source import HUB_PREFIX
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,83 +51,70 @@ def _check(release: Release, token: str | None, public: bool) -> list[str]:
         raise CheckFailed(f"{refused}: {damage}. Restore it, or rebuild the release.")
     disclosure.require_publishable(release, token)
     warnings = licences.require_redistributable(release, public=public)
-    for problem in verify(release.url).problems:
-        if problem.check != "unlisted files":  # those stay behind
-            raise CheckFailed(
-                f"{refused}: {problem.message} `rewardsmith verify` lists every fault."
-            )
+    # Files that the manifest does not list stay behind.
+    if faults := [p.message for p in verify(release.url).problems if p.check != "unlisted files"]:
+        raise CheckFailed(f"{refused}: {faults[0]} `rewardsmith verify` lists every fault.")
     return warnings + disclosure.unscreened_replies(release, public=public)
 
 
-class _Writer:
-    """Carries out a push. Each try plans afresh, as a write may have landed with no reply."""
+def _write(planner: Planner, attempts: list[Plan]) -> str:
+    """Carries out a push, adds its plan to `attempts`, and returns the tagged commit.
 
-    def __init__(self, planner: Planner) -> None:
-        from huggingface_hub import HfApi
+    Each attempt plans afresh, as a write may have landed with no reply.
+    """
+    name, plan = planner.repository, planner.plan()
+    if plan.parent is None:
+        hub.create_repo(name, repo_type="dataset", private=not planner.public, exist_ok=True)
+        # Somebody else may have created it first, with another visibility or other files.
+        plan = planner.plan()
+    if plan.parent is None:
+        raise InputError(f"{name} exists, but this token may not see it. {LOG_IN}")
+    has_changes = bool(plan.uploads or plan.deletions)
+    if has_changes or not attempts:
+        attempts.append(plan)
+    commit = _upload(planner.release, name, plan) if has_changes else plan.parent
+    if not plan.is_tagged:
+        _tag(planner, commit)
+    return commit
 
-        self.planner, self.api = planner, HfApi()
-        self.name, self.manifest = planner.repository.name, planner.release.manifest
-        self.carried_out: PushPlan | None = None
 
-    def write(self) -> tuple[PushPlan, str]:
-        """Returns what was done, and the tagged commit."""
-        plan = self.planner.plan()
-        if plan.parent is None:
-            private = not self.planner.public
-            self.api.create_repo(self.name, repo_type="dataset", private=private, exist_ok=True)
-            # Somebody else may have created it first, with another visibility or other files.
-            plan = self.planner.plan()
-        if plan.parent is None:
-            raise InputError(f"{self.name} exists, but this token may not see it. {LOG_IN}")
-        commit = plan.parent
-        if plan.uploads or plan.deletions:
-            self.carried_out = plan
-            commit = self._upload(plan)
-        self.carried_out = self.carried_out or plan
-        if not plan.is_tagged:
-            self._tag(commit)
-        return self.carried_out, commit
+def _upload(release: Release, name: str, plan: Plan) -> str:
+    if plan.branch != MAIN:
+        hub.create_branch(
+            name, repo_type="dataset", branch=plan.branch, revision=plan.parent, exist_ok=True
+        )
+    # The client sees only checked copies, so no other file of the folder can leave.
+    with tempfile.TemporaryDirectory() as folder:
+        release.copy(folder, plan.uploads)
+        commit = hub.upload_folder(
+            repo_id=name,
+            repo_type="dataset",
+            folder_path=folder,
+            delete_patterns=[glob.escape(file) for file in plan.deletions] or None,
+            revision=plan.branch,
+            parent_commit=plan.parent,
+            commit_message=f"Release {release.manifest.name} {release.version}",
+            commit_description=f"Content digest: {release.manifest.content_digest}",
+        )
+    return str(commit.oid)
 
-    def _upload(self, plan: PushPlan) -> str:
-        if plan.branch != MAIN:
-            self.api.create_branch(
-                self.name,
-                repo_type="dataset",
-                branch=plan.branch,
-                revision=plan.parent,
-                exist_ok=True,
-            )
-        # The client sees only checked copies, so no other file of the folder can leave.
-        with tempfile.TemporaryDirectory() as folder:
-            self.planner.release.copy(folder, plan.uploads)
-            commit = self.api.upload_folder(
-                repo_id=self.name,
-                repo_type="dataset",
-                folder_path=folder,
-                delete_patterns=[glob.escape(name) for name in plan.deletions] or None,
-                revision=plan.branch,
-                parent_commit=plan.parent,
-                commit_message=f"Release {self.manifest.name} {self.manifest.version}",
-                commit_description=f"Content digest: {self.manifest.content_digest}",
-            )
-        return str(commit.oid)
 
-    def _tag(self, commit: str) -> None:
-        repository, tag = self.planner.repository, self.manifest.version
-        # A tag is for ever, so the files are read back before it is made.
-        held = repository.at(commit)
-        stray = held.shards(self.manifest) - self.planner.files.keys()
-        if wrong := {*self.planner.lacking(held.files), *stray}:
-            raise CheckFailed(
-                f"{self.name} did not store {listed(wrong)} as released, so {tag} was not tagged. "
-                "Check that no .gitignore there excludes it, and push again."
-            )
-        self.api.create_tag(self.name, repo_type="dataset", tag=tag, revision=commit)
-        if (found := repository.at(tag).commit) != commit:
-            raise CheckFailed(
-                f"The tag {tag} of {self.name} reads back as {found[:12]}, not {commit[:12]}. "
-                "Look at the repository's history before anybody uses it."
-            )
+def _tag(planner: Planner, commit: str) -> None:
+    """Tags a commit. A tag is for ever, so the files are read back before it is made."""
+    name, tag = planner.repository, planner.release.version
+    held = look_up(name, commit)
+    stray = held.shards(planner.release.manifest) - planner.files.keys()
+    if wrong := sorted({*planner.lacking(held.files), *stray}):
+        raise CheckFailed(
+            f"{name} did not store {examples(wrong)} as released, so {tag} was not tagged. "
+            "Check that no .gitignore there excludes it, and push again."
+        )
+    hub.create_tag(name, repo_type="dataset", tag=tag, revision=commit)
+    if (found := look_up(name, tag).commit) != commit:
+        raise CheckFailed(
+            f"The tag {tag} of {name} reads back as {found[:12]}, not {commit[:12]}. "
+            "Look at the repository's history before anybody uses it."
+        )
 
 
 def push(release: Place, repository: str, *, public: bool = False, dry_run: bool = False) -> Pushed:
@@ -133,34 +123,23 @@ def push(release: Place, repository: str, *, public: bool = False, dry_run: bool
     A new repository is private unless `public`, and an existing one must already be as asked.
     Repeating a push is always safe. A dry run makes every check and no write.
     """
-    from huggingface_hub import constants, get_token
-
-    target = Repository(repository.removeprefix(HUB_PREFIX))
-    opened = Release.open(release)
-    tag = opened.manifest.version
-    if "-" in tag:
+    name, opened = checked_name(repository), Release.open(release)
+    if "-" in (tag := opened.version):
         raise InputError(f"{opened.name} is a trial ({tag}). Build without --limit, and push that.")
     if constants.is_offline_mode():
         raise InputError("A push needs the Hub, and HF_HUB_OFFLINE is set. Unset it.")
-    token = get_token()
-    if not (token or dry_run):
+    if not (token := hub.get_token()) and not dry_run:
         raise InputError(f"A push needs a Hub token that may write. {LOG_IN}")
     warnings = _check(opened, token, public)
     if not token:
         warnings.append(f"With no token, a private repository looks like a new one. {LOG_IN}")
 
-    planner, purpose = Planner(opened, target, public), f"push to {target.name}"
+    planner, purpose, attempts = Planner(opened, name, public), f"push to {name}", list[Plan]()
     if dry_run:
         done = retry(planner.plan, purpose)
         commit = done.parent if done.is_tagged else None
     else:
-        done, commit = retry(_Writer(planner).write, purpose)
-    return Pushed(
-        repository=target.name,
-        tag=tag,
-        commit=commit,
-        uploaded=done.uploads,
-        deleted=done.deletions,
-        is_new=not done.is_tagged,
-        warnings=(*warnings, *done.notes),
-    )
+        commit = retry(lambda: _write(planner, attempts), purpose)
+        done = attempts[-1]
+    warnings += done.notes
+    return Pushed(name, tag, commit, done.uploads, done.deletions, not done.is_tagged, (*warnings,))

@@ -1,18 +1,16 @@
 """Checks that a release is what was published, and that it holds what it says."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import chain
 
-from rewardsmith.errors import InputError, first_line
+from rewardsmith.errors import first_line
 from rewardsmith.release import content, layout
 from rewardsmith.release.card.markdown import counted
-from rewardsmith.release.hub import download
-from rewardsmith.release.layout import CARD, CONFIG_OF_FOLDER, DATA_FILE, MANIFEST, RECIPE, REPLAY
-from rewardsmith.release.reader import Place, Release
+from rewardsmith.release.layout import CARD, CONFIG_OF_FOLDER, MANIFEST, RECIPE, REPLAY
+from rewardsmith.release.reader import DamagedManifest, Place, Release
 from rewardsmith.release.verify import claims, rows
 from rewardsmith.release.verify.claims import Found
 from rewardsmith.schemas.display import Displayed, DisplayTable
@@ -57,7 +55,7 @@ class Verification(Displayed):
         outcomes = dict.fromkeys(CHECKS, "not run") | dict.fromkeys(self.checked, "ok")
         outcomes |= {problem.check: "FAILED" for problem in self.problems}
         yield DisplayTable("Checks", ("check", "outcome"), outcomes.items())
-        yield DisplayTable("Problems", ("check", "message"), map(astuple, self.problems))
+        yield DisplayTable.of("Problems", self.problems, "check", "message")
 
 
 class _Findings(dict[str, list[str]]):
@@ -75,9 +73,7 @@ def verify(release: Place) -> Verification:
     """
     try:
         opened = Release.open(release)
-    except InputError as error:
-        if not _has_damaged_manifest(os.fspath(release)):
-            raise
+    except DamagedManifest as error:
         return Verification(0, 0, ("manifest",), (Problem("manifest", str(error)),))
     findings, manifest = _Findings(), opened.manifest
     findings.add("file digests", _file_faults(opened))
@@ -93,18 +89,6 @@ def verify(release: Place) -> Verification:
     checked = tuple(check for check in CHECKS if check in findings)
     problems = tuple(Problem(check, message) for check in checked for message in findings[check])
     return Verification(len(manifest.files), len(found.keys), checked, problems)
-
-
-def _has_damaged_manifest(name: str) -> bool:
-    """Tells a damaged release from another program's folder that has a `manifest.json`."""
-    try:
-        url = download.readable(name)
-        stored = files.read_json_or_none(files.join(url, MANIFEST))
-        if layout.is_later_format(stored) or not files.exists(files.join(url, MANIFEST)):
-            return False
-        return layout.is_manifest(stored) or any(map(DATA_FILE.fullmatch, layout.files_under(url)))
-    except Exception:  # the error from opening it says more
-        return False
 
 
 def _file_faults(release: Release) -> Iterator[str]:

@@ -103,14 +103,15 @@ def _rules(config: str) -> Rules:
     return _ITEM | _NEEDLE | {fault: lambda row: row["is_control"] == is_control}
 
 
-def _examples(names: Sequence[str]) -> str:
+def examples(names: Sequence[str]) -> str:
+    """Lists the first few names, and counts the rest."""
     more = len(names) - _EXAMPLES
     return ", ".join(names[:_EXAMPLES]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _rows_have(fault: str, names: Sequence[str]) -> str:
     subject = "1 row has" if len(names) == 1 else f"{len(names):,} rows have"
-    return f"{subject} {fault}: {_examples(names)}"
+    return f"{subject} {fault}: {examples(names)}"
 
 
 def schema_faults(config: str, table: pa.Table) -> Iterator[str]:
@@ -168,7 +169,7 @@ def check_rows(config: str, split: str, table: pa.Table) -> tuple[list[str], lis
 def repeated_ids(keys: Iterable[RowKey]) -> Iterator[str]:
     counts = Counter(key.id for key in keys)
     if repeated := [id for id, count in counts.items() if id and count > 1]:
-        yield f"Some ids belong to more than one row: {_examples(repeated)}"
+        yield f"Some ids belong to more than one row: {examples(repeated)}"
 
 
 def unpaired_ties(keys: Iterable[RowKey]) -> Iterator[str]:

@@ -5,8 +5,7 @@ import re
 from typing import NamedTuple
 
 from rewardsmith.errors import InputError, choices
-from rewardsmith.release.hub.download import is_release
-from rewardsmith.release.hub.repository import MAIN
+from rewardsmith.release.hub.repository import MAIN, is_release
 from rewardsmith.release.layout import MANIFEST, RECIPE
 from rewardsmith.release.reader import Release
 from rewardsmith.schemas.in_memory import InMemory

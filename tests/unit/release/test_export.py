@@ -11,7 +11,7 @@ import pytest
 
 import rewardsmith
 from rewardsmith import InputError, export
-from rewardsmith.release.export.write import FORMATS
+from rewardsmith.release.export.layouts import LAYOUTS
 from tests.support import forgery
 from tests.support.files import read_jsonl, read_parquet, sentence
 from tests.support.forgery import DEV, NEEDLE, TEST, edit_manifest, edit_row
@@ -187,7 +187,7 @@ def test_rows_that_upstream_would_cut_get_a_note(release, tmp_path):
     assert "About 1 of these" in note
 
 
-@pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"replay"}))
+@pytest.mark.parametrize("format", sorted(LAYOUTS))
 def test_an_export_is_deterministic_and_repeating_it_does_nothing(release, tmp_path, format):
     first, second = tmp_path / "new" / "a [1]", tmp_path / "new" / "b"
     assert [export(release, out, format=format).is_new for out in (first, second)] == [True, True]
