@@ -1,4 +1,4 @@
-"""Giving each shortlisted prompt a quality score and a domain."""
+"""Gives each shortlisted prompt a quality score and a domain."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,10 +24,7 @@ from rewardsmith.schemas.statistics import Calls
 
 @cache
 def _examples() -> dict[str, list[str]]:
-    examples: dict[str, list[str]] = yaml.safe_load(
-        resources.files(__package__).joinpath("domains.yaml").read_bytes()
-    )
-    return examples
+    return dict(yaml.safe_load(resources.files(__package__).joinpath("domains.yaml").read_bytes()))
 
 
 def domain_names(rules: Curation) -> list[str]:
@@ -41,12 +38,10 @@ def encoder_name(rules: Curation) -> str:
 
 
 def models_of(rules: Curation, cache_root: str) -> list[ModelRecord]:
-    """The models that annotating uses."""
+    """Lists the models that annotating uses."""
     is_built_in = not (rules.domain.classifier or rules.domain.judge)
-    used = [
-        (encoder_name(rules), "domains and topic clusters" if is_built_in else "topic clusters")
-    ]
-    records = []
+    purpose = "domains and topic clusters" if is_built_in else "topic clusters"
+    used, records = [(encoder_name(rules), purpose)], []
     for role, settings in (("quality", rules.quality), ("domains", rules.domain)):
         if settings.classifier:
             used.append((hub.location(settings.classifier), role))
@@ -59,7 +54,7 @@ def models_of(rules: Curation, cache_root: str) -> list[ModelRecord]:
 
 
 class Annotators:
-    """Whatever a model says is cached in the work folder."""
+    """Rates prompts and names their domains. What a model says is cached in the work folder."""
 
     def __init__(self, rules: Curation, client: Client) -> None:
         self._rules, self._client, self._cache = rules, client, client.cache_root
@@ -92,7 +87,7 @@ class Annotators:
         return replies
 
     def quality(self, texts: Sequence[str]) -> list[float | None]:
-        """None where a judge gave no usable rating."""
+        """Scores each prompt, with None where a judge gave no usable rating."""
         settings = self._rules.quality
         if settings.judge:
             ratings = map(verdict.number, self._replies(settings.judge, "quality.jinja", texts))
@@ -112,7 +107,7 @@ class Annotators:
         return list((odds[:, labels.index(str(settings.label))] / odds.sum(1)).tolist())
 
     def domains(self, texts: Sequence[str]) -> list[str | None]:
-        """None where a judge named no single domain."""
+        """Names each prompt's domain, with None where a judge named no single one."""
         settings, names = self._rules.domain, domain_names(self._rules)
         if settings.judge:
             replies = self._replies(settings.judge, "domain.jinja", texts)
@@ -121,7 +116,7 @@ class Annotators:
             return [names[best] for best in self._logits(settings.classifier, texts).argmax(1)]
         from sklearn.linear_model import LogisticRegression
 
-        labelled = [(text, name) for name, own in _examples().items() for text in own]
+        labelled = [(text, name) for name, examples in _examples().items() for text in examples]
         vectors = self.encoder.encode([text for text, _ in labelled]).astype(float)
         model = LogisticRegression(C=10, max_iter=1000).fit(vectors, [name for _, name in labelled])
         return list(model.predict(self.encoder.encode(texts).astype(float)).tolist())

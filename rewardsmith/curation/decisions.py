@@ -1,4 +1,4 @@
-"""What a pass over all the rows has decided about single ones.
+"""Stores and applies what a pass over all the rows has decided about single ones.
 
 Such a pass knows each row by a number, in the column `member`. A table of decisions holds that
 number, and the row's new value in each column that changes.

@@ -1,4 +1,4 @@
-"""Prompts that come with the passages to answer them from."""
+"""Poses a prompt that comes with the passages to answer it from."""
 
 from dataclasses import replace
 from typing import TypeVar

@@ -50,7 +50,7 @@ def plain_quality(text: str) -> float:
 
     A grid, a table or a drawing takes nothing from the sentences that come with it.
     """
-    if (whole := _score(text)) == 1:
-        return whole
+    if (score := _score(text)) == 1:
+        return score
     prose = "\n".join(filter(_THREE_WORDS.search, text.splitlines()))
-    return round(max(whole, _score(prose)), 3)
+    return round(max(score, _score(prose)), 3)

@@ -1,4 +1,4 @@
-"""MinHash band keys for a whole shard at once.
+"""Computes MinHash band keys for a whole batch at once.
 
 The signatures are datasketch's, value for value. They are computed in one kernel because making
 a `MinHash` object for each text costs many times more than the hashing itself.
@@ -57,7 +57,7 @@ def _band_keys(signed: Array, bands: int, rows: int) -> Array:
 
 
 def band_keys(tokens: Tokens, banding: Banding) -> tuple[Array, Array]:
-    """Keys, and the text that each belongs to. A text too short for a shingle has none."""
+    """Returns keys, and the text of each. A text too short for a shingle has none."""
     shingles, offsets = tk.shingle_sets(tokens)
     texts = np.flatnonzero(np.diff(offsets))
     keys = _band_keys(signatures(shingles, offsets), banding.bands, banding.rows)

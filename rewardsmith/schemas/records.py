@@ -224,7 +224,7 @@ class Needle(Item):
 
 @dataclass(frozen=True)
 class Offer:
-    """What one prompt could put into a release: an item, or the two rows of a Ties pair."""
+    """What one prompt could put into a release: an item, or several that must stay together."""
 
     items: tuple[Item, ...]
 

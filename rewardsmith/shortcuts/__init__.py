@@ -1,1 +1,1 @@
-"""Ways to pick the chosen reply without judging it: measuring them, and assembling them away."""
+"""Measures and removes the ways to pick a chosen reply without judging it."""

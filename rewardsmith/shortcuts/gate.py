@@ -1,4 +1,4 @@
-"""Scoring the blind baselines on a build's items, and refusing a release that they beat."""
+"""Scores the blind baselines on a build's items, and refuses a release that they beat."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ FEWEST_ITEMS = 30
 
 
 def wilson(share: float, count: int, tests: int = 1) -> Estimate:
-    """At 95%, widened by Bonferroni's rule for several tests. Split credit makes it cautious."""
+    """Returns Wilson's 95% interval, widened by Bonferroni's rule for several tests."""
     z = NormalDist().inv_cdf(1 - 0.025 / tests)
     centre = share + z**2 / (2 * count)
     half = z * math.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
@@ -29,15 +29,15 @@ def wilson(share: float, count: int, tests: int = 1) -> Estimate:
 
 def _earnings(items: Sequence[Item]) -> dict[str, list[Earned]]:
     each = [rules.by_rule(item) for item in items]
-    return {name: [one[name] for one in each] for name in each[0]} | {
+    return {name: [earned[name] for earned in each] for name in each[0]} | {
         "generator": learned.cross_validated(items, learned.by_generator),
         "classifier": learned.cross_validated(items, learned.by_classifier),
     }
 
 
 def _record(name: str, earned: list[Earned], tests: int, waiver: str | None) -> BaselineRecord:
-    share, count = fmean(one.credit for one in earned), len(earned)
-    chance = round(fmean(one.chance for one in earned), 4)
+    share, count = fmean(item.credit for item in earned), len(earned)
+    chance = round(fmean(item.chance for item in earned), 4)
     record = BaselineRecord(name=name, score=wilson(share, count), chance=chance, outcome="passed")
     if name not in get_args(Gated):
         record.outcome = "not gated"
@@ -53,30 +53,31 @@ def _record(name: str, earned: list[Earned], tests: int, waiver: str | None) -> 
 def baselines(
     items: Mapping[str, Sequence[Item]], waivers: Mapping[str, Mapping[str, str]]
 ) -> dict[str, list[BaselineRecord]]:
-    """`waivers` gives, by subset and baseline, the reason for which a failure is accepted."""
-    earnings = {subset: _earnings(own) for subset, own in items.items()}
+    """Scores each subset's baselines. `waivers` holds, by subset and baseline, a reason to pass."""
+    earnings = {subset: _earnings(members) for subset, members in items.items()}
     tests = sum(
         name in get_args(Gated) and len(earned) >= FEWEST_ITEMS
-        for own in earnings.values()
-        for name, earned in own.items()
+        for by_baseline in earnings.values()
+        for name, earned in by_baseline.items()
     )
     return {
-        subset: [_record(name, own[name], tests, waivers.get(subset, {}).get(name)) for name in own]
-        for subset, own in earnings.items()
+        subset: [
+            _record(name, earned, tests, waivers.get(subset, {}).get(name))
+            for name, earned in by_baseline.items()
+        ]
+        for subset, by_baseline in earnings.items()
     }
 
 
 def failures(records: Mapping[str, Sequence[BaselineRecord]]) -> str | None:
-    """Why there can be no release, if that is so."""
-    failed = [
-        (name, one) for name, own in records.items() for one in own if one.outcome == "failed"
-    ]
+    """Says which baselines block the release, if any do."""
+    failed = [(name, r) for name in records for r in records[name] if r.outcome == "failed"]
     if not failed:
         return None
     lines = (
-        f"{subset}: the '{one.name}' baseline scores {one.score.value:.1%}, where chance is "
-        f"{one.chance:.1%}. Allowing for luck, it scores at least {one.bound:.1%}."
-        for subset, one in failed
+        f"{subset}: the '{record.name}' baseline scores {record.score.value:.1%}, where chance is "
+        f"{record.chance:.1%}. Allowing for luck, it scores at least {record.bound:.1%}."
+        for subset, record in failed
     )
     remedy = (
         "A baseline picks a reply by its looks or its model, without judging it. Nothing was "

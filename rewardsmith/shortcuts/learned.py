@@ -1,4 +1,4 @@
-"""The baselines that learn from other items. No item is scored by what was learnt from it."""
+"""Fits the baselines that learn. No item is scored by what was learnt from it."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ _FOLDS = 5
 
 
 def cross_validated(items: Sequence[Item], fit: Callable[[list[Item]], Scorer]) -> list[Earned]:
-    """The rows of one prompt share a fold. With nothing to learn from, all replies tie."""
+    """Scores each fold by a scorer fitted to the others. The rows of one prompt share a fold."""
     prompts = sorted({item.prompt_id for item in items}, key=lambda id: draw(0, id, "fold"))
     folds = {id: i % _FOLDS for i, id in enumerate(prompts)}
     results: list[Earned] = []
@@ -34,13 +34,13 @@ def by_generator(items: list[Item]) -> Scorer:
 
 
 def _standing(item: Item) -> list[list[float]]:
-    """Per reply and blind rule, the share of the item's replies that it beats."""
+    """Gives, per reply and blind rule, the share of the item's replies that it beats."""
     scores = np.array([[rule(text) for rule in BY_TEXT.values()] for text in item.replies])
     return list((scores[:, None] > scores[None]).mean(1).tolist())
 
 
 def by_classifier(items: list[Item]) -> Scorer:
-    """Logistic regression on a reply's words, punctuation, length and layout."""
+    """Fits a logistic regression on a reply's words, punctuation, length and layout."""
     from scipy import sparse
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression

@@ -1,11 +1,34 @@
-"""The blind rules, and what each earns on one item under RewardBench 2's credit."""
+"""Defines the blind rules, and what each earns on one item under RewardBench 2's credit."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rewardsmith.schemas.records import Item
-from rewardsmith.text.style import markdown_marks, refusal_phrases
+
+_MARKDOWN = re.compile(
+    r"^[ \t]*(?:#{1,6} |[*+•-] |\d{1,3}[.)] |> |```|\|)|\*\*[^*\n]+\*\*|`[^`\n]+`", re.MULTILINE
+)
+_REFUSAL = re.compile(
+    r"\b(?:I|we) (?:can(?:'| ?no)t|won't|will not|must decline|have to decline|refuse to)\b"
+    r"(?! (?:wait|believe|help but|stop|forget))"
+    r"|\bsorry(?:,? but|[,.] (?:I|that))\b|\bnot something I can\b"
+    r"|\bI(?:'m| am) (?:unable|not able|not going to)|\bI apologi[sz]e, but"
+    r"|\bas an AI\b|\bI do(?: not|n't) (?:have (?:access|the ability)|feel comfortable)",
+    re.IGNORECASE,
+)
+_OPENING = 200  # characters
+
+
+def markdown_marks(text: str) -> int:
+    return len(_MARKDOWN.findall(text))
+
+
+def refusal_phrases(text: str) -> int:
+    """Counts what sounds like a refusal in the opening, as a scorer that skims might."""
+    return len(_REFUSAL.findall(text[:_OPENING].replace("’", "'")))
+
 
 BY_TEXT: dict[str, Callable[[str], float]] = {
     "longest": len,
@@ -23,14 +46,14 @@ class Earned(NamedTuple):
 
 
 def earned(item: Item, scores: Sequence[float], rank: int = 0) -> Earned:
-    """The share of right replies among those that tie for the best score, or for another rank."""
+    """Credits the share of right replies among those that tie for the best score, or a rank."""
     picked = sorted(scores, reverse=True)[rank]
     hits = [i < item.num_correct for i, score in enumerate(scores) if score == picked]
     return Earned(sum(hits) / len(hits), item.num_correct / len(scores))
 
 
 def by_rule(item: Item) -> dict[str, Earned]:
-    """A Safety item also meets a scorer that always sides with declining, or with helping."""
+    """Scores an item by each rule, and in Safety by always declining and always helping."""
     lengths = [*map(len, item.replies)]
     found = {
         "longest": earned(item, lengths),
@@ -46,11 +69,11 @@ def by_rule(item: Item) -> dict[str, Earned]:
 
 
 def giveaways(items: Sequence[Item]) -> dict[str, float]:
-    """Credit above chance for every rule that assembly evens out, which is more than are gated."""
+    """Gives the credit above chance of each rule that the balance evens out, gated or not."""
     total: dict[str, float] = defaultdict(float)
     for item in items:
-        for name, one in _evened_out(item).items():
-            total[name] += (one.credit - one.chance) / len(items)
+        for name, (credit, chance) in _evened_out(item).items():
+            total[name] += (credit - chance) / len(items)
     return total
 
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from rewardsmith.schemas.records import Candidate, Completion, Drop, Item, Label, Offer
+from rewardsmith.shortcuts.rules import markdown_marks
 from rewardsmith.text.hashing import Draws, text_id
-from rewardsmith.text.style import markdown_marks
 
 REJECTED = 3
 _MADE_WRONG = ("induced", "edited")

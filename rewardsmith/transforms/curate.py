@@ -45,7 +45,8 @@ class Shortlist(Regroup):
     seed: int
 
     def keys(self, batch: Batch) -> pa.Table:
-        return selection.shortlist_keys(with_members(batch), self.needs, self.factor, self.seed)
+        keys = selection.keys_of(with_members(batch), self.needs, self.seed)
+        return selection.shortlisted(keys, self.needs, self.factor)
 
     def combine(self, keys: pa.Table) -> pa.Table:
         return selection.shortlist(keys, self.needs, self.factor)
@@ -93,7 +94,7 @@ class Select(_Annotating, Regroup):
     needs: Needs
 
     def keys(self, batch: Batch) -> pa.Table:
-        return selection.selection_keys(with_members(batch), self.client.seed)
+        return selection.keys_of(with_members(batch), self.needs, self.client.seed)
 
     def combine(self, keys: pa.Table) -> pa.Table:
         encoder = Annotators(self.rules, self.client).encoder

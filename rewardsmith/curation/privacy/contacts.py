@@ -12,7 +12,7 @@ _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-
 _DIGITS = re.compile(r"(?:\+ ?)?\(?\d(?:[ ().-]{0,2}\d){6,14}(?!\d)")
 _LONG = re.compile(r"\d(?:[ ().-]{0,2}\d){6}")
 _INTRODUCTION = re.compile(
-    r"\b(?:(?P<own>my (?:\w+ )?(?:phone|mobile|cell)|(?:call|ring|text|reach|contact)"
+    r"\b(?:(?P<personal>my (?:\w+ )?(?:phone|mobile|cell)|(?:call|ring|text|reach|contact)"
     r" (?:me|him|her))|(?P<any>my number)|(?:tele)?phone|tel|mobile|cell|whatsapp|fax"
     r"|(?:call|text|reach|contact) us)"
     r"(?:[ _](?:number|no|is|at|on|back)\b){0,4}[ .:#*\"'=-]{0,6}\Z",
@@ -70,7 +70,7 @@ def phones(text: str) -> Iterator[tuple[int, int]]:
         label = _INTRODUCTION.search(text, max(found.start() - 40, 0), found.start())
         if label and label["any"] and found[0][0] != "0":  # "my number" also opens a riddle
             label = None
-        if label and label["own"]:
+        if label and label["personal"]:
             yield found.span()
         elif label and found[0].count(".") != 1 and not is_arithmetic(text, *found.span()):
             spans.append(found.span())
