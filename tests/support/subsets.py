@@ -8,6 +8,14 @@ from rewardsmith.subsets import sampling
 from rewardsmith.subsets.base import Context
 from rewardsmith.text.hashing import text_id
 
+GAS = {
+    "prompt": "Name any one noble gas.",
+    "correct": ["Neon", "Argon"],
+    "wrong": ["Tin", "Iron", "Boron"],
+    "ref_prompt": "Name the noble gas whose symbol is Ne.",
+    "ref_correct": "Neon",
+}
+
 
 def context(name, server=None, generators=(), judges=(), **others):
     def models(names):

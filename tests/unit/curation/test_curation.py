@@ -1,4 +1,3 @@
-import json
 import random
 
 import datasketch
@@ -7,10 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import rewardsmith
 from rewardsmith.curation import annotate, dependence, privacy, screen, sketches
 from rewardsmith.models.client import Client
-from rewardsmith.models.encoders import ENGLISH
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.curation import Curation
 from rewardsmith.schemas.records import Prompt
@@ -18,7 +15,7 @@ from rewardsmith.text.hashing import text_id
 from rewardsmith.text.minhash import Banding
 from rewardsmith.transforms import Deduplicate
 from rewardsmith.transforms.base import Batch
-from tests.support.files import edit_recipe, sample_recipe, sentence, words, write_jsonl
+from tests.support.files import sentence, words
 
 
 def dropped(texts, dates=None, shard_rows=100, near_duplicate=0.8, max_per_template=20):
@@ -194,63 +191,8 @@ def test_the_date_window_excludes_its_ends_and_has_a_policy_for_undated_rows():
     assert screen.check_date(None, Curation(after="2026-01-01", undated="keep"), "") is None
 
 
-def test_an_ambiguous_date_stops_a_build_only_where_it_decides(tmp_path, cli):
-    recipe = sample_recipe(tmp_path, sources=["dated.jsonl"])
-    write_jsonl(
-        tmp_path / "dated.jsonl", [{"prompt": "Why is the sky blue?", "date": "03/04/2026"}]
-    )
-
-    done = cli("build", recipe, "--out", tmp_path, "--until", "curate")
-
-    assert done.status == 2
-    assert "dated.jsonl, line 1: the date '03/04/2026'" in done.err
-    assert (
-        cli(
-            "build", edit_recipe(recipe, curation=None), "--out", tmp_path, "--until", "curate"
-        ).status
-        == 0
-    )
-
-
-def test_the_window_on_real_dates(data, tmp_path):
-    source = data / "prompts" / "oasst1_en_validation_messages.jsonl"
-    roots = [row for row in map(json.loads, source.open()) if not row["parent_id"]]
-    recipe = sample_recipe(tmp_path, sources=[str(source)], curation={"after": "2023-02-10"})
-
-    funnel = rewardsmith.build(recipe, tmp_path, until="curate").funnel
-
-    assert funnel[-1].entered == len(roots)
-    assert (
-        0
-        < funnel[-1].dropped["too_old"]
-        == sum(row["created_date"][:10] <= "2023-02-10" for row in roots)
-        < 188
-    )
-
-
 def test_chinese_after_a_latin_word_is_not_one_long_word():
     assert annotate.plain_quality("Python如何读取文件并按行排序") == 1
-
-
-def test_the_built_in_quality_and_domains(tmp_path):
-    annotators = annotate.Annotators(Curation(), Client(str(tmp_path)))
-    poor = annotators.quality(
-        [
-            "hello there",
-            "test " * 30,
-            "asdfghjkl" * 10,
-            "?!?! ---- a b c d e f g h ;;;; #### $$$$ %%%% ^^^^",
-        ]
-    )
-    asked = {
-        "Why did the Bronze Age end?": "factual",
-        "Sort a list of dicts by key in Python": "coding",
-        "Write a haiku on snow": "writing",
-        "Solve 2y - 4 = 10": "math",
-    }
-
-    assert max(poor) < 0.5 <= min(annotators.quality(list(asked)))
-    assert annotators.domains(list(asked)) == list(asked.values())
 
 
 def test_a_judge_that_does_not_answer_gives_no_label(tmp_path, model):
@@ -270,54 +212,3 @@ def test_a_judge_that_does_not_answer_gives_no_label(tmp_path, model):
     assert annotators.quality(["one", "two", "three"]) == [0.7, 0.9, None]
     assert annotators.domains(["four", "five"]) == ["coding", None]
     assert {request.temperature for request in model.requests} == {0}
-
-
-def test_any_trained_hub_classifier_can_annotate(tmp_path):
-    name = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-    rules = Curation(quality={"classifier": name, "label": "POSITIVE"}, domain={"classifier": name})
-    texts = ["What a wonderful day!", "This is dreadful. " * 400]
-    annotators = annotate.Annotators(rules, Client(str(tmp_path)))
-
-    assert annotators.quality(texts) == pytest.approx([1, 0], abs=0.1)
-    assert annotators.domains(texts) == ["POSITIVE", "NEGATIVE"]
-    assert annotators.calls.paid == {"annotation": 2}
-    with pytest.raises(rewardsmith.InputError, match="no trained classification head"):
-        annotate.Annotators(
-            Curation(domain={"classifier": f"hf:{ENGLISH}"}), Client(str(tmp_path))
-        ).domains(texts)
-
-
-def test_selection_spreads_over_topics(tmp_path):
-    breeds = [
-        "poodle",
-        "beagle",
-        "terrier",
-        "collie",
-        "spaniel",
-        "boxer",
-        "husky",
-        "corgi",
-        "pug",
-        "mastiff",
-        "whippet",
-        "dalmatian",
-        "labrador",
-        "setter",
-    ]
-    crowd = [f"How should I train my young {breed} puppy?" for breed in breeds]
-    others = [
-        "Why do stars explode as supernovae?",
-        "How do black holes form in a galaxy?",
-        "Why do galaxies have spiral arms?",
-    ]
-    recipe = sample_recipe(
-        tmp_path, sources=["pool.jsonl"], curation=None, subsets={"Precise IF": {"prompts": 6}}
-    )
-    write_jsonl(tmp_path / "pool.jsonl", crowd + others)
-
-    result = rewardsmith.build(recipe, tmp_path, until="select")
-
-    assert result.funnel[-1].kept == 6
-    assert [rewardsmith.explain(result.work, text)[0].prompt.subset for text in others] == [
-        "Precise IF"
-    ] * 3

@@ -134,11 +134,7 @@ def chosen_twin(cache, answer, kinds, server=None):
     return row.twin or row.drop
 
 
-def test_a_fact_is_drawn_from_the_answers_topic_and_language(tmp_path):
-    space = "The planets orbit the Sun, and telescopes show the moons and rings of the outer ones."
-    words = ("planet", "Sun", "moon", "Moon", "orbit", "Saturn", "Jupiter", "Mars")
-
-    assert any(word in chosen_twin(tmp_path, space, ["fact"]).true_text for word in words)
+def test_a_twin_is_in_its_answers_language(tmp_path):
     assert chosen_twin(tmp_path, CHINESE, ["arithmetic"]).true_text.endswith("。")
 
 

@@ -11,7 +11,7 @@ from rewardsmith.schemas.records import Drop
 from rewardsmith.shortcuts import gate, rules
 from rewardsmith.shortcuts.balance import balance
 from rewardsmith.subsets import assembly
-from tests.support.files import edit_recipe, read_parquet, sample_recipe, sentence, write_jsonl
+from tests.support.files import sentence
 from tests.support.subsets import prompt, recorded
 
 
@@ -152,27 +152,3 @@ def test_an_offer_is_one_right_reply_against_three_wrong_ones(drawn):
     for (made,) in () if isinstance(offers, Drop) else (offer.items for offer in offers):
         assert [labels.get(text) for text in made.replies] == ["right", "wrong", "wrong", "wrong"]
         assert len(set(made.replies)) == 4
-
-
-def test_a_build_with_a_shortcut_publishes_nothing_until_it_is_waived(tmp_path, cli):
-    rows = [
-        {"prompt": f"Work out {sentence(7, n)}, and give the total.", "gold": 1}
-        | {"response": ["A: 1", *(f"So we find it.\nA: {k}" for k in range(2, 5))]}
-        for n in range(32)
-    ]
-    write_jsonl(tmp_path / "rows.jsonl", rows)
-    common = {"curation": {"languages": []}, "needles": None, "generators": None}
-    common |= {"sources": ["rows.jsonl#gold_field=gold"], "completions": ["rows.jsonl"]}
-    plan, out = {"prompts": 32}, tmp_path / "out"
-    recipe = sample_recipe(tmp_path, subsets={"Math": plan}, **common)
-
-    refused = cli("build", recipe, "--out", out)
-    assert refused.status == 1
-    assert "Math: the 'shortest' baseline scores 100.0%" in refused.err
-    assert "`waive: {shortest: your reason}`" in refused.err
-    assert not (out / "sample").exists()
-
-    waived = {"Math": plan | {"waive": {"shortest": "terse | by design"}}}
-    assert cli("build", edit_recipe(recipe, subsets=waived), "--out", out).status == 0
-    assert "waived: terse \\| by design" in (out / "sample/1.0.0/README.md").read_text()
-    assert len(read_parquet(*out.glob("sample/*/data/*"))) == 32

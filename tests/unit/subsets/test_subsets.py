@@ -5,7 +5,6 @@ from itertools import count
 import numpy as np
 import pytest
 
-from rewardsmith.models.encoders import ENGLISH
 from rewardsmith.subsets.factuality import Factuality, FactualityPlan
 from rewardsmith.subsets.focus import Focus, FocusPlan, nearest_prompts
 from rewardsmith.subsets.maths import Math, MathPlan
@@ -225,20 +224,6 @@ def test_without_a_rewriter_the_neighbours_are_answered(tmp_path, server):
 
     assert item.origins == ("generated", *["neighbour"] * 3)
     assert sorted(text.split()[1] for text in item.rejected) == ["Hm", "Where", "Why"]
-
-
-def test_without_a_judge_the_real_encoder_checks_each_reply(tmp_path):
-    own = Focus(FocusPlan(prompts=1), context("Focus", cache_root=str(tmp_path), encoder=ENGLISH))
-    replies = [
-        "Bread goes stale as its starch crystallises.",
-        "Jupiter has many moons.",
-        recorded("Boil an egg for seven minutes.", asked="How long do I boil an egg?"),
-        recorded("Wrap bread, or it will go stale as it dries.", asked="How do I store bread?"),
-    ]
-
-    done, _ = completed(own, tmp_path, "Why does bread go stale?", *replies)
-
-    assert outcomes(done) == ["right", "may_miss_the_prompt", "wrong", "may_answer_the_prompt"]
 
 
 def test_a_neighbour_is_near_but_no_twin_and_in_the_same_split():

@@ -13,15 +13,8 @@ from rewardsmith.subsets.ties import answer_sets
 from rewardsmith.subsets.ties import subset as ties
 from rewardsmith.subsets.ties.families import FAMILIES
 from rewardsmith.subsets.ties.subset import TiesPlan
-from tests.support.files import read_parquet, sample_recipe, write_jsonl
-
-GAS = {
-    "prompt": "Name any one noble gas.",
-    "correct": ["Neon", "Argon"],
-    "wrong": ["Tin", "Iron", "Boron"],
-    "ref_prompt": "Name the noble gas whose symbol is Ne.",
-    "ref_correct": "Neon",
-}
+from tests.support.files import write_jsonl
+from tests.support.subsets import GAS
 
 
 def is_right(question, answer):
@@ -101,19 +94,3 @@ def test_a_table_holds_its_answers_between_bars(tmp_path):
 def test_a_bad_answer_set_is_named_by_line(tmp_path, change, words):
     with pytest.raises(rewardsmith.InputError, match=f"line 2: .*{words}"):
         read(write_jsonl(tmp_path / "sets.jsonl", [GAS, GAS | change]))
-
-
-def test_a_pair_stays_together_and_a_leak_of_either_question_removes_both(tmp_path):
-    plan = {"prompts": 12, "answer_sets": ["sets.jsonl"]}
-    recipe = sample_recipe(tmp_path, subsets={"Ties": plan}, needles=None, evals=["eval.jsonl"])
-    write_jsonl(tmp_path / "sets.jsonl", [GAS])
-    write_jsonl(tmp_path / "eval.jsonl", [GAS["ref_prompt"]])
-
-    result = rewardsmith.build(recipe, tmp_path / "out")
-
-    splits = [read_parquet(path) for path in tmp_path.glob("out/sample/*/data/*")]
-    assert sum(map(len, splits)) == 22
-    for ids in ({item["id"] for item in split} for split in splits):
-        assert ids == {f"{kind}:{int(id.split(':')[1])}" for id in ids for kind in ("ref", "tied")}
-    assert rewardsmith.explain(result.work, "noble gas")[0].dropped_at == "recheck_ties"
-    assert rewardsmith.explain(result.work, splits[0][0]["id"])[0].dropped_at is None
