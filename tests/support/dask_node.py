@@ -6,7 +6,6 @@ It takes `driver ARGUMENTS...`, or `user FILE OPTIONS...` for a pipeline of a us
 
 import asyncio
 import json
-import signal
 import sys
 from pathlib import Path
 
@@ -60,7 +59,6 @@ if __name__ == "__main__":
     if sys.argv[1] == "driver":
         from rewardsmith.cli.app import main
 
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         main(sys.argv[2:])
     forbid(sys.argv[3])
     asyncio.run(serve(*sys.argv[1:3]))

@@ -24,7 +24,6 @@ def arm(name, moment):
             # A terminal sends Ctrl-C to the whole group.
             (os.killpg if name == "SIGINT" else os.kill)(os.getpid(), signal.Signals[name])
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
     sys.addaudithook(hook)
 
 
