@@ -21,6 +21,8 @@ from rewardsmith.sources.reader import Input, open_input
 from rewardsmith.storage import files
 
 _NEEDED_COLUMNS = ["text", "later_turns", "source_id", "row", "line", "drop"]
+# So many equal prompts are an instruction, with the items in another column.
+_SAME_ROWS = 3
 _BYTES_LITERAL = re.compile(r"""b(['"])(?:(?!\1)[^\\]|\\[\\'"nrt]|\\x[0-9a-f]{2})*\1\s*""")
 
 
@@ -106,6 +108,8 @@ def _read(
                 f"{location.name}: {blank} of {rows} rows have no prompt, and cannot be checked "
                 "against."
             )
+        if rows >= _SAME_ROWS and len({tuple(texts) for _, _, texts in items[-rows:]}) == 1:
+            warnings.append(f"Every row of {location.name} has the same prompt. Check its field.")
         records.append(
             InputFile(name=location.relative, digest=location.content_digest(), rows=rows)
         )

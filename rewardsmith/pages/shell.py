@@ -1,4 +1,4 @@
-"""One HTML file that loads nothing from anywhere.
+"""Renders a report as one HTML file that loads nothing from anywhere.
 
 A report's template extends `page.html.jinja` and fills its block `body`. Elements of class `item`
 are filtered and paged by the controls of `filters.html.jinja`.

@@ -1,4 +1,4 @@
-"""`decontaminate` and `deduplicate`: the public transforms, run in this process on an object."""
+"""Runs public transforms in this process on an object, as `decontaminate` and `deduplicate`."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Rows that a Python caller passes in place of a path."""
+"""Recognises the rows that a Python caller passes in place of a path."""
 
 import re
 import sys

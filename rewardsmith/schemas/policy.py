@@ -1,4 +1,4 @@
-"""How hard to look for leaks, and the thresholds that turn evidence into verdicts."""
+"""Defines how hard to look for leaks, and the thresholds that turn evidence into verdicts."""
 
 from collections.abc import Iterable
 from dataclasses import replace

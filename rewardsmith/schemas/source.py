@@ -1,4 +1,4 @@
-"""Where rows come from and how to read them, in a recipe or on the command line."""
+"""Says where rows come from and how to read them, in a recipe or on the command line."""
 
 import codecs
 import os

@@ -1,4 +1,4 @@
-"""What an audit says about itself in `summary.json`."""
+"""Defines what an audit says about itself in `summary.json`."""
 
 from collections.abc import Iterator
 

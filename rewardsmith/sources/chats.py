@@ -1,10 +1,10 @@
-"""Conversations: messages with roles, read from the spellings that chat logs use."""
+"""Reads conversations, as messages with roles, from the spellings that chat logs use."""
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from rewardsmith.schemas.records import Message, Role
 from rewardsmith.sources import fields
@@ -77,6 +77,19 @@ class Chat:
             elif found and turn.role == "tool":
                 found[-1].clear()
         return found or [[]]
+
+
+class Adapter(NamedTuple):
+    """How rows of one shape are recognised and read."""
+
+    description: str
+    """What `inspect` calls the shape. `{}` stands for the field."""
+    read: Callable[..., Chat]
+    """Takes a row and the field. Raises NotAChat for a row that does not have this shape."""
+    find: Callable[[Any], str | None] = lambda row: None
+    """Gives the field to read, if a row with named columns has this shape."""
+    date_field: str = ""
+    """Where the date is if no column has it. `{}` stands for the field."""
 
 
 def _text_of(content: Any) -> tuple[str, bool]:

@@ -1,10 +1,10 @@
-"""Conversations that are stored as trees: ChatGPT's export, and OpenAssistant's."""
+"""Reads the conversations that ChatGPT's and OpenAssistant's exports store as trees."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from rewardsmith.sources import fields
-from rewardsmith.sources.chats import ROLES, Chat, NotAChat, role_of
+from rewardsmith.sources.chats import ROLES, Adapter, Chat, NotAChat, role_of
 
 _RULED_OUT = {
     "deleted": ("deleted", ("true", "1")),
@@ -13,7 +13,7 @@ _RULED_OUT = {
 }
 
 
-def chatgpt(row: Any, field: str) -> Chat:
+def _chatgpt(row: Any, field: str) -> Chat:
     """Reads the branch that ends at `current_node`. The other branches were edited away."""
     mapping = fields.get(row, field)
     if not isinstance(mapping, dict) or not mapping:
@@ -44,7 +44,7 @@ def _visible(nodes: Iterable[Any]) -> Chat:
     return chat
 
 
-def open_assistant(row: Any, field: str) -> Chat:
+def _open_assistant(row: Any, field: str) -> Chat:
     """Reads one message of a flat export, or the root of a tree with every branch, by level."""
     if not isinstance(root := fields.decoded(fields.get(row, field) if field else row), dict):
         raise NotAChat("not an object")
@@ -64,3 +64,20 @@ def open_assistant(row: Any, field: str) -> Chat:
     else:
         chat.skip = "later_turn" if fields.get(root, "parent_id") else next(flags, None)
     return chat
+
+
+def _find_open_assistant(row: Any) -> str | None:
+    keys = fields.keys(row).keys()
+    if {"role", "text"} <= keys and {"message_tree_id", "parent_id"} & keys:
+        return ""
+    return "prompt" if isinstance(row.get("prompt"), dict) and "role" in row["prompt"] else None
+
+
+def _find_chatgpt(row: Any) -> str | None:
+    return "mapping" if isinstance(row.get("mapping"), dict) else None
+
+
+CHATGPT = Adapter("ChatGPT export", _chatgpt, _find_chatgpt)
+OPEN_ASSISTANT = Adapter(
+    "OpenAssistant messages", _open_assistant, _find_open_assistant, "{}.created_date"
+)

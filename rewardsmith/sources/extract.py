@@ -19,10 +19,7 @@ from rewardsmith.text import numbers
 from rewardsmith.text.repair import repaired
 
 Wanted = Literal["prompts", "replies", "messages", "strings", "strings and answers"]
-"""What is read beside the prompts: recorded replies, the conversation, or an audit's texts.
-
-Under a named field, an audit's texts are only the user's turns, and the answers if asked for.
-"""
+"""What is read beside the prompts: recorded replies, the conversation, or an audit's texts."""
 UNREADABLE = "unreadable"
 BASE_PROMPT = "base_prompt"
 """Where our releases keep a prompt as it was before a subset added to it."""
@@ -126,9 +123,9 @@ class Extractor:
             "needs": "attachment" if chat.has_attachment else "earlier_turn" if follows else None,
         }
         if self.wanted.startswith("strings"):
-            found = strings.of_row(row, chat, source, self.shape.field)
-            roles = ("user",) if self.wanted == "strings" else ("user", "assistant")
-            return cells | {"strings": [s for s in found if not source.field or s["role"] in roles]}
+            with_answers = self.wanted == "strings and answers"
+            found = strings.of_row(row, chat, source, self.shape.field, with_answers)
+            return cells | {"strings": found}
         cells["later_turns"] = tuple(map(repaired, later))
         cells["history"] = _repaired(takewhile(lambda m: m.role != "user", chat.messages))
         if self.wanted == "messages":

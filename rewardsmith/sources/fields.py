@@ -1,8 +1,9 @@
-"""Column names that data sets use, and looking values up by name or by nested path."""
+"""Lists the column names that data sets use, and looks values up by name or by nested path."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -89,10 +90,8 @@ def require_column(sample: Sequence[Any], file: str, given: str) -> None:
 def decoded(value: Any) -> Any:
     """Parses the JSON text in which tables hold nested values."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
+        with suppress(ValueError, RecursionError):
             return json.loads(value, strict=False)
-        except (ValueError, RecursionError):
-            return value
     return value
 
 
@@ -123,7 +122,9 @@ def text_of(value: Any) -> str | None:
     if isinstance(value, float):
         return None if value != value else str(int(value) if value.is_integer() else value)
     if isinstance(value, bytes):
-        return None if "\ufffd" in (text := value.decode(errors="replace")) else text
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+        return None
     is_text = value is not None and not isinstance(value, dict | list)
     return repaired(str(value).strip()) or None if is_text else None
 
@@ -136,9 +137,12 @@ def strings(row: Any) -> Iterator[tuple[str, str]]:
         if isinstance(value, str | bytes):
             yield path[1:], value if isinstance(value, str) else text_of(value) or ""
             value = decoded(value)
-        if isinstance(value, dict):
+        if isinstance(value, str) and value.startswith('"') and "\\" in value:  # JSON of a text
+            with suppress(ValueError):
+                stack.append((path, json.loads(value, strict=False)))
+        elif isinstance(value, dict):
             stack += ((f"{path}.{key[:60]}", part) for key, part in reversed(value.items()))
-            stack += ((path, key) for key in value if key.count(" ") > 1 and path)
+            stack += ((path, k) for k in value if path and (k.count(" ") > 1 or not k.isascii()))
         elif isinstance(value, list | tuple):
             stack += reversed([(f"{path}.{at}", part) for at, part in enumerate(value)])
 

@@ -16,7 +16,7 @@ from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest
 
 # Goes up when the same file would be read differently, so that stored results are not reused.
-READER_VERSION = 8
+READER_VERSION = 9
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def batches(data: Any) -> Iterator[list[Any]]:
         if (tables := _arrow_tables(part)) is not None:
             yield from map(arrow_rows, tables)
             continue
-        rows = map(_plain, _rows(part))
+        rows = map(_plain_row, _rows(part))
         while batch := list(islice(rows, ARROW_BATCH_ROWS)):
             yield batch
 
@@ -112,18 +112,27 @@ def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
         yield dict(zip(names, cells, strict=True))
 
 
+def _plain_row(row: Any) -> Any:
+    """Refuses a row that is known only by its printed form, which would hide what it holds."""
+    if isinstance(plain := _plain(row), str) and not isinstance(row, str | bytes):
+        raise InputError(f"A row is a {type(row).__name__}. Pass each row as a dictionary.")
+    return plain
+
+
 def _plain(value: Any) -> Any:
     """Returns a value in JSON's own types. Every way to write a missing value becomes None."""
     if value is None or type(value) in (str, int, bool):
         return value
+    if hasattr(value, "_asdict"):  # a named tuple, or Beam's Row
+        value = value._asdict()
     if isinstance(value, Mapping):
         return {str(key): _plain(part) for key, part in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return list(map(_plain, value))
     if isinstance(value, float):
         return None if value != value else float(value)
-    if isinstance(value, bytes):
-        return fields.text_of(value)
+    if isinstance(value, bytes | bytearray):
+        return fields.text_of(bytes(value))
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, datetime.date):
@@ -132,8 +141,6 @@ def _plain(value: Any) -> Any:
         return None if np.isnat(value) else str(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return _plain(dataclasses.asdict(value))
-    if hasattr(value, "columns"):  # its text would show only a part of it
-        raise InputError(f"A row is or holds a {type(value).__name__}. Pass that table's rows.")
     convert = getattr(value, "tolist", None) or getattr(value, "model_dump", None)
     return _plain(convert()) if convert else str(value)
 

@@ -1,4 +1,4 @@
-"""Rows as a file format gives them, before they are interpreted, and their limits."""
+"""Defines rows as a file format gives them, before they are interpreted, and their limits."""
 
 import json
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from rewardsmith.errors import InputError
+from rewardsmith.sources import fields
 
 MAX_ROW_BYTES = 32 << 20
 MAX_NESTING = 200
@@ -48,6 +49,7 @@ def slices(table: Any) -> Iterator[pa.Table]:
 
 def arrow_rows(batch: Any) -> list[Any]:
     """Returns the rows of a batch. Timestamps become UTC text, as Python cannot hold them all."""
+    batch = batch.rename_columns(fields.distinct(batch.schema.names))
     with_json = [field for field in batch.schema if "arrow.json" in str(field.type)]
     for at, field in enumerate(batch.schema):
         if pa.types.is_timestamp(field.type):

@@ -53,7 +53,8 @@ class Input:
     @classmethod
     def fit(cls, sample: Sequence[Any], file: DataFile, wanted: Wanted, dated: bool) -> Self:
         source, extractor = file.source, Extractor.fit(sample, file, wanted)
-        date_field = _date_field(sample, extractor) if dated else None
+        named = source.date_field or fields.first_key(fields.columns(sample), fields.DATE)
+        date_field = (named or extractor.shape.date_field) if dated else None
         day_first = source.day_first
         if date_field and day_first is None:
             day_first = dates.infer_day_first(fields.get(row, date_field) for row in sample)
@@ -122,13 +123,6 @@ class Input:
         for name, by_row in sparse.items():
             table = arrow.with_cells(table, name, by_row)
         return table
-
-
-def _date_field(sample: Sequence[Any], extractor: Extractor) -> str | None:
-    given, shape = extractor.file.source.date_field, extractor.shape
-    is_tree = shape.kind == "open_assistant" and shape.field
-    found = given or fields.first_key(fields.columns(sample), fields.DATE)
-    return found or (f"{shape.field}.created_date" if is_tree else None)
 
 
 def _guess_id(sample: Sequence[Any], extractor: Extractor) -> str | None:

@@ -1,4 +1,4 @@
-"""The recorded replies to a row's first user turn, with their labels or scores."""
+"""Reads the recorded replies to a row's first user turn, with their labels or scores."""
 
 import re
 from statistics import fmean
@@ -12,7 +12,7 @@ from rewardsmith.text import numbers
 from rewardsmith.text.reasoning import has_reasoning_marks, split_reasoning
 from rewardsmith.text.repair import repaired
 
-_WHOLE = ("stop", "end_turn", "eos", "eos_token", "stop_sequence", "complete", "completed")
+_FINISHED = ("stop", "end_turn", "eos", "eos_token", "stop_sequence", "complete", "completed")
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _RIGHT = ("true", "1", "1.0", "yes", "y", "right", "correct", "pass")
 _WRONG = ("false", "0", "0.0", "no", "n", "wrong", "incorrect", "fail")
@@ -63,7 +63,7 @@ def _finish(row: Any) -> str:
     said = re.sub(r"\W", "_", finish.strip().lower())[:30] if isinstance(finish, str) else ""
     if said in _CUT_OFF or str(stop).lower() in _CUT_OFF:
         return "length"
-    return "stop" if not said or said in _WHOLE else said
+    return "stop" if not said or said in _FINISHED else said
 
 
 def label_of(texts: list[str], source: Source) -> Label:

@@ -1,17 +1,20 @@
-"""Shapes of rows: a table of adapters, each of which turns a row into a conversation."""
+"""Finds the shape of a file's rows, in a table of adapters that turn a row into a conversation.
+
+A new shape is a module with an `Adapter`, as in `exports`, and its entry in `ADAPTERS`.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.schemas.in_memory import InMemory
 from rewardsmith.schemas.records import Message
 from rewardsmith.schemas.source import Source
 from rewardsmith.sources import chats, exports, fields
-from rewardsmith.sources.chats import ROLES, Chat, NotAChat
+from rewardsmith.sources.chats import ROLES, Adapter, Chat, NotAChat
 
 _ASKED = fields.PROMPT[: fields.PROMPT.index("input")]
 """The columns that hold a prompt for certain."""
@@ -69,13 +72,6 @@ def _message(row: Any, field: str, role_field: str) -> Chat:
     return chat if role == "user" else replace(chat, skip=f"{role}_turn")
 
 
-def _find_open_assistant(row: Any) -> str | None:
-    keys = fields.keys(row).keys()
-    if {"role", "text"} <= keys and {"message_tree_id", "parent_id"} & keys:
-        return ""
-    return "prompt" if isinstance(row.get("prompt"), dict) and "role" in row["prompt"] else None
-
-
 def _find_turns(row: Any) -> str | None:
     """Finds a whole conversation. TRL's `chosen` may only continue one that `prompt` begins."""
     prompt = _find_prompt(row)
@@ -100,27 +96,10 @@ def _find_prompt(row: Any) -> str | None:
     return next((k for k in keys if isinstance(row[k], str | bytes | list) and row[k]), None)
 
 
-class Adapter(NamedTuple):
-    """How rows of one shape are recognised and read."""
-
-    description: str
-    """What `inspect` calls the shape. `{}` stands for the field."""
-    read: Callable[..., Chat]
-    """Takes a row and the field. Raises NotAChat for a row that does not have this shape."""
-    find: Callable[[Any], str | None] = lambda row: None
-    """Gives the field to read, if a row with named columns has this shape."""
-
-
 # The first adapter that finds its field in a row gives the row's shape.
 ADAPTERS = {
-    "chatgpt": Adapter(
-        "ChatGPT export",
-        exports.chatgpt,
-        lambda row: "mapping" if isinstance(row.get("mapping"), dict) else None,
-    ),
-    "open_assistant": Adapter(
-        "OpenAssistant messages", exports.open_assistant, _find_open_assistant
-    ),
+    "chatgpt": exports.CHATGPT,
+    "open_assistant": exports.OPEN_ASSISTANT,
     "chat": Adapter("chat turns in '{}'", _turns, _find_turns),
     "alpaca": Adapter(
         "'{}' joined with its input",
@@ -144,6 +123,10 @@ class Shape:
 
     def __str__(self) -> str:
         return ADAPTERS[self.kind].description.format(self.field)
+
+    @property
+    def date_field(self) -> str | None:
+        return ADAPTERS[self.kind].date_field.format(self.field).lstrip(".") or None
 
     def read(self, row: Any) -> Chat:
         return ADAPTERS[self.kind].read(row, self.field, *self.further_fields)

@@ -1,4 +1,4 @@
-"""All the text of a row that an audit checks, each piece with where it stands."""
+"""Lists all the text of a row that an audit checks, each piece with where it stands."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -35,8 +35,13 @@ def are_wordless(rows: Sequence[dict[str, Any]], keys: Iterable[str]) -> bool:
     return True
 
 
-def of_row(row: Any, chat: Chat, source: Source, field: str) -> list[dict[str, str]]:
-    """Gives the row's texts as `Located` records, the user's turns first."""
+def of_row(
+    row: Any, chat: Chat, source: Source, field: str, with_answers: bool
+) -> list[dict[str, str]]:
+    """Gives the row's texts as `Located` records, the user's turns first.
+
+    Under a named field these are the user's turns, any JSON in them, and the answers if asked for.
+    """
     paths: dict[str, str] = {}
     for path, text in fields.strings(row):
         paths.setdefault(text, path)
@@ -52,7 +57,11 @@ def of_row(row: Any, chat: Chat, source: Source, field: str) -> list[dict[str, s
         named = fields.strings(fields.get(row, source.response_field))
         turns += (Message("assistant", text) for _, text in named)
     roles: dict[str, str] = {m.content: "user" for m in turns if m.role == "user"}
-    for text, role in [*((m.content, m.role) for m in turns), *((t, "other") for t in paths)]:
+    others: Iterable[str] = paths
+    if source.field:
+        others = [text for turn in roles for _, text in fields.strings(turn)]
+        turns = [m for m in turns if with_answers and m.role == "assistant"]
+    for text, role in [*((m.content, m.role) for m in turns), *((t, "other") for t in others)]:
         if text not in roles and _could_match(text):
             roles[text] = role
 

@@ -1,9 +1,12 @@
 """`decontaminate` and `deduplicate`, as a notebook calls them."""
 
+import json
 import tempfile
+from collections import namedtuple
 
 import datasets
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import rewardsmith
@@ -100,7 +103,28 @@ class OtherFrame:
         return iter([[LONG, LEAK]])
 
 
-@pytest.mark.parametrize("data", [OtherFrame(), [pd.DataFrame(ROWS)]])
+@pytest.mark.parametrize("data", [OtherFrame(), [OtherFrame()], [pd.DataFrame(ROWS)]])
 def test_a_table_that_would_be_read_in_part_is_refused(data):
     with pytest.raises(InputError, match="Frame"):
         rewardsmith.decontaminate(data, against=EVAL, mode="lexical")
+
+
+CHINESE = "小明有十四个苹果，他把其中一半送给了妹妹，请问他还剩下多少个苹果？"
+Turn = namedtuple("Turn", "id prompt")
+
+
+@pytest.mark.parametrize(
+    ("data", "field"),
+    [
+        ([{"q": json.dumps({"ask": CHINESE})}], "q"),
+        ([{"prompt": "Why?", "body": json.dumps(json.dumps({"ask": CHINESE}))}], None),
+        ([{"prompt": "Why?", "body": bytearray(f"{CHINESE}\ufffd".encode())}], None),
+        ([{"prompt": "Why?", "seen": {CHINESE: 1}}], None),
+        ([Turn(1, CHINESE)], None),
+        (pa.table([["Why?"], [CHINESE], ["x"]], names=["prompt", "note", "note"]), None),
+    ],
+)
+def test_a_leak_is_found_however_it_is_wrapped(data, field):
+    result = rewardsmith.decontaminate(data, [{"prompt": CHINESE}], mode="lexical", field=field)
+
+    assert [drop["reason"] for drop in result.drops] == ["contaminated"]

@@ -1,6 +1,7 @@
 """Layouts in which a leak is easy to pass over."""
 
 import json
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -43,14 +44,16 @@ LAST_ROW_LEAKS = {
 
 
 @pytest.mark.parametrize("assistant_turns", [False, True])
-@pytest.mark.parametrize("layout", LAST_ROW_LEAKS)
-def test_the_leak_is_found(audit, layout, assistant_turns):
-    rows = LAST_ROW_LEAKS[layout]
+def test_the_leak_is_found(audit, tmp_path, assistant_turns):
+    for layout, rows in LAST_ROW_LEAKS.items():
+        write_jsonl(tmp_path / "in" / f"{layout}.jsonl", rows)
 
-    summary, matches = audit(rows, assistant_turns=assistant_turns)
+    summary, matches = audit(tmp_path / "in", assistant_turns=assistant_turns)
 
-    assert (summary.contaminated, summary.not_checked) == (1, 0)
-    assert {match["row"] for match in matches} == {len(rows) - 1}
+    assert (summary.contaminated, summary.not_checked) == (len(LAST_ROW_LEAKS), 0)
+    assert {(Path(match["source"]).stem, match["row"]) for match in matches} == {
+        (layout, len(rows) - 1) for layout, rows in LAST_ROW_LEAKS.items()
+    }
 
 
 def test_a_build_takes_the_edited_message_and_no_answer_for_an_empty_prompt(tmp_path):

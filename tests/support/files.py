@@ -73,3 +73,13 @@ def sample_recipe(folder, **changes):
 def edit_recipe(path, **changes):
     path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | changes))
     return path
+
+
+def copy_without(path, rows):
+    """Writes a file's clean copy, as an audit that found those rows would. Gives its path."""
+    from rewardsmith.schemas.source import Source
+    from rewardsmith.sources.inputs import Staging, plan_inputs
+
+    (plan,) = plan_inputs([Source(path=str(path))], Staging(f"{path.parent}/.staged")).plans
+    plan.copy_without(set(rows), str(copy := path.parent / "clean" / path.name))
+    return copy

@@ -63,3 +63,25 @@ def test_the_lexical_check_meets_its_bar_on_cases_from_real_evals(data, tmp_path
     assert figures["copies"] >= 0.985
     assert figures["lookalikes_flagged"] <= 0.015
     assert figures["real_flagged"] <= 0.002
+
+
+def test_the_detector_needs_neither_beam_nor_torch_in_lexical_mode():
+    code = (
+        "import rewardsmith, sys; rewardsmith.Detector(['a b c d'], mode='lexical').match(['a b c "
+        "d']); print(*sys.modules)"
+    )
+
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+
+    assert "numba" in loaded
+    assert not {"apache_beam", "torch"} & set(loaded)
+
+
+def test_reading_imports_neither_pandas_nor_datasets():
+    code = (
+        "import sys, rewardsmith.sources.inputs;"
+        "assert not {'pandas', 'datasets'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

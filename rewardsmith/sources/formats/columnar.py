@@ -1,4 +1,4 @@
-"""Parquet and Arrow files, and Hub data sets: what is read as Arrow batches."""
+"""Reads and copies Parquet and Arrow files, and Hub data sets, as Arrow batches."""
 
 import io
 import json

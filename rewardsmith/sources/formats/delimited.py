@@ -1,4 +1,4 @@
-"""CSV and TSV."""
+"""Reads CSV and TSV, and finds their dialect."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""The rows of a JSON document: an array, or an object that holds rows or columns."""
+"""Reads the rows of a JSON document: an array, or an object that holds rows or columns."""
 
 import codecs
 import json
@@ -20,7 +20,7 @@ _BETWEEN = re.compile(f"[{BLANK},]*")
 _TEXT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[\]}])')
 _PROMPTS = re.compile(r"(?!.*system)(.*_)?(prompt|question|instruction|problem)s(?!_id)(_.*)?")
 _ROWS = re.compile("data|items|texts|rows|examples|records|results|train|test|dev|validation")
-_PROSE = re.compile(r"\s\S+\s\S+\s\S+\s|\?$")
+_PROSE = re.compile(r"\s\S+\s\S+\s\S+\s|[?。？]$")
 
 
 def rows(file: DataFile) -> Iterator[RawRow]:
@@ -133,6 +133,15 @@ def _columns(held: dict[str, Any], file: DataFile) -> list[RawRow]:
     return [RawRow(None, {k: v[at] for k, v in columns.items()}, (holders, at)) for at in places]
 
 
+def _listed_within(value: Any) -> Iterator[Any]:
+    """Yields the members of every list within a value, at any depth."""
+    stack = [value]
+    while stack:
+        if isinstance(part := stack.pop(), list):
+            yield from part
+        stack += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+
+
 def _lists(held: dict[str, Any], file: DataFile) -> list[RawRow]:
     """Reads the lists of rows in an object. Refuses it if text could be passed over."""
     is_row, found, unsure = row_test(file.source), list[str](), list[str]()
@@ -145,12 +154,14 @@ def _lists(held: dict[str, Any], file: DataFile) -> list[RawRow]:
                 continue
             if all(isinstance(row, dict) and is_row(row) for row in part.values()):
                 found.append(key)
-            elif any(isinstance(rows, list) and any(map(is_row, rows)) for rows in part.values()):
+            elif any(map(is_row, _listed_within(part))):
                 unsure.append(key)
         elif key == "turns" or (chats.is_turn_list(part) and is_row({key: part})):
             continue
         elif is_row(part[0]) or _is_prompts(key, part) or (_ROWS.fullmatch(key) and not is_one_row):
             found.append(key)
+        elif not is_one_row and any(map(is_row, _listed_within(part))):
+            unsure.append(key)
         elif not (file.source.field or chats.is_turn_list(part)):
             unsure += [key] if any(_PROSE.search(text) for _, text in fields.strings(part)) else []
     if unsure := (found + unsure if is_one_row else unsure if found else []):

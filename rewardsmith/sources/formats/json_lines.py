@@ -1,4 +1,4 @@
-"""JSON Lines, and plain text with a prompt a line."""
+"""Reads JSON Lines, and plain text with a prompt a line."""
 
 import gc
 import json

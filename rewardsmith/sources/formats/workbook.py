@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reads and copies Excel workbooks."""
 
 import datetime
 import io

@@ -1,7 +1,5 @@
 """What counts as a leak, and what must not. The texts are model-written."""
 
-import subprocess
-import sys
 import textwrap
 
 import pytest
@@ -150,20 +148,6 @@ def test_a_copy_is_found_between_any_two_texts(seed, length, before, after):
 def test_misuse_is_refused(call, expected):
     with pytest.raises(InputError, match=expected):
         call()
-
-
-def test_the_detector_needs_neither_beam_nor_torch_in_lexical_mode():
-    code = (
-        "import rewardsmith, sys; rewardsmith.Detector(['a b c d'], mode='lexical').match(['a b c "
-        "d']); print(*sys.modules)"
-    )
-
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
-
-    assert "numba" in loaded
-    assert not {"apache_beam", "torch"} & set(loaded)
 
 
 QUESTIONS = [

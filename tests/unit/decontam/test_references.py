@@ -104,3 +104,12 @@ def test_a_local_data_set_is_known_by_its_content_whatever_revision_is_named(tmp
         return evals.records[0].files[0].digest
 
     assert digest(FERRY) != digest(MUFFINS)
+
+
+def test_an_eval_whose_prompts_are_all_one_instruction_gets_a_warning():
+    rows = [{"prompt": "Answer briefly.", "question": text} for text in (FERRY, MUFFINS, "Why?")]
+
+    (warning,) = references.load([Source.parse(rows)]).warnings
+
+    assert "same prompt" in warning
+    assert references.load([Source.parse(rows, field="question")]).warnings == []

@@ -10,7 +10,7 @@ import rewardsmith
 from rewardsmith import InputError
 from rewardsmith.sources import chats, fields, shapes
 from tests.support.containers import WRITERS, as_csv
-from tests.support.files import FERRY, FRESH, texts_in, write_jsonl
+from tests.support.files import FERRY, FRESH, copy_without, texts_in, write_jsonl
 
 SAID = [("system", "Be brief."), ("user", FRESH), ("assistant", "Starch.")]
 TURNS = [{"role": role, "content": text} for role, text in SAID]
@@ -84,14 +84,13 @@ DOCUMENTS = {
 
 
 @pytest.mark.parametrize("kind", DOCUMENTS)
-def test_a_document_gives_its_rows_and_loses_only_the_leak(audit, tmp_path, kind):
+def test_a_document_gives_its_rows_and_loses_only_the_leak(tmp_path, kind):
     (tmp_path / "a.json").write_text(DOCUMENTS[kind])
 
-    audit(tmp_path / "a.json")
+    copy = copy_without(tmp_path / "a.json", [1]).read_text()
 
-    copy = (tmp_path / "out/clean/a.json").read_text()
     assert texts_in(tmp_path / "a.json") == [FRESH, FERRY]
-    assert texts_in(tmp_path / "out/clean/a.json") == [FRESH]
+    assert texts_in(tmp_path / "clean/a.json") == [FRESH]
     assert ("Starch." in copy, "251" in copy) == (True, False)
 
 
@@ -104,6 +103,9 @@ def test_a_document_gives_its_rows_and_loses_only_the_leak(audit, tmp_path, kind
         ({"instruction": "Answer.", "quiz": [FERRY]}, "quiz"),
         ({"train": ROWS, "meta": {"examples": ROWS}}, "meta"),
         ({"train": ROWS, "extra": [{"q": FERRY}]}, "extra"),
+        ({"train": ROWS, "deep": {"a": {"b": ROWS}}}, "deep"),
+        ({"train": ROWS, "mixed": [{"id": 1}, {"prompt": "Sums"}]}, "mixed"),
+        ({"train": ROWS, "chinese": ["用三句话解释潮汐。"]}, "chinese"),
     ],
 )
 def test_a_document_that_could_hide_rows_is_refused(tmp_path, document, key):
@@ -120,16 +122,12 @@ def test_the_rows_of_a_document_can_be_named(tmp_path):
 
 
 @pytest.mark.parametrize("loaded", [20, 1 << 20])
-def test_a_document_keeps_its_values_whether_loaded_or_streamed(
-    audit, tmp_path, monkeypatch, loaded
-):
+def test_a_document_keeps_its_values_whether_loaded_or_streamed(tmp_path, monkeypatch, loaded):
     monkeypatch.setattr("rewardsmith.sources.formats.json_document.LOADED_CHARACTERS", loaded)
     kept = {"prompt": "Half a pair: \ud83d é", "n": 2**70, "x": 0.1, "none": None}
     (tmp_path / "a.json").write_text(json.dumps([kept, {"prompt": FERRY}, kept]))
 
-    audit(tmp_path / "a.json")
-
-    assert json.loads((tmp_path / "out/clean/a.json").read_bytes()) == [kept, kept]
+    assert json.loads(copy_without(tmp_path / "a.json", [1]).read_bytes()) == [kept, kept]
 
 
 @pytest.mark.parametrize("extension", ["jsonl", "json", "csv", "xlsx", "parquet"])
@@ -137,7 +135,7 @@ def test_a_new_row_shape_is_one_entry_of_the_table(audit, tmp_path, monkeypatch,
     def read(row, field):
         return chats.from_turns([("user", fields.get(row, field)), ("bot", fields.get(row, "fix"))])
 
-    ticket = shapes.Adapter("tickets", read, lambda row: "fault" if "fault" in row else None)
+    ticket = chats.Adapter("tickets", read, lambda row: "fault" if "fault" in row else None)
     monkeypatch.setitem(shapes.ADAPTERS, "ticket", ticket)
     rows = [{"fault": FRESH, "fix": "Wrap it."}, {"fault": FERRY, "fix": "Count."}]
     (path := tmp_path / f"tickets.{extension}").write_bytes(WRITERS[extension](rows))

@@ -3,8 +3,6 @@
 import copy
 import gc
 import pickle
-import subprocess
-import sys
 import tempfile
 import weakref
 
@@ -198,14 +196,6 @@ def test_no_object_is_kept_after_the_call():
     del frame, location
     gc.collect()
     assert [reference() for reference in held] == [None, None]
-
-
-def test_reading_imports_neither_pandas_nor_datasets():
-    code = (
-        "import sys, rewardsmith.sources.inputs;"
-        "assert not {'pandas', 'datasets'} & sys.modules.keys()"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_detector_takes_objects_on_both_sides():

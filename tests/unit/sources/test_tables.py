@@ -125,7 +125,7 @@ def test_a_file_is_read_over_http(tmp_path):
     (tmp_path / "a.txt").write_text(f"{A}\n")
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             assert texts_in(f"http://127.0.0.1:{server.server_port}/a.txt") == [A]
         finally:
