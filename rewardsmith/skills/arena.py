@@ -113,10 +113,10 @@ class Arena:
         """Says whether a skill could still lead, by the trials that both have made so far."""
         keys = [(case.key, trial) for case, trial in _units(cases, self.settings.trials)]
         shared = [key for key in keys if all((side, *key) in self._made for side in (skill, rival))]
-        marks, theirs = (
+        marks, rivals = (
             [self._made[side, *k].winner == 0 for k in shared] for side in (skill, rival)
         )
-        return _could_lead(marks, theirs, lead)
+        return _could_lead(marks, rivals, lead)
 
     def tried_on(self, case: Case) -> set[SkillText]:
         """Returns the skills that have judged a case."""

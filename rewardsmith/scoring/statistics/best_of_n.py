@@ -47,8 +47,8 @@ def measure(
         right = [[i < len(case.chosen) for i in range(len(case.replies))] for case in pools]
         scored = [[found[case.key] for case in pools] for found in outcomes.values()]
         values = [
-            [expected(scores, flags, sizes) for scores in (flags, *(o.scores for o in theirs))]
-            for flags, *theirs in zip(right, *scored, strict=True)
+            [expected(scores, flags, sizes) for scores in (flags, *(o.scores for o in by_model))]
+            for flags, *by_model in zip(right, *scored, strict=True)
         ]
         rng = generator(seed, name, "best of n")
         oracle, *means = _means(np.array(values), [case.cluster for case in pools], rng)
@@ -60,8 +60,8 @@ def measure(
             random=_estimate(oracle[0]),
             oracle=_curve(oracle, pools, ()),
             curves={
-                model: _curve(mean, pools, theirs)
-                for model, mean, theirs in zip(outcomes, means, scored, strict=True)
+                model: _curve(mean, pools, by_pool)
+                for model, mean, by_pool in zip(outcomes, means, scored, strict=True)
             },
         )
     return tasks, dict(zip(outcomes, map(_estimate, np.mean(ends, axis=0)), strict=True))
