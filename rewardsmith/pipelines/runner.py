@@ -63,7 +63,7 @@ class Runner:
         for name in options.keys() - RunOptions.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument '{name}'")
         progress = options.get("progress") or Progress()
-        return cls(work, options.get("workers"), options.get("beam_options", ()), progress)
+        return cls(work, options.get("workers"), options.get("beam_options") or (), progress)
 
     @property
     def is_cluster(self) -> bool:

@@ -189,7 +189,10 @@ def _write_lines(data: Any, name: str, file: IO[bytes]) -> None:
     try:
         for batch in batches(data):
             if not file.tell() and all(type(row) is str and os.path.isfile(row) for row in batch):
-                raise InputError(f"{name} holds the names of files. Pass those as a plain list.")
+                raise InputError(
+                    f"{name} holds the names of files. Pass one path, or a plain list of paths "
+                    "where several inputs are allowed."
+                )
             # This handler writes a lone surrogate as JSON escapes it.
             file.writelines(f"{encode(row)}\n".encode(errors="backslashreplace") for row in batch)
     except RecursionError:
