@@ -1,4 +1,4 @@
-"""Every answered model call, stored the moment it returns, in a file of its own."""
+"""Stores each reply of a chat model as it arrives, in a file of its own."""
 
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
@@ -94,6 +94,7 @@ class Call:
         return reply
 
     def store(self, reply: Reply) -> None:
+        """Writes a reply. If the work folder refuses it, the user's cache keeps it for later."""
         fits = reply.finish == "stop" and reply.completion_tokens <= self.request.max_tokens
         kept = {k: v for k, v in vars(reply).items() if k not in ("served_by", "attempt")}
         about = {"model": self.model.name, "context": self.model.context}

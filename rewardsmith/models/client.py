@@ -1,4 +1,4 @@
-"""Runs many coroutines side by side, so that no model is idle and none is asked a thing twice."""
+"""Runs coroutines that ask chat models, and answers each question from the cache or one call."""
 
 import asyncio
 import threading
@@ -31,7 +31,7 @@ _QUIET_TURNS = 64
 
 @dataclass(frozen=True)
 class Client:
-    """All that a worker needs to reach the models. It names keys, and holds none."""
+    """The settings with which a worker calls chat models. It names API keys, and holds none."""
 
     cache_root: str
     seed: int = 0
@@ -44,7 +44,7 @@ class Client:
     next run tries it again. A dead server, a bad key and a spent budget still stop the run.
     """
     lease: str | None = None
-    """The run's, without which no call is made."""
+    """The URL of the run's lease on its work folder. Once that is gone, no call is made."""
     replayed: frozenset[str] | None = None
     """In a rebuild, the release's `later_attempts`. Each reply is then taken as the release did."""
 

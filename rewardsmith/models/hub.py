@@ -132,6 +132,7 @@ def _commit_url(name: str, branch: str | None) -> str | None:
 
 
 def pin(name: str, branch: str | None, commit: str) -> None:
+    """Holds a branch to a commit, in the folder that `keep_commits` has named."""
     if url := _commit_url(name, branch):
         with suppress(OSError):
             sealed.write(url, {"model": name, "commit": commit})

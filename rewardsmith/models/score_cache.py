@@ -1,4 +1,4 @@
-"""Every reward, stored as soon as it is known.
+"""Stores each reward as soon as it is known.
 
 A pair's file names the input that the model got for it, and that input's file holds the score. Two
 replies that are equal after a cut therefore share one number, and another token limit or sign

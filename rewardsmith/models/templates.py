@@ -1,4 +1,4 @@
-"""The prompts that Rewardsmith itself sends to models, kept as template files."""
+"""Renders the prompts that Rewardsmith sends to models, which are kept as template files."""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""Embeddings stored by content, in immutable Parquet segments."""
+"""Stores embeddings by their text, in immutable Parquet segments."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""What a worker on another machine needs, to load the very models that the driver means."""
+"""Makes workers on other machines load the same models as the driver."""
 
 import os
 import threading

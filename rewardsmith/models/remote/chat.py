@@ -1,4 +1,4 @@
-"""Takes one call to a remote chat model to its stored reply, through any faults."""
+"""Calls a remote chat model, handles its faults, and stores each reply."""
 
 import asyncio
 from collections import Counter
