@@ -1,4 +1,4 @@
-"""The recipes that ship with Rewardsmith, and starting a benchmark from one."""
+"""Starts a benchmark from one of the recipes that ship with Rewardsmith."""
 
 import filecmp
 import os
@@ -6,32 +6,26 @@ import shutil
 from pathlib import Path
 
 from rewardsmith.errors import InputError, choices
+from rewardsmith.release.reader import require_outside_releases
 
 
-def _folder() -> Path:
+def _presets() -> dict[str, Path]:
     """Finds the presets, which are inside the package in a wheel and beside it in a checkout."""
-    package = Path(__file__).parent
-    return next(
-        path
-        for path in (package / "dataset_cards", package.parent / "dataset_cards")
-        if path.is_dir()
-    )
+    places = (root / "dataset_cards" for root in Path(__file__).parents[:2])
+    recipes = next(filter(Path.is_dir, places)).glob("*/recipe.yaml")
+    return {recipe.parent.name: recipe.parent for recipe in sorted(recipes)}
 
 
 def init(directory: str | os.PathLike[str], *, preset: str = "sample") -> Path:
     """Writes a preset's recipe and files into `directory`, and returns the recipe's path."""
-    presets = {
-        recipe.parent.name: recipe.parent for recipe in sorted(_folder().glob("*/recipe.yaml"))
-    }
-    if preset not in presets:
+    if preset not in (presets := _presets()):
         raise InputError(f"There is no preset '{preset}'. {choices(preset, presets)}")
-    target = Path(directory)
+    require_outside_releases(target := Path(directory))
     copies = {path: target / path.name for path in presets[preset].iterdir() if path.is_file()}
     try:
         for original, copy in copies.items():
-            if os.path.lexists(copy) and not (
-                copy.is_file() and filecmp.cmp(original, copy, False)
-            ):
+            is_same = copy.is_file() and filecmp.cmp(original, copy, shallow=False)
+            if os.path.lexists(copy) and not is_same:
                 raise InputError(
                     f"{copy} exists with other content, and was left alone. Choose another folder."
                 )

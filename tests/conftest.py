@@ -141,3 +141,11 @@ def project(tmp_path_factory, tmp_path, model):
     from tests.support.lineages import copy_of_first
 
     return copy_of_first(tmp_path_factory, tmp_path)
+
+
+@pytest.fixture
+def small(tmp_path_factory, tmp_path, model):
+    """Like `project`, but with no needles, whose stages take about half of a build's time."""
+    from tests.support.lineages import copy_of_first
+
+    return copy_of_first(tmp_path_factory, tmp_path, has_needles=False)

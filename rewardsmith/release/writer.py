@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from rewardsmith.errors import InputError
 from rewardsmith.release.content import Part
 from rewardsmith.release.layout import DATA_FILE, FOLDERS, FUNNEL, MANIFEST, ROW_GROUP
-from rewardsmith.release.reader import Release
+from rewardsmith.release.reader import Release, require_outside_releases
 from rewardsmith.schemas.manifest import Manifest
 from rewardsmith.storage import files
 
@@ -15,6 +15,7 @@ Files = Mapping[str, bytes]
 
 def published_at(url: str) -> Release | None:
     """Returns the release at a place, or None for a free place. Anything else is an error."""
+    require_outside_releases(files.parent(url))
     if files.exists(files.join(url, MANIFEST)):
         return Release.open(url)
     if files.is_local(url):

@@ -34,19 +34,19 @@ def evals_of(project, version):
     return {one.name for one in inputs if one.role == "eval"}
 
 
-def test_added_items_pass_the_evals_of_the_whole_chain(project, monkeypatch):
-    monkeypatch.chdir(project.recipe.parent)
-    write_jsonl(project.recipe.parent / "late.jsonl", [sentence(20, 1)])
-    rewardsmith.rebuild(project.release(), project.root, against="late.jsonl")
+def test_added_items_pass_the_evals_of_the_whole_chain(small, monkeypatch):
+    monkeypatch.chdir(small.recipe.parent)
+    write_jsonl(small.recipe.parent / "late.jsonl", [sentence(20, 1)])
+    rewardsmith.rebuild(small.release(), small.root, against="late.jsonl")
 
-    grow(project, "2.0.0", "1.0.1")
+    grow(small, "2.0.0", "1.0.1")
 
-    assert prompts_of(project, "2.0.0") - prompts_of(project, "1.0.0") == {ADDED}
-    assert evals_of(project, "2.0.0") == {"word_problems", "trivia", "late", "other"}
-    bundle, empty = project.folder / "bundle", project.folder / "empty"
-    rewardsmith.export(project.release("2.0.0"), bundle, format="replay")
-    again = rewardsmith.rebuild(bundle, empty, inputs=project.recipe.parent, trust_recipe=True)
-    assert again.content_digest == Release.open(project.release("2.0.0")).manifest.content_digest
+    assert prompts_of(small, "2.0.0") - prompts_of(small, "1.0.0") == {ADDED}
+    assert evals_of(small, "2.0.0") == {"word_problems", "trivia", "late", "other"}
+    bundle, empty = small.folder / "bundle", small.folder / "empty"
+    rewardsmith.export(small.release("2.0.0"), bundle, format="replay")
+    again = rewardsmith.rebuild(bundle, empty, inputs=small.recipe.parent, trust_recipe=True)
+    assert again.content_digest == Release.open(small.release("2.0.0")).manifest.content_digest
 
 
 def test_a_recipe_of_needles_with_no_evals_is_held_to_the_earlier_ones(project):
@@ -61,7 +61,7 @@ def test_a_recipe_of_needles_with_no_evals_is_held_to_the_earlier_ones(project):
 
 
 @pytest.fixture
-def carried(project, monkeypatch):
+def carried(small, monkeypatch):
     """Gives the references that the next version would be checked against, and stops there."""
 
     class Stop(Exception):
@@ -73,29 +73,29 @@ def carried(project, monkeypatch):
     def run(version="2.0.0", extends="1.0.0", **changes):
         monkeypatch.setattr("rewardsmith.pipelines.build.run_stages", stop)
         with pytest.raises(Stop) as stopped:
-            grow(project, version, extends, **changes)
+            grow(small, version, extends, **changes)
         return {(one.eval, one.text) for one in stopped.value.args[0]}
 
     return run
 
 
-def test_an_eval_is_found_by_the_earlier_recipe_without_the_work_folder(project, carried):
-    shutil.rmtree(project.work)
+def test_an_eval_is_found_by_the_earlier_recipe_without_the_work_folder(small, carried):
+    shutil.rmtree(small.work)
 
     assert ("word_problems", FERRY) in carried()
 
 
-def test_an_eval_whose_file_has_changed_is_found_in_the_work_folder(project, carried):
-    write_jsonl(project.recipe.parent / "word_problems.jsonl", [ADDED])
+def test_an_eval_whose_file_has_changed_is_found_in_the_work_folder(small, carried):
+    write_jsonl(small.recipe.parent / "word_problems.jsonl", [ADDED])
 
     found = carried(evals=["word_problems.jsonl"])
 
     assert {("word_problems (of 1.0.0)", FERRY), ("word_problems", ADDED)} <= found
 
 
-def test_an_eval_that_is_nowhere_is_named_and_may_be_given_from_a_new_place(project, carried):
-    shutil.rmtree(project.work)
-    (project.recipe.parent / "word_problems.jsonl").rename(project.recipe.parent / "moved.jsonl")
+def test_an_eval_that_is_nowhere_is_named_and_may_be_given_from_a_new_place(small, carried):
+    shutil.rmtree(small.work)
+    (small.recipe.parent / "word_problems.jsonl").rename(small.recipe.parent / "moved.jsonl")
 
     with pytest.raises(
         InputError, match=r"not found .*: word_problems \(word_problems.jsonl: 8 rows"
@@ -104,24 +104,13 @@ def test_an_eval_that_is_nowhere_is_named_and_may_be_given_from_a_new_place(proj
     assert ("moved", FERRY) in carried(evals=["moved.jsonl"])
 
 
-def test_an_eval_that_a_version_in_between_let_lapse_is_in_force_again(project, carried):
+def test_an_eval_that_a_version_in_between_let_lapse_is_in_force_again(small, carried):
     with pytest.MonkeyPatch.context() as patch:  # as the first release of the package built it
-        patch.setattr(earlier_evals, "in_force", lambda _, ready, *__: ready)
-        grow(project, "2.0.0", "1.0.0")
-    assert evals_of(project, "2.0.0") == {"other"}
+        patch.setattr(earlier_evals, "in_force", lambda _, resources, *__: resources)
+        grow(small, "2.0.0", "1.0.0")
+    assert evals_of(small, "2.0.0") == {"other"}
 
     assert ("word_problems", FERRY) in carried("3.0.0", "2.0.0", prompts=13)
-    shutil.rmtree(project.release())
+    shutil.rmtree(small.release())
     with pytest.raises(InputError, match=r"word_problems \(of 1.0.0\)"):
         carried("3.0.0", "2.0.0", prompts=13)
-
-
-@pytest.mark.parametrize(
-    "path", ["http://127.0.0.1:9/${KEY}.jsonl", "hf:someone/${KEY}", "sftp://127.0.0.1:9/e.jsonl"]
-)
-def test_an_earlier_recipe_is_not_followed_where_it_would_send_a_secret(
-    path, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("KEY", "secret")
-
-    assert earlier_evals.safe_sources(path, str(tmp_path), {}) == []

@@ -12,8 +12,8 @@ ANSWERS = SAMPLE / "long_answers.jsonl"
 GRID = {"lengths": [300], "positions": 2, "kinds": ["date"]}
 
 
-def test_reviews_and_needles_stay_out_of_a_release(project, cli, tmp_path):
-    release, sheet = project.release(), tmp_path / "sheet.csv"
+def test_reviews_and_needles_stay_out_of_a_release(small, cli, tmp_path):
+    release, sheet = small.release(), tmp_path / "sheet.csv"
     before = contents(release)
     cli("review", "export", release, "--out", sheet)
 
@@ -22,9 +22,10 @@ def test_reviews_and_needles_stay_out_of_a_release(project, cli, tmp_path):
         cli("review", "import", sheet, release, "--recipe", release, "--by", "us"),
         cli("inject", ANSWERS, "--out", release / "needles"),
         cli("inject", ANSWERS, "--out", tmp_path / "needles", "--work", release / "work"),
+        cli("init", release / "new"),
     ]
 
-    assert [(one.status, "is within the release" in one.err) for one in refused] == [(2, True)] * 4
+    assert [(one.status, "is within the release" in one.err) for one in refused] == [(2, True)] * 5
     assert contents(release) == before
 
 

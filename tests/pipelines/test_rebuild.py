@@ -13,9 +13,10 @@ from rewardsmith.release.reader import Release
 from rewardsmith.schemas.records import Drop
 from rewardsmith.storage import files, sealed
 from tests.support.fakes import alternating
-from tests.support.files import SAMPLE, read_jsonl, sample_recipe, write_jsonl
+from tests.support.files import SAMPLE, read_jsonl, write_jsonl
 from tests.support.forgery import edit_manifest
 from tests.support.lineages import precise_if
+from tests.support.releases_to_push import contents
 
 
 def digest_of(release):
@@ -26,104 +27,100 @@ def stored_calls(project):
     return sorted(project.work.glob("cache/calls-*/*/*.json"))
 
 
-def test_two_versions_are_built_diffed_pushed_loaded_and_rebuilt(project, hub, model, cli):
-    first, second = project.release(), project.release("2.0.0")
-    leaked = next(row for row in project.rows().values() if row["split"] == "test")
+def test_two_versions_are_built_diffed_pushed_loaded_and_rebuilt(small, hub, model, cli):
+    first, second = small.release(), small.release("2.0.0")
+    leaked = next(row for row in small.rows().values() if row["split"] == "test")
     with pytest.raises(InputError, match=r"1 removed.*needs version 2\.0\.0"):
-        project.build(evals=project.leak(leaked["base_prompt"]))
-    project.build(version="2.0.0")
+        small.build(evals=small.leak(leaked["base_prompt"]))
+    small.build(version="2.0.0")
 
     found = rewardsmith.diff(first, second)
     for release in (first, second):
         rewardsmith.push(release, "lab/sample")
     loaded = [datasets.load_dataset("lab/sample", revision=tag) for tag in ("1.0.0", "2.0.0")]
     with hub.unplugged():
-        rebuilt = cli("rebuild", first, "--out", project.folder / "again", "--offline")
+        rebuilt = cli("rebuild", first, "--out", small.folder / "again", "--offline")
 
     assert [(r.change, r.id, r.reason) for r in found.rows] == [
         ("removed", leaked["id"], "contaminated")
     ]
     assert (found.bump, found.recipe) == ("major", ["evals: added late.jsonl"])
     ids = [{id for split in version.values() for id in split["id"]} for version in loaded]
-    assert ids == [set(project.rows()), set(project.rows()) - {leaked["id"]}]
+    assert ids == [set(small.rows()), set(small.rows()) - {leaked["id"]}]
     assert rebuilt.status == 0
-    assert digest_of(project.folder / "again" / "sample" / "1.0.0") == digest_of(first)
+    assert digest_of(small.folder / "again" / "sample" / "1.0.0") == digest_of(first)
     assert model.requests == []
 
 
-def test_a_rebuild_needs_no_option_and_runs_the_stages_afresh(project, cli, monkeypatch, tmp_path):
+def test_a_rebuild_needs_no_option_and_runs_the_stages_afresh(
+    project, cli, monkeypatch, tmp_path, model
+):
+    model.commit = "b" * 40  # its main branch has moved, and the release holds it to its revision
     monkeypatch.chdir(tmp_path)
     shutil.rmtree(project.work / "stages")
 
     done = cli("rebuild", project.release())
 
     assert (done.status, "The content digest is the same" in done.out) == (0, True)
+    assert model.requests == []
     again = tmp_path / "rebuilt" / "sample" / "1.0.0"
     assert files.folder_sha256(str(again)) == files.folder_sha256(str(project.release()))
 
 
-def test_a_changed_input_and_missing_calls_are_named_before_any_call(project, tmp_path, model):
-    prompts = project.recipe.parent / "prompts.jsonl"
+def test_a_changed_input_and_missing_calls_are_named_before_any_call(small, tmp_path, model):
+    prompts = small.recipe.parent / "prompts.jsonl"
     write_jsonl(prompts, read_jsonl(prompts)[1:])
-    for path in stored_calls(project)[:3]:
+    for path in stored_calls(small)[:3]:
         path.unlink()
 
     with pytest.raises(CheckFailed) as refused:
-        rebuild(project.release(), tmp_path / "out")
+        rebuild(small.release(), tmp_path / "out")
 
     assert "prompts.jsonl (prompts: chats) has changed" in str(refused.value)
     assert "3 of the release's" in str(refused.value)
     assert model.requests == []
 
 
-def test_missing_calls_are_made_only_when_allowed(project, tmp_path, model):
-    for path in stored_calls(project)[:3]:
+def test_missing_calls_are_made_only_when_allowed(small, tmp_path, model):
+    for path in stored_calls(small)[:3]:
         path.unlink()
 
-    again = rebuild(project.release(), tmp_path / "out", allow_calls=True)
+    again = rebuild(small.release(), tmp_path / "out", allow_calls=True)
 
-    assert (len(model.requests), again.content_digest) == (3, digest_of(project.release()))
+    assert (len(model.requests), again.content_digest) == (3, digest_of(small.release()))
 
 
-def test_other_replies_fail_the_proof_and_publish_nothing(project, tmp_path, model):
+def test_other_replies_fail_the_proof_and_publish_nothing(small, tmp_path, model):
     model.script = lambda request: alternating(request).replace("plain", "blunt")
-    for path in stored_calls(project):
+    for path in stored_calls(small):
         path.unlink()
 
     with pytest.raises(CheckFailed, match=r"The rebuild has the digest .* Nothing was published"):
-        rebuild(project.release(), tmp_path / "out", allow_calls=True)
+        rebuild(small.release(), tmp_path / "out", allow_calls=True)
     assert not (tmp_path / "out" / "sample").exists()
 
 
-def test_a_verdict_never_rests_on_an_earlier_rebuild(project, tmp_path, model):
-    other = shutil.copytree(project.work, tmp_path / "copied" / "alone")
+def test_a_verdict_never_rests_on_an_earlier_rebuild(small, tmp_path, model):
+    other = shutil.copytree(small.work, tmp_path / "copied" / "alone")
     for path in other.glob("cache/calls-*/??/*.json"):
         stored = sealed.read(str(path))
         stored["reply"]["text"] = stored["reply"]["text"].replace("plain", "blunt")
         sealed.write(str(path), stored)
 
-    for _ in range(2):
-        assert rebuild(project.release(), tmp_path / "out").release
-        with pytest.raises(CheckFailed, match="The rebuild has the digest"):
-            rebuild(project.release(), tmp_path / "out", work=other)
-
-
-def test_a_model_whose_main_branch_moved_is_held_to_its_revision(project, tmp_path, model):
-    model.commit = "b" * 40
-
-    rebuild(project.release(), tmp_path / "out")
-
-    assert model.requests == []
+    assert rebuild(small.release(), tmp_path / "out").release
+    with pytest.raises(CheckFailed, match="The rebuild has the digest"):
+        rebuild(small.release(), tmp_path / "out", work=other)
+    assert list(tmp_path.glob("out/.work/*")) == []  # nothing is left for a later one to rest on
 
 
 @pytest.mark.parametrize("version", ["1.0.0", "2.0.0"])
-def test_a_bundle_rebuilds_with_an_empty_work_folder(project, tmp_path, model, cli, version):
+def test_a_bundle_rebuilds_with_an_empty_work_folder(small, tmp_path, model, cli, version):
     if version == "2.0.0":
-        project.build(version=version, extends="1.0.0", subsets=precise_if(10))
-    bundle, expected = tmp_path / "bundle", digest_of(project.release(version))
-    exported = cli("export", project.release(version), "--format", "replay", "--out", bundle)
-    assert not export(project.release(version), bundle, format="replay").is_new
-    shutil.rmtree(project.folder)
+        small.build(version=version, extends="1.0.0", subsets=precise_if(10))
+    bundle, expected = tmp_path / "bundle", digest_of(small.release(version))
+    exported = cli("export", small.release(version), "--format", "replay", "--out", bundle)
+    assert not export(small.release(version), bundle, format="replay").is_new
+    shutil.rmtree(small.folder)
     model.requests.clear()
 
     again = rebuild(bundle, tmp_path / "out", inputs=SAMPLE)
@@ -133,11 +130,11 @@ def test_a_bundle_rebuilds_with_an_empty_work_folder(project, tmp_path, model, c
     assert "pytest" not in (bundle / "replay" / "calls.jsonl").read_text()
 
 
-def test_a_bundle_needs_the_work_folder_that_holds_its_calls(project, tmp_path):
-    stored_calls(project)[0].unlink()
+def test_a_bundle_needs_the_work_folder_that_holds_its_calls(small, tmp_path):
+    stored_calls(small)[0].unlink()
 
     with pytest.raises(InputError, match="lacks 1 of this release's model calls"):
-        rewardsmith.export(project.release(), tmp_path / "bundle", format="replay")
+        rewardsmith.export(small.release(), tmp_path / "bundle", format="replay")
     assert not (tmp_path / "bundle").exists()
 
 
@@ -172,29 +169,26 @@ def test_a_later_eval_gives_the_next_version_from_the_release_alone(project, tmp
     ],
 )
 def test_other_methods_name_the_version_that_made_the_release(
-    project, tmp_path, monkeypatch, method, other, stop
+    small, tmp_path, monkeypatch, method, other, stop
 ):
-    edit_manifest(project.release(), lambda manifest: manifest.update(built_with="0.0.9"))
+    edit_manifest(small.release(), lambda manifest: manifest.update(built_with="0.0.9"))
     monkeypatch.setattr(f"rewardsmith.{method}", other)
 
     with pytest.raises(RewardsmithError, match=rf"(?s)({stop}).*Rewardsmith 0\.0\.9 made this"):
-        rebuild(project.release(), tmp_path / "out")
+        rebuild(small.release(), tmp_path / "out")
 
 
-def test_absolute_paths_stay_out_of_the_release_and_it_still_rebuilds(tmp_path, model):
-    recipe = sample_recipe(tmp_path / "r", subsets=None, evals=[str(SAMPLE / "trivia.csv")])
-    built = rewardsmith.build(recipe, tmp_path / "releases")
+def test_what_inject_wrote_rebuilds_but_not_into_itself(tmp_path, cli, monkeypatch):
+    release = tmp_path / "n"
+    monkeypatch.chdir(tmp_path)  # so that the input lies outside the recipe's folder
+    cli("inject", SAMPLE / "long_answers.jsonl", "--out", release, "--lengths", "300")
+    before = contents(release)
 
-    published = Release.open(built.release).text("recipe.yaml")
+    again = rebuild(release, tmp_path / "out")
+    with pytest.raises(InputError, match="is within the release"):
+        rebuild(release, tmp_path)  # which would write n/1.0.0
 
-    assert "${FOLDER_1}/trivia.csv" in published
-    assert rebuild(built.release, tmp_path / "out").content_digest == built.content_digest
-
-
-def test_what_inject_wrote_rebuilds(tmp_path, cli):
-    cli("inject", SAMPLE / "long_answers.jsonl", "--out", tmp_path / "n", "--lengths", "300")
-    (manifest,) = (tmp_path / "n").rglob("manifest.json")
-
-    again = rebuild(manifest.parent, tmp_path / "out")
-
-    assert again.content_digest == digest_of(manifest.parent)
+    assert "${FOLDER_1}/long_answers.jsonl" in (release / "recipe.yaml").read_text()
+    assert (again.content_digest, contents(release)) == (digest_of(release), before)
+    assert f"{sum(again.rows.values())} rows in {again.release}" in repr(again)
+    assert all(cell in again._repr_html_() for cell in (">needle/test<", ">ingest_long<"))

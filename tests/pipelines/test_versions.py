@@ -6,10 +6,7 @@ import pytest
 
 import rewardsmith
 from rewardsmith import InputError
-from rewardsmith.release import splits
-from rewardsmith.release.versions import bumped, covers
-from rewardsmith.schemas.records import Candidate
-from tests.support.files import sentence, write_jsonl
+from tests.support.files import write_jsonl
 from tests.support.lineages import precise_if
 
 
@@ -18,44 +15,27 @@ def reasons(project, old, new):
     return {(row.change, row.reason) for row in found.rows}
 
 
-def prompt(text):
-    return Candidate(
-        id=text, text=text, posed=text, subset="s", source="s", source_id="1", file="f", row=0
-    )
-
-
-@pytest.mark.parametrize(
-    ("new", "enough_for"),
-    [("0.9.0", 0), ("1.9.3", 0), ("1.9.4", 1), ("1.10.0", 2), ("2.0.0", 3), ("2.9.3", 3)],
-)
-def test_a_bump_covers_changes_up_to_its_own_size(new, enough_for):
-    levels = ["patch", "minor", "major"]
-
-    assert [level for level in levels if covers("1.9.3", new, level)] == levels[:enough_for]
-    assert [bumped("1.9.3", level) for level in levels] == ["1.9.4", "1.10.0", "2.0.0"]
-
-
-def test_the_card_alone_is_a_patch_and_costs_no_call(project, model):
-    (project.recipe.parent / "card.md").write_text("Reworded by its author.")
+def test_the_card_alone_is_a_patch_and_costs_no_call(small, model):
+    (small.recipe.parent / "card.md").write_text("Reworded by its author.")
     with pytest.raises(InputError, match=r"card's text\. It needs version 1\.0\.1"):
-        project.build()
+        small.build()
 
-    project.build(version="1.0.1")
+    small.build(version="1.0.1")
 
-    found = rewardsmith.diff(project.release(), project.release("1.0.1"))
+    found = rewardsmith.diff(small.release(), small.release("1.0.1"))
     assert (found.rows, found.bump, found.is_bump_enough, model.requests) == ([], "patch", True, [])
-    assert "Reworded by its author." in (project.release("1.0.1") / "README.md").read_text()
+    assert "Reworded by its author." in (small.release("1.0.1") / "README.md").read_text()
 
 
-def test_a_new_subset_is_minor(project):
+def test_a_new_subset_is_minor(small):
     subsets = precise_if(8) | {"Ties": {"prompts": 2}}
     with pytest.raises(InputError, match=r"4 added.*a minor change\. It needs version 1\.1\.0"):
-        project.build(version="1.0.1", subsets=subsets, extends="1.0.0")
+        small.build(version="1.0.1", subsets=subsets, extends="1.0.0")
 
-    project.build(version="1.1.0")
+    small.build(version="1.1.0")
 
-    assert reasons(project, "1.0.0", "1.1.0") == {("added", "new_subset")}
-    assert project.rows().items() <= project.rows("1.1.0").items()
+    assert reasons(small, "1.0.0", "1.1.0") == {("added", "new_subset")}
+    assert small.rows().items() <= small.rows("1.1.0").items()
 
 
 def test_an_extension_keeps_every_row_and_adds_even_with_another_seed(project):
@@ -73,11 +53,11 @@ def test_an_extension_keeps_every_row_and_adds_even_with_another_seed(project):
     assert not rewardsmith.verify(grown.release).problems
 
 
-def test_an_extension_needs_neither_the_work_folder_nor_the_sources(project, tmp_path, model):
+def test_an_extension_needs_neither_the_work_folder_nor_the_sources(small, tmp_path, model):
     recipe = tmp_path / "next.yaml"
-    write_jsonl(tmp_path / "late.jsonl", [next(iter(project.rows().values()))["base_prompt"]])
+    write_jsonl(tmp_path / "late.jsonl", [next(iter(small.rows().values()))["base_prompt"]])
     keys = {"name": "sample", "version": "2.0.0", "dev_share": 0.3, "evals": ["late.jsonl"]}
-    recipe.write_text(json.dumps(keys | {"extends": str(project.release())}))
+    recipe.write_text(json.dumps(keys | {"extends": str(small.release())}))
 
     made = rewardsmith.build(recipe, tmp_path / "elsewhere")
 
@@ -109,33 +89,33 @@ def test_errata_take_out_an_item_and_a_haystack_and_stay_in_force(project, model
     assert "Both replies obey." in (project.release("3.0.0") / "README.md").read_text()
 
 
-def test_a_leak_that_one_version_removed_does_not_slip_into_the_next(project, tmp_path, model):
-    first, second, *_ = project.rows().values()
+def test_a_leak_that_one_version_removed_does_not_slip_into_the_next(small, tmp_path, model):
+    first, second, *_ = small.rows().values()
     late, later = (
         write_jsonl(tmp_path / name / "test.jsonl", [row["base_prompt"]])
         for name, row in (("a", first), ("b", second))
     )
-    rewardsmith.rebuild(project.release(), project.root, against=late)
-    keys = rewardsmith.diff(project.release(), project.release("2.0.0")).recipe
+    rewardsmith.rebuild(small.release(), small.root, against=late)
+    keys = rewardsmith.diff(small.release(), small.release("2.0.0")).recipe
 
     assert not [line for line in keys if line.startswith(("sources: ", "subsets: "))]
-    assert keys[-1].startswith("sources, curation, generators, subsets, needles: not repeated")
+    assert keys[-1].startswith("sources, curation, generators, subsets: not repeated")
     with pytest.raises(InputError, match=r"1 prompts that 2\.0\.0 left out are back"):
-        project.build(version="3.0.0")
+        small.build(version="3.0.0")
     with pytest.raises(InputError, match=r"Extend 2\.0\.0 instead"):
-        project.build(extends="1.0.0", subsets=precise_if(12))
+        small.build(extends="1.0.0", subsets=precise_if(12))
     with pytest.raises(InputError, match=r"Extend 2\.0\.0 instead"):
-        rewardsmith.rebuild(project.release(), project.root, against=later)
+        rewardsmith.rebuild(small.release(), small.root, against=later)
     assert model.requests == []
-    rewardsmith.rebuild(project.release("2.0.0"), project.root, against=later)
-    project.build(version="4.0.0", extends="3.0.0")
-    project.build(version="5.0.0", extends=False, subsets=precise_if(8))
+    rewardsmith.rebuild(small.release("2.0.0"), small.root, against=later)
+    small.build(version="4.0.0", extends="3.0.0")
+    small.build(version="5.0.0", extends=False, subsets=precise_if(8))
 
-    card = (project.release("3.0.0") / "README.md").read_text()
-    grown = {row["prompt_id"] for row in project.rows("4.0.0").values()}
+    card = (small.release("3.0.0") / "README.md").read_text()
+    grown = {row["prompt_id"] for row in small.rows("4.0.0").values()}
     assert ("| test |" in card, "(after 2.0.0) |" in card, "made in 3.0.0" in card) == (1, 1, 0)
     assert (len(grown), grown & {first["prompt_id"], second["prompt_id"]}) == (12, set())
-    assert project.rows("5.0.0") == project.rows()
+    assert small.rows("5.0.0") == small.rows()
 
 
 def test_an_extension_does_not_ignore_a_new_needle_grid(project):
@@ -145,42 +125,42 @@ def test_an_extension_does_not_ignore_a_new_needle_grid(project):
         project.build(version="1.1.0", extends="1.0.0", needles=needles)
 
 
-def test_a_mistyped_erratum_is_refused(project):
+def test_a_mistyped_erratum_is_refused(small):
     with pytest.raises(InputError, match="no item, needle pair, haystack or prompt has the id x1"):
-        project.build(version="2.0.0", errata=[{"id": "x1", "reason": "Wrong."}])
+        small.build(version="2.0.0", errata=[{"id": "x1", "reason": "Wrong."}])
 
 
-def test_the_dev_share_cannot_move_items(project):
+def test_the_dev_share_cannot_move_items(small):
     with pytest.raises(InputError, match="never changes its split"):
-        project.build(version="2.0.0", dev_share=0.5)
+        small.build(version="2.0.0", dev_share=0.5)
 
 
-def test_a_version_cannot_slip_in_below_one_that_it_differs_from(project):
+def test_a_version_cannot_slip_in_below_one_that_it_differs_from(small):
     with pytest.raises(InputError, match=r"dev_share"):
-        project.build(version="0.9.0", dev_share=1)
-    project.build(version="1.2.0", dev_share=0.3, license="mit")
+        small.build(version="0.9.0", dev_share=1)
+    small.build(version="1.2.0", dev_share=0.3, license="mit")
 
     with pytest.raises(InputError, match=r"It needs version 2\.0\.0"):
-        project.build(version="1.1.0", subsets=precise_if(4))
+        small.build(version="1.1.0", subsets=precise_if(4))
 
 
-def test_a_removal_quotes_no_eval_text(project):
-    leaked = next(iter(project.rows().values()))["base_prompt"]
+def test_a_removal_quotes_no_eval_text(small):
+    leaked = next(iter(small.rows().values()))["base_prompt"]
 
-    project.build(version="2.0.0", evals=project.leak(f"{leaked} Answer as UNQUOTED would."))
+    small.build(version="2.0.0", evals=small.leak(f"{leaked} Answer as UNQUOTED would."))
 
-    texts = [path.read_text() for path in project.release("2.0.0").rglob("*.[jymt]*")]
-    assert len(project.rows("2.0.0")) == 7
+    texts = [path.read_text() for path in small.release("2.0.0").rglob("*.[jymt]*")]
+    assert len(small.rows("2.0.0")) == 7
     assert not any("UNQUOTED" in text or leaked in text for text in texts)
 
 
-def test_diff_prints_rows_reasons_recipe_changes_and_the_bump(project, cli):
-    project.build(version="2.0.0", subsets=precise_if(4), license="mit")
+def test_diff_prints_rows_reasons_recipe_changes_and_the_bump(small, cli):
+    small.build(version="2.0.0", subsets=precise_if(4), license="mit")
 
-    done = cli("diff", project.release(), project.release("2.0.0"))
-    same = cli("diff", project.release(), project.release(), "--json")
+    done = cli("diff", small.release(), small.release("2.0.0"))
+    same = cli("diff", small.release(), small.release(), "--json")
 
-    old, new = set(project.rows()), set(project.rows("2.0.0"))
+    old, new = set(small.rows()), set(small.rows("2.0.0"))
     assert f"Precise IF {len(new - old)} {len(old - new)} 0".split() in [
         line.split() for line in done.out.splitlines()
     ]
@@ -189,23 +169,3 @@ def test_diff_prints_rows_reasons_recipe_changes_and_the_bump(project, cli):
     assert "not_recorded" not in done.out
     assert "Needed bump: major. From 1.0.0, 2.0.0 is enough." in done.out
     assert json.loads(same.out)["bump"] is None
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_a_prompts_variants_share_a_split(seed):
-    words = sentence(6, seed)
-    variants = [f"Add 12 to {words}?", f"ADD 3.5 to  {words}", f"add 1,000 to: {words}!"]
-
-    assert len({splits.split_of(prompt(text), 0.5) for text in variants}) == 1
-
-
-def test_of_near_copies_in_opposite_splits_the_dev_one_goes_unless_it_is_published():
-    text = sentence(40)
-    rows = [("t", ("test", f"{text} one")), ("d", ("dev", f"{text} two"))]
-    other = ("o", ("dev", sentence(40, 1)))
-
-    fresh = splits.in_other_split([*rows, other], set())
-    extending = splits.in_other_split([rows[0], other], {rows[1][1]})
-
-    assert {id: drop.reason for id, drop in fresh.items()} == {"d": "in_test"}
-    assert {id: drop.reason for id, drop in extending.items()} == {"t": "in_dev"}

@@ -51,14 +51,15 @@ class Project:
 
 
 @cache
-def _first(folder):
-    project = Project(folder / "first version")
-    sample_recipe(project.recipe.parent, subsets=precise_if(8), dev_share=0.3)
+def _first(folder, has_needles):
+    project = Project(folder / f"first version {has_needles}")
+    changes = {} if has_needles else {"needles": None}
+    sample_recipe(project.recipe.parent, subsets=precise_if(8), dev_share=0.3, **changes)
     with ScriptedGenerator().in_use():
         project.build()
     return project
 
 
-def copy_of_first(tmp_path_factory, tmp_path):
-    first = _first(tmp_path_factory.getbasetemp())
+def copy_of_first(tmp_path_factory, tmp_path, has_needles=True):
+    first = _first(tmp_path_factory.getbasetemp(), has_needles)
     return Project(shutil.copytree(first.folder, tmp_path / "a project [和]"))

@@ -8,6 +8,7 @@ import pytest
 
 import rewardsmith
 from rewardsmith.recipes import load, variables
+from rewardsmith.recipes.recipe import MAKES_NO_ROWS, MAKES_ROWS, keys_marked
 from tests.support.files import sample_recipe, texts_in
 
 OPTIONS = {"path": ["/a", "b"], "sources": "c"}
@@ -115,6 +116,14 @@ def test_a_keys_meaning_follows_from_its_type():
         assert (text, values) == (f'{key}: "hf:${{FOLDER_1}}/mine"\n', {"FOLDER_1": "/models"})
     text, values = variables.portable(f"judge: newer:m@{URL}", "/work")
     assert (text, values) == ('judge: "newer:m@${SERVER_1}"', {"SERVER_1": URL})
+
+
+def test_every_key_says_whether_it_makes_rows():
+    """A new key without a marker joins `basis`, so that a change to it selects prompts afresh."""
+    marked = {*keys_marked(MAKES_ROWS), *keys_marked(MAKES_NO_ROWS)}
+
+    unmarked = rewardsmith.Recipe.model_fields.keys() - marked
+    assert unmarked == {"format_version", "name", "seed", "dev_share", "decontamination"}
 
 
 def keys_for(**changes):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rewardsmith import InputError, RunInterrupted
+from rewardsmith import InputError, RunInterrupted, push
 from rewardsmith.models.hub import offline
 from rewardsmith.release.reader import Release
 from tests.support.hub import LOST, refusal
@@ -59,6 +59,16 @@ def test_another_data_set_is_not_downloaded(hub, files):
     with pytest.raises(InputError, match=r"not a (release|Rewardsmith manifest)"):
         Release.open("hf:lab/other")
     assert not any("train.csv" in request for request in hub.seen)
+
+
+def test_a_later_format_asks_for_an_upgrade_before_its_files_are_downloaded(hub, repo, ties):
+    repo.commit({"manifest.json": b'{"format_version": 2}'})
+
+    with pytest.raises(InputError, match="Upgrade Rewardsmith"):
+        Release.open("hf:lab/ties")
+    with pytest.raises(InputError, match="Upgrade Rewardsmith"):
+        push(ties[0], "lab/ties")
+    assert not any(".parquet" in request for request in hub.seen)
 
 
 @pytest.mark.parametrize("name", [TEST, "manifest.json"])

@@ -1,5 +1,6 @@
 """What the release commands take and give in a notebook."""
 
+import pandas as pd
 import pytest
 
 import rewardsmith
@@ -37,6 +38,19 @@ def test_a_command_takes_a_result_and_shows_as_a_table(
 
     assert headline in repr(result)
     assert cell in result._repr_html_().partition("<table>")[2]
+
+
+def test_a_review_takes_a_result_and_a_recipe_as_objects(ties, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recipe = {"name": "ties", "version": "1.0.1", "evals": [], "extends": "1.0.0"}
+    rewardsmith.review_export(Built(ties[0]), "sheet.csv", per_subset=1)
+    sheet = pd.read_csv("sheet.csv").assign(right="none")
+    sheet.to_csv("sheet.csv", index=False)
+
+    result = rewardsmith.review_import("sheet.csv", Built(ties[0]), recipe, by="us")
+
+    assert "0 agreed, 1 disputed" in repr(result)
+    assert f">{result.disputed_items[0]}<" in result._repr_html_()
 
 
 def test_a_problem_is_shown_as_text(ties, tmp_path):
