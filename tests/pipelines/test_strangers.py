@@ -136,13 +136,16 @@ def test_a_link_among_the_vectors_is_not_copied(tmp_path):
 
 def test_one_key_is_not_shared_with_another_folders_server(tmp_path, monkeypatch):
     def entry(url):
-        scorer = SimpleNamespace(settings={"model": f"openai:m@{url}", "key_variable": "KEY"})
+        keys = {"model": f"openai:m@{url}", "key_variable": "KEY", "trust_remote_code": True}
+        scorer = SimpleNamespace(settings=keys)
         return SimpleNamespace(folder=url, results=SimpleNamespace(scorer=scorer))
 
     monkeypatch.setenv("REWARDSMITH_CACHE", str(tmp_path))
     trust.record("KEY", f"openai:m@{OURS}")
+    runs = {"ours": entry(OURS), "theirs": entry(THEIRS)}
 
     with pytest.raises(InputError, match=f"would send KEY to openai:m@{THEIRS}"):
-        correlate._require_own_servers([entry(OURS), entry(THEIRS)], "KEY")
+        correlate._models(runs, "KEY", trust_remote_code=False)
     trust.record("KEY", f"openai:m@{THEIRS}")
-    correlate._require_own_servers([entry(OURS), entry(THEIRS)], "KEY")
+    with pytest.raises(InputError, match="runs its own code"):  # the next guard, before any call
+        correlate._models(runs, "KEY", trust_remote_code=False)
