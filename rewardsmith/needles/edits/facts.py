@@ -76,9 +76,9 @@ class Fact(NamedTuple):
 
 def other_numbers(number: str, *, far: bool = False) -> list[str]:
     """Lists numbers written like this one, and as round, that are no rounding of it."""
-    whole, _, decimals = number.replace(",", "").partition(".")
-    units, places = int(whole + decimals), len(decimals)
-    if units == 0 or (len(whole) > 1 and whole[0] == "0") or number == "1":
+    integer, _, decimals = number.replace(",", "").partition(".")
+    units, places = int(integer + decimals), len(decimals)
+    if units == 0 or (len(integer) > 1 and integer[0] == "0") or number == "1":
         return []
     step = 10 ** (len(str(units)) - len(str(units).rstrip("0")))
     shares = _FAR_PERCENTAGES if far else _PERCENTAGES
