@@ -17,7 +17,6 @@ from rewardsmith.reviews import decisions
 from rewardsmith.reviews.decisions import Decision
 from rewardsmith.schemas.manifest import (
     DecontaminationRecord,
-    Earlier,
     InputRecord,
     Manifest,
     ModelRecord,
@@ -146,8 +145,7 @@ def _inherit(manifest: Manifest, base: Manifest, is_adding: bool) -> None:
         elif record.role != "eval" or not is_adding:
             manifest.inputs.append(record.model_copy(update={"is_inherited": True}))
     manifest.models += (model for model in base.models if model not in manifest.models)
-    earlier = base.model_dump(include=set(Earlier.model_fields))
-    manifest.extends = [Earlier(hits=base.decontamination.hits, **earlier), *base.extends]
+    manifest.extends = base.history
     manifest.basis = "" if is_adding else base.basis
     if not is_adding:
         manifest.freshness = base.freshness

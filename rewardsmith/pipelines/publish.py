@@ -52,9 +52,8 @@ def _made(build: Build, runner: Runner) -> Iterator[Part]:
     for answers in build.chain(LONG_ANSWERS)[-1:]:
         for config in layout.NEEDLE_CONFIGS:
             if pairs := build.outputs["inject"].statistics.pairs[config]:
-                shards = checkpoint(
-                    runner, f"publish_{config}", answers, SplitNeedles(config, pairs)
-                )
+                split = SplitNeedles(config, pairs)
+                shards = checkpoint(runner, f"publish_{config}", answers, split)
                 yield from _parts(shards, config, repeat("test"))
 
 

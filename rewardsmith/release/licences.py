@@ -128,14 +128,14 @@ def _doubt(record: InputRecord) -> str | None:
     return f"has the licence '{record.license}', which is not known to allow redistribution"
 
 
+def _published(release: Release) -> Iterator[InputRecord]:
+    return (record for record in _inputs(release) if record.role not in UNPUBLISHED_ROLES)
+
+
 def prohibitions(release: Release) -> list[str]:
     """Returns a sentence for each input whose text the release holds, and nobody may pass on."""
-    sentences = (
-        f"The source '{record.name}' may not be redistributed: {reason}."
-        for record in _inputs(release)
-        if record.role not in UNPUBLISHED_ROLES and (reason := _prohibition(record))
-    )
-    return list(dict.fromkeys(sentences))
+    found = dict.fromkeys((record.name, _prohibition(record)) for record in _published(release))
+    return [f"The source '{name}' may not be redistributed: {why}." for name, why in found if why]
 
 
 def require_redistributable(release: Release, *, public: bool) -> list[str]:
@@ -145,15 +145,12 @@ def require_redistributable(release: Release, *, public: bool) -> list[str]:
             f"{barred[0]} Build without it or, if you have permission, with `redistribute: true` "
             "on it."
         )
-    warnings = []
-    for record in _inputs(release):
-        if record.role not in UNPUBLISHED_ROLES and (doubt := _doubt(record)):
-            problem = f"The source '{record.name}' {doubt}"
-            remedy = "Give it an open `license` or `redistribute: true`, and build again"
-            if public:
-                raise CheckFailed(f"{problem}. {remedy}; or push without --public.")
-            warnings.append(f"{problem}. {remedy} before making it public.")
-    return list(dict.fromkeys(warnings))
+    found = dict.fromkeys((record.name, _doubt(record)) for record in _published(release))
+    remedy = "Give it an open `license` or `redistribute: true`, and build again"
+    doubts = [f"The source '{name}' {doubt}. {remedy}" for name, doubt in found if doubt]
+    if doubts and public:
+        raise CheckFailed(f"{doubts[0]}; or push without --public.")
+    return [f"{doubt} before making it public." for doubt in doubts]
 
 
 def export_notes(release: Release, out: str) -> list[str]:

@@ -211,3 +211,9 @@ class Manifest(BaseModel):
     @property
     def evals(self) -> list[InputRecord]:
         return [record for record in self.inputs if record.role == "eval"]
+
+    @property
+    def history(self) -> list[Earlier]:
+        """This version, then those that it extends."""
+        shared = self.model_dump(include=set(Earlier.model_fields))
+        return [Earlier(hits=self.decontamination.hits, **shared), *self.extends]

@@ -8,7 +8,8 @@ import datasets
 import pytest
 
 import rewardsmith
-from tests.support.files import edit_recipe, read_jsonl
+from rewardsmith.release.reader import Release
+from tests.support.files import edit_recipe, read_jsonl, write_jsonl
 
 DIGEST = "5e0da996e1688d41d2af2492ed4aa7380e38a3003b60cf777bdd147412369841"
 
@@ -54,3 +55,14 @@ def test_a_next_version_extends_it(stored, model):
 
     assert (built.content_digest, model.requests) == (DIGEST, [])
     assert rewardsmith.diff(stored.release, built.release).bump == "patch"
+
+
+def test_its_recipe_with_one_more_eval_keeps_its_rows_unasked(stored, model):
+    """That needs the recipe's settings to have the same digest as when the release was built."""
+    write_jsonl(stored.recipe.parent / "late.jsonl", ["Name the ninth longest river in Chile."])
+    recipe = edit_recipe(stored.recipe, version="1.0.1", evals=["eval.jsonl", "late.jsonl"])
+
+    built = rewardsmith.build(recipe, stored.root)
+
+    assert [old.version for old in Release.open(built).manifest.extends] == ["1.0.0"]
+    assert (built.content_digest, model.requests) == (DIGEST, [])

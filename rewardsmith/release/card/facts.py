@@ -51,19 +51,6 @@ class EvalHits(NamedTuple):
     """For each version, newest first. None where that version did not check it."""
 
 
-def versions(manifest: Manifest) -> list[Earlier]:
-    """Returns this version, then those that it extends."""
-    latest = Earlier(
-        name=manifest.name,
-        version=manifest.version,
-        content_digest=manifest.content_digest,
-        funnel=manifest.funnel,
-        freshness=manifest.freshness,
-        hits=manifest.decontamination.hits,
-    )
-    return [latest, *manifest.extends]
-
-
 def making_funnels(version: Earlier) -> list[Funnel]:
     """Returns the funnels by which a version made rows of its own."""
     units: dict[str, list[Count]] = {}
@@ -78,7 +65,7 @@ def eval_hits(manifest: Manifest) -> list[EvalHits]:
     """Lists the evals that any version checked. Those with the most hits come first."""
     inherited_first = sorted(manifest.evals, key=lambda record: not record.is_inherited)
     rows = {record.name: record.rows for record in inherited_first}
-    chain = versions(manifest)
+    chain = manifest.history
     names = {*rows, *(name for version in chain for name in version.hits)}
     found = [EvalHits(n, rows.get(n), [version.hits.get(n) for version in chain]) for n in names]
     return sorted(found, key=lambda row: ([-(n or 0) for n in row.hits], row.name.lower(), row))
@@ -87,7 +74,7 @@ def eval_hits(manifest: Manifest) -> list[EvalHits]:
 def lapsed_evals(manifest: Manifest) -> list[str]:
     """Names the evals that no version has checked since rows were last made."""
     # A version also checks the rows that it inherits, so only rows made later can have escaped.
-    making = (at for at, version in enumerate(versions(manifest)) if making_funnels(version))
+    making = (at for at, version in enumerate(manifest.history) if making_funnels(version))
     recent = next(making, 0) + 1
     return [row.name for row in eval_hits(manifest) if set(row.hits[:recent]) == {None}]
 

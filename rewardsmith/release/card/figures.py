@@ -94,7 +94,7 @@ def _shortcuts(subsets: Sequence[SubsetRecord], figure: "Figure") -> None:
 def planned(manifest: Manifest) -> dict[str, Callable[["Figure"], None]]:
     """Returns the plots that there is something to show in, by file name."""
     plots: dict[str, Callable[[Figure], None]] = {}
-    chain = facts.versions(manifest)
+    chain = manifest.history
     if funnels := [funnel for version in chain for funnel in facts.making_funnels(version)]:
         plots[FUNNEL] = partial(_funnel, funnels, len(chain) > 1)
     if subsets := [subset for subset in manifest.subsets if subset.baselines]:

@@ -93,7 +93,7 @@ def render(manifest: Manifest, text: str) -> str:
         published=[record for record in manifest.inputs if record.role not in UNPUBLISHED_ROLES],
         makers=_models(manifest, are_makers=True),
         helpers=_models(manifest, are_makers=False),
-        versions=facts.versions(manifest),
+        versions=manifest.history,
         evals=facts.eval_hits(manifest),
         plots=figures.planned(manifest),
         citation=markdown.citation(manifest),
