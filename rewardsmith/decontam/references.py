@@ -66,7 +66,7 @@ def _groups(source: Source, base: str | None, warnings: list[str]) -> dict[str, 
     warnings += map(Location.passed_over_warning, listing.passed_over)
     groups: dict[str, list[Location]] = {}
     for location in listing.found:
-        is_part = source.name or source.on_hub or listing.is_one_data_set
+        is_part = source.name or source.on_hub or listing.is_data_set
         folder = location.relative.removesuffix(files.basename(location.relative))
         name = re.sub(r"-\d{5}-of-\d{5}$", "", folder + stem(location.relative))
         groups.setdefault(source.label if is_part else name, []).append(location)

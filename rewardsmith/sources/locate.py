@@ -83,7 +83,7 @@ class Listing:
     found: list[Location]
     passed_over: list[Location] = field(default_factory=list)
     """Files in a folder whose names do not look like data."""
-    is_one_data_set: bool = False
+    is_data_set: bool = False
     """Whether the files are the parts of a release or of a `save_to_disk` folder."""
     companions: list[Location] = field(default_factory=list)
     """The files with which `load_from_disk` finds the data."""
@@ -92,7 +92,7 @@ class Listing:
 def locate(source: Source, base: str | None = None) -> Listing:
     """Lists a source's files. Relative paths start from `base`."""
     if isinstance(source.path, InMemory):
-        return Listing(list(_object_locations(source, source.path)), is_one_data_set=True)
+        return Listing(list(_object_locations(source, source.path)), is_data_set=True)
     if source.on_hub:
         return Listing([_hub_location(part) for part in hub.parts(source, base)])
     with files.checking_address(source.path):
@@ -148,10 +148,10 @@ def _sorted_out(locations: dict[str, Location], is_folder: bool) -> Listing:
     """Tells the data from the other files. A glob's files are data whatever their extension."""
     if {"manifest.json", "recipe.yaml"} <= locations.keys():
         parts = filter(_RELEASE_DATA.fullmatch, locations)
-        return Listing([locations[relative] for relative in parts], is_one_data_set=True)
+        return Listing([locations[relative] for relative in parts], is_data_set=True)
     is_saved = "dataset_dict.json" in locations or locations.keys() >= _SAVED
     stale = set(_stale_arrow_files(locations) if is_saved else ())
-    listing = Listing([], is_one_data_set=is_saved)
+    listing = Listing([], is_data_set=is_saved)
     for relative, location in locations.items():
         if relative in stale or _NOT_DATA.match(files.basename(relative)):
             continue

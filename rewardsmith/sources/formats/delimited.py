@@ -25,7 +25,7 @@ def _reader(lines: Any, delimiter: str | None, file: DataFile, **dialect: Any) -
     return csv.reader(lines, delimiter=delimiter or _ONE_COLUMN, quotechar=quote, **dialect)
 
 
-def _share_of_one_width(grid: Grid) -> float:
+def _share_of_usual_width(grid: Grid) -> float:
     widths = Counter(len(row) for row in grid if tables.filled(row))
     return max((n / widths.total() for width, n in widths.items() if width > 1), default=0)
 
@@ -46,7 +46,7 @@ def sniff(head: str, extension: str, file: DataFile) -> DataFile | None:
     given = source.delimiter or (declared and declared[1])
     grids = {delimiter: grid(delimiter) for delimiter in given or ",;\t|"}
     tops = {d: rows[at] for d, rows in grids.items() if (at := header_at(rows, source)) is not None}
-    even = [d for d, rows in grids.items() if _share_of_one_width(rows) >= 0.9]
+    even = [d for d, rows in grids.items() if _share_of_usual_width(rows) >= 0.9]
     headed = [d for d, top in tops.items() if len(top) > 1]
     if extension == "txt":  # a table only beyond doubt, as when Excel saved it
         headed = [d for d in headed if d in even and are_names(tops[d]) and not _is_padded(tops[d])]

@@ -120,8 +120,8 @@ def _columns(held: dict[str, Any], file: DataFile) -> list[RawRow]:
     keys = {
         tuple(part) if isinstance(part, dict) else range(len(part)) for part in columns.values()
     }
-    is_one_row = is_row({key: cells for key, cells in held.items() if key not in columns})
-    if len(keys) != 1 or is_one_row or any(map(chats.is_turn_list, held.values())):
+    is_a_row = is_row({key: cells for key, cells in held.items() if key not in columns})
+    if len(keys) != 1 or is_a_row or any(map(chats.is_turn_list, held.values())):
         return []
     holders, places = list(columns.values()), keys.pop()
     first = {key: cells[places[0]] for key, cells in columns.items()}
@@ -145,12 +145,12 @@ def _listed_within(value: Any) -> Iterator[Any]:
 def _lists(held: dict[str, Any], file: DataFile) -> list[RawRow]:
     """Reads the lists of rows in an object. Refuses it if text could be passed over."""
     is_row, found, unsure = row_test(file.source), list[str](), list[str]()
-    is_one_row = is_row(held)
+    is_a_row = is_row(held)
     for key, part in held.items():
         if not (isinstance(part, list | dict) and part):
             continue
         if isinstance(part, dict):
-            if is_one_row:
+            if is_a_row:
                 continue
             if all(isinstance(row, dict) and is_row(row) for row in part.values()):
                 found.append(key)
@@ -158,13 +158,13 @@ def _lists(held: dict[str, Any], file: DataFile) -> list[RawRow]:
                 unsure.append(key)
         elif key == "turns" or (chats.is_turn_list(part) and is_row({key: part})):
             continue
-        elif is_row(part[0]) or _is_prompts(key, part) or (_ROWS.fullmatch(key) and not is_one_row):
+        elif is_row(part[0]) or _is_prompts(key, part) or (_ROWS.fullmatch(key) and not is_a_row):
             found.append(key)
-        elif not is_one_row and any(map(is_row, _listed_within(part))):
+        elif not is_a_row and any(map(is_row, _listed_within(part))):
             unsure.append(key)
         elif not (file.source.field or chats.is_turn_list(part)):
             unsure += [key] if any(_PROSE.search(text) for _, text in fields.strings(part)) else []
-    if unsure := (found + unsure if is_one_row else unsure if found else []):
+    if unsure := (found + unsure if is_a_row else unsure if found else []):
         raise InputError(
             f"{file.name} could hold its rows under '{unsure[0]}', or elsewhere. Name their "
             f"list, as in '{file.name}#rows={unsure[0]}', or the prompts' key with --field."
