@@ -39,9 +39,7 @@ def inject(
     kinds: Annotated[
         str | None,
         typer.Option(
-            metavar="KIND,...",
-            help="fact, arithmetic, date, unit, safety, calculation, passage, contradiction. "
-            "[default: all but safety]",
+            metavar="KIND,...", help="Kinds of error, such as fact,date. [default: all but safety]"
         ),
     ] = None,
     most: Annotated[

@@ -65,11 +65,6 @@ def from_columns(record: type, columns: Mapping[str, Sequence[Any]], length: int
     return pa.Table.from_arrays(arrays, schema=schema)
 
 
-def recast(record: type, table: pa.Table) -> pa.Table:
-    """Turns a table of one record into a table of another, in which new columns are null."""
-    return from_columns(record, {name: table[name] for name in table.column_names}, len(table))
-
-
 def to_table(record: type[R], rows: Sequence[R]) -> pa.Table:
     columns = {name: [getattr(row, name) for row in rows] for name in get_type_hints(record)}
     return from_columns(record, columns, len(rows))

@@ -7,10 +7,11 @@ from typing import Any
 from pydantic import JsonValue, ValidationError
 
 from rewardsmith.errors import InputError
+from rewardsmith.models import user_code
 from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.settings import describe
 from rewardsmith.schemas.values import ImportPath
-from rewardsmith.subsets import imports
+from rewardsmith.subsets import user_calls
 from rewardsmith.subsets.base import Context, PoolSubset, Subset, verified
 from rewardsmith.subsets.settings import JudgedPlan, Plan
 
@@ -31,8 +32,8 @@ class PlainClass(PoolSubset):
     plan: CustomPlan
 
     def __init__(self, plan: CustomPlan, context: Context) -> None:
-        rules = imports.imported(plan.use, context.folder)
-        self._rules = rules = imports.called(plan.use, rules, **plan.options)
+        rules = user_code.imported(plan.use, context.folder)
+        self._rules = rules = user_calls.called(plan.use, rules, **plan.options)
         if hasattr(rules, "verify") == hasattr(rules, "rubric"):
             raise InputError(f"{plan.use} needs either a `verify` method or a `rubric`. Give one.")
         self.needs_judge = hasattr(rules, "rubric")
@@ -40,7 +41,7 @@ class PlainClass(PoolSubset):
         super().__init__(plan, context if self.needs_judge else replace(context, judges=()))
 
     def pose(self, prompt: Candidate) -> Candidate:
-        posed = imports.called(self.plan.use, getattr(self._rules, "pose", str), prompt.text)
+        posed = user_calls.called(self.plan.use, getattr(self._rules, "pose", str), prompt.text)
         if not isinstance(posed, str | None):
             raise InputError(f"{self.plan.use}.pose returned {posed!r:.40}. Return text, or None.")
         return replace(prompt, posed=posed) if posed else replace(prompt, drop=Drop("not_posed"))
@@ -48,7 +49,7 @@ class PlainClass(PoolSubset):
     async def label(self, prompt: Candidate, reply: Completion) -> Completion:
         if self.needs_judge:
             return await self.judged_by_rubric(prompt, reply, self._rules.rubric)
-        verdict = imports.verdict(self.plan.use, self._rules.verify, prompt.posed, reply.text)
+        verdict = user_calls.verdict(self.plan.use, self._rules.verify, prompt.posed, reply.text)
         return verified(reply, verdict)
 
 
@@ -69,7 +70,7 @@ def _settings(subclass: type[Subset], plan: CustomPlan, name: str) -> Plan:
 
 def load(plan: CustomPlan, context: Context) -> Subset:
     """Makes the subset that `plan.use` names, which is a subclass of `Subset` or a plain class."""
-    named = imports.imported(plan.use, context.folder)
+    named = user_code.imported(plan.use, context.folder)
     is_subclass = isinstance(named, type) and issubclass(named, Subset)
     parent: Any = named if is_subclass else PlainClass
     if issubclass(parent, PoolSubset) != plan.draws_prompts:
@@ -79,7 +80,7 @@ def load(plan: CustomPlan, context: Context) -> Subset:
 
     class Imported(parent):
         def code_version(self) -> object:
-            version = imports.version(plan.use, context.folder)
+            version = user_calls.version(plan.use, context.folder)
             return [plan.use, version, super().code_version()] if is_subclass else version
 
         def __reduce__(self) -> tuple[Any, ...]:
@@ -88,5 +89,7 @@ def load(plan: CustomPlan, context: Context) -> Subset:
 
     Imported.__name__ = parent.__name__
     judges = context.judges if isinstance(settings, JudgedPlan) else ()
-    subset: Subset = imports.called(plan.use, Imported, settings, replace(context, judges=judges))
+    subset: Subset = user_calls.called(
+        plan.use, Imported, settings, replace(context, judges=judges)
+    )
     return subset

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from rewardsmith.models import user_code
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.values import ImportPath
-from rewardsmith.subsets import imports
+from rewardsmith.subsets import user_calls
 from rewardsmith.subsets.base import PoolSubset, is_recorded, steered, template, verified
 from rewardsmith.subsets.long_form import length
 from rewardsmith.subsets.settings import PoolPlan
@@ -80,7 +81,7 @@ class Math(PoolSubset):
         return f"{self.description} The steps are not checked.{caveat}"
 
     def code_version(self) -> object:
-        return self.plan.verifier and imports.version(self.plan.verifier, self.context.folder)
+        return self.plan.verifier and user_calls.version(self.plan.verifier, self.context.folder)
 
     def pose(self, prompt: Candidate) -> Candidate:
         gold = prompt.gold
@@ -101,8 +102,8 @@ class Math(PoolSubset):
 
     def _check(self, gold: str, reply: Completion, method: str) -> Completion:
         if path := self.plan.verifier:
-            check = imports.imported(path, self.context.folder)
-            return verified(reply, imports.verdict(path, check, gold, _answer(reply)), method)
+            check = user_code.imported(path, self.context.folder)
+            return verified(reply, user_calls.verdict(path, check, gold, _answer(reply)), method)
         return verified(reply, answers.check_answer(gold, _answer(reply)), method)
 
     async def label(self, prompt: Candidate, reply: Completion) -> Completion:

@@ -12,7 +12,7 @@ import typer
 from pydantic import BaseModel
 
 import rewardsmith
-from rewardsmith import transforms
+from rewardsmith import subsets, transforms
 from rewardsmith.cli.app import app
 from rewardsmith.recipes.recipe import Recipe
 from rewardsmith.schemas.skills import SkillSettings
@@ -47,7 +47,7 @@ def _fields(kind):
 
 
 def exported():
-    packages = (rewardsmith, transforms)
+    packages = (rewardsmith, subsets, transforms)
     return {name: getattr(package, name) for package in packages for name in package.__all__}
 
 

@@ -8,11 +8,12 @@ from typing import Annotated
 from pydantic import Field, JsonValue
 
 from rewardsmith.errors import InputError, choices
+from rewardsmith.models import user_code
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Candidate, Completion, Drop
 from rewardsmith.schemas.settings import Settings
 from rewardsmith.schemas.values import ImportPath, Words
-from rewardsmith.subsets import imports
+from rewardsmith.subsets import user_calls
 from rewardsmith.subsets.base import PoolSubset, is_recorded, verified
 from rewardsmith.subsets.precise_if import constraints
 from rewardsmith.subsets.precise_if.constraints import Wording
@@ -63,7 +64,9 @@ class PreciseIf(PoolSubset):
                 raise InputError(f"{key}.constraints: unknown '{id}'. {advice}")
 
     def code_version(self) -> object:
-        return [imports.version(c.use, self.context.folder) for c in self.plan.verifiers.values()]
+        return [
+            user_calls.version(c.use, self.context.folder) for c in self.plan.verifiers.values()
+        ]
 
     def pose(self, prompt: Candidate) -> Candidate:
         """Appends a constraint, unless the prompt came with its own."""
@@ -103,7 +106,7 @@ class PreciseIf(PoolSubset):
         if self._unverifiable(prompt):
             return reply
         custom = {
-            id: partial(imports.verdict, c.use, imports.imported(c.use, self.context.folder))
+            id: partial(user_calls.verdict, c.use, user_code.imported(c.use, self.context.folder))
             for id, c in self.plan.verifiers.items()
         }
         return verified(reply, checks.label(reply.text, prompt.instructions or (), custom))

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from rewardsmith.errors import InputError
-from rewardsmith.models.backends import user_code
+from rewardsmith.models import user_code
 from rewardsmith.models.protocols import ChatBackend, Reply, Request
 from rewardsmith.models.remote.failures import opening
 from rewardsmith.models.remote.gateway import within

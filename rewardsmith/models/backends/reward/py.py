@@ -18,8 +18,7 @@ from typing import Any
 import numpy as np
 
 from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
-from rewardsmith.models import blocking
-from rewardsmith.models.backends import user_code
+from rewardsmith.models import blocking, user_code
 from rewardsmith.models.protocols import Exchange, as_dicts
 from rewardsmith.models.remote.failures import RequestFailed, opening
 from rewardsmith.models.rewards import RewardBackend

@@ -1,31 +1,14 @@
-"""Imports and calls the user's own code, which a recipe may name and a data file never can."""
+"""Calls the user's own code, which a recipe may name and a data file never can."""
 
-import os
 import sys
 from collections.abc import Callable
-from functools import reduce
-from importlib import import_module, invalidate_caches
 from typing import Any
 
 import numpy as np
 
 from rewardsmith.errors import InputError, first_line
+from rewardsmith.models.user_code import imported
 from rewardsmith.storage import files
-
-
-def imported(path: str, folder: str) -> Any:
-    """Imports `package.module:name`, from the installed packages or else from `folder`."""
-    module, _, name = path.partition(":")
-    if os.path.isdir(folder) and folder not in sys.path:
-        sys.path.append(folder)
-        invalidate_caches()
-    try:
-        return reduce(getattr, name.split("."), import_module(module))
-    except Exception as error:
-        raise InputError(
-            f"Cannot import {path}: {first_line(error)}. Put the module beside the recipe, or "
-            "install it wherever the build runs."
-        ) from error
 
 
 def version(path: str, folder: str) -> str | None:
