@@ -2,8 +2,9 @@
 
 import pytest
 
+import rewardsmith
 from rewardsmith import Detector
-from tests.support.files import SAMPLE, read_jsonl
+from tests.support.files import SAMPLE, read_jsonl, sample_recipe
 from tests.unit.decontam.test_templates import TEMPLATES
 
 PROBLEMS = [row["question"] for row in read_jsonl(SAMPLE / "word_problems.jsonl")]
@@ -114,3 +115,15 @@ def test_a_rewording_of_the_own_part_is_found_in_full_mode(wrap):
     )
 
     assert leaks(items, [reworded, wrap(1, reworded), wrap(1, "")], "full") == [[3], [3], []]
+
+
+def test_a_build_drops_every_planted_leak_and_nothing_else(tmp_path, model):
+    built = rewardsmith.build(sample_recipe(tmp_path), tmp_path / "out", until="decontaminate")
+    ids = [row["id"] for row in read_jsonl(SAMPLE / "prompts.jsonl")]
+
+    fates = [rewardsmith.explain(built.work, id) for id in ids if id.startswith("leak-")]
+
+    assert [(fate.dropped_at, fate.prompt.drop.reason) for (fate,) in fates] == [
+        ("decontaminate", "contaminated")
+    ] * 6
+    assert built.funnel[-1].dropped == {"contaminated": 6}
