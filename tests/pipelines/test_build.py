@@ -87,7 +87,7 @@ def test_the_manifest_vouches_for_every_file_and_names_no_local_path(built):
         assert "pytest" not in (release / name).read_text()
 
 
-@pytest.mark.parametrize("change", ["nothing", "shuffled input", "two workers"])
+@pytest.mark.parametrize("change", ["nothing", "shuffled input"])
 def test_a_second_build_calls_no_model_and_has_the_same_digest(built, tmp_path, model, change):
     recipe = sample_recipe(tmp_path / "recipe")
     shutil.copytree(Path(built.work) / "cache", tmp_path / "work" / "cache")
@@ -95,18 +95,8 @@ def test_a_second_build_calls_no_model_and_has_the_same_digest(built, tmp_path, 
         for name in ("prompts.jsonl", "long_answers.jsonl", "word_problems.jsonl"):
             rows = read_jsonl(recipe.parent / name)
             write_jsonl(recipe.parent / name, random.Random(1).sample(rows, len(rows)))
-    if change == "two workers":  # two files make two shards for them
-        rows = read_jsonl(recipe.parent / "prompts.jsonl")
-        write_jsonl(recipe.parent / "parts" / "a.jsonl", rows[::2])
-        write_jsonl(recipe.parent / "parts" / "b.jsonl", rows[1::2])
-        edit_recipe(recipe, sources=[{"name": "chats", "path": "parts"}])
 
-    again = rewardsmith.build(
-        recipe,
-        tmp_path / "out",
-        work=tmp_path / "work",
-        workers=2 if change == "two workers" else 1,
-    )
+    again = rewardsmith.build(recipe, tmp_path / "out", work=tmp_path / "work")
 
     assert again.content_digest == built.content_digest
     assert (again.model_calls, model.requests) == ({}, [])

@@ -11,8 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+import rewardsmith
 from rewardsmith import InputError, RunInterrupted
 from tests.support.counting import note_process, noting, run
+from tests.support.files import edit_recipe, read_jsonl, sample_recipe, write_jsonl
 
 
 def note_listeners(batch):
@@ -80,3 +82,17 @@ def test_workers_do_not_outlive_a_killed_driver(tmp_path):
     _, left = psutil.wait_procs(workers, timeout=10)
     assert len(workers) == 2
     assert [worker for worker in left if worker.status() != psutil.STATUS_ZOMBIE] == []
+
+
+@pytest.mark.usefixtures("encoders")
+def test_two_workers_build_what_one_does_from_its_stored_calls(tmp_path, model):
+    recipe, work = sample_recipe(tmp_path), tmp_path / "work"
+    alone = rewardsmith.build(recipe, tmp_path / "one", work=work, workers=1)
+    rows = read_jsonl(tmp_path / "prompts.jsonl")
+    for part in range(2):  # two files make two shards
+        write_jsonl(tmp_path / f"parts/{part}.jsonl", rows[part::2])
+    edit_recipe(recipe, sources=[{"name": "chats", "path": "parts"}])
+
+    shared = rewardsmith.build(recipe, tmp_path / "two", work=work, workers=2)
+
+    assert (shared.content_digest, shared.model_calls) == (alone.content_digest, {})
