@@ -12,7 +12,7 @@ from .pipelines.evaluate import evaluate as evaluate
 from .pipelines.filters import decontaminate as decontaminate
 from .pipelines.filters import deduplicate as deduplicate
 from .pipelines.inject import inject as inject
-from .pipelines.progress import Progress as Progress
+from .pipelines.options import Progress as Progress
 from .pipelines.rebuild import rebuild as rebuild
 from .pipelines.skill import skill as skill
 from .presets import init as init

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rewardsmith.cli.terminal import safe, say
-from rewardsmith.pipelines.progress import Progress
+from rewardsmith.pipelines.options import Progress
 
 _SECONDS_BETWEEN_LINES = 15
 

@@ -8,8 +8,7 @@ from typing import Any, cast
 from rewardsmith.errors import CheckFailed, InputError, RunInterrupted
 from rewardsmith.models import call_cache, hub, rewards, score_cache
 from rewardsmith.models.client import Client
-from rewardsmith.pipelines.options import RunOptions
-from rewardsmith.pipelines.progress import Progress
+from rewardsmith.pipelines.options import Progress, RunOptions
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.pipelines.scorers import JudgeScorer, RewardScorer, Scored
 from rewardsmith.release.reader import Place

@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-from rewardsmith.pipelines.progress import Progress
+
+class Progress:
+    """Receives a run's reports, and ignores them. Override its methods to show them."""
+
+    def update(self, stage: str, done: int, total: int, detail: str = "") -> None:
+        """Reports that `done` of `total` shards are finished. It may repeat, on any thread."""
+
+    def note(self, message: str) -> None:
+        """Reports something that the user should know, and that does not stop the run."""
 
 
 class RunOptions(TypedDict, total=False):

@@ -13,8 +13,7 @@ from rewardsmith.models import hub
 from rewardsmith.models.call_cache import CallCache
 from rewardsmith.pipelines import publish
 from rewardsmith.pipelines.build import BuildResult, begin, build_into, run_stages, stages_of
-from rewardsmith.pipelines.options import RunOptions
-from rewardsmith.pipelines.progress import Progress
+from rewardsmith.pipelines.options import Progress, RunOptions
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.recipes import load
 from rewardsmith.recipes.recipe import Recipe

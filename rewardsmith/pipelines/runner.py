@@ -13,8 +13,7 @@ from rewardsmith import errors
 from rewardsmith.errors import InputError, RewardsmithError
 from rewardsmith.models import spending, vector_cache, worker_models
 from rewardsmith.pipelines.cluster import Cluster
-from rewardsmith.pipelines.options import RunOptions
-from rewardsmith.pipelines.progress import Progress
+from rewardsmith.pipelines.options import Progress, RunOptions
 from rewardsmith.sources.inputs import Staging
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import StageFolder

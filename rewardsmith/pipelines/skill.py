@@ -10,7 +10,7 @@ from rewardsmith.models.call_cache import CallCache
 from rewardsmith.models.chat_identity import identified
 from rewardsmith.models.client import Client
 from rewardsmith.models.estimates import DryRun
-from rewardsmith.pipelines.progress import Progress
+from rewardsmith.pipelines.options import Progress
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.evaluation import Case

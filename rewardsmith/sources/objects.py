@@ -141,8 +141,11 @@ def _plain(value: Any) -> Any:
         return None if np.isnat(value) else str(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return _plain(dataclasses.asdict(value))
-    convert = getattr(value, "tolist", None) or getattr(value, "model_dump", None)
-    return _plain(convert()) if convert else str(value)
+    if convert := getattr(value, "tolist", None) or getattr(value, "model_dump", None):
+        return _plain(convert())
+    if (text := str(value)) == object.__repr__(value):  # which shows an address, and hides a leak
+        raise InputError(f"A row holds a {type(value).__name__}. Turn that into a dictionary.")
+    return text
 
 
 class Snapshot:

@@ -65,8 +65,6 @@ def _size(element: Any) -> int:
 
 def _as_read_from_a_file(originals: Any) -> list[Any]:
     """Gives rows as plain values, so that no text hides in an array, bytes or a Beam `Row`."""
-    if isinstance(originals, list):
-        originals = [row._asdict() if hasattr(row, "_asdict") else row for row in originals]
     return [row for batch in objects.batches(originals) for row in batch]
 
 

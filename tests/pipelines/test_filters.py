@@ -128,3 +128,11 @@ def test_a_leak_is_found_however_it_is_wrapped(data, field):
     result = rewardsmith.decontaminate(data, [{"prompt": CHINESE}], mode="lexical", field=field)
 
     assert [drop["reason"] for drop in result.drops] == ["contaminated"]
+
+
+def test_no_leak_passes_inside_an_object_that_prints_only_its_address():
+    class Turn:
+        content = LEAK
+
+    with pytest.raises(InputError, match="holds a Turn"):
+        rewardsmith.decontaminate([{"prompt": "Hi", "more": [Turn()]}], EVAL, mode="lexical")
