@@ -11,7 +11,7 @@ from rewardsmith.decontam import detector, references
 from rewardsmith.decontam.references import Evals
 from rewardsmith.decontam.rows import Index
 from rewardsmith.errors import InputError, choices
-from rewardsmith.models import tokenizer
+from rewardsmith.models import tokenizer, user_code
 from rewardsmith.models.client import Client
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.recipes.recipe import Recipe
@@ -177,6 +177,9 @@ def open_resources(
     """Opens a recipe's inputs and subsets. `reviews` stand in for those beside the recipe."""
     recipe, base = loaded.recipe, loaded.folder
     plan = partial(plan_inputs, staging=staging, base=base)
+    for name in recipe.model_names():  # a back end would look only in the current folder
+        if name.startswith("py:") and user_code.is_in(base, name):
+            user_code.imported(name, base)
     skills = _skills(loaded)
     subsets = _subsets(loaded, work.cache, skills)
     reviews = decisions.of_recipe(loaded) if reviews is None else reviews

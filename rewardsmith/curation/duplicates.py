@@ -22,6 +22,8 @@ from rewardsmith.text import tokens as tk
 from rewardsmith.text.minhash import Banding, jaccard
 from rewardsmith.text.tokens import Array
 
+NAME = "name"
+"""An optional column: what the evidence calls a kept prompt, in place of its id."""
 _ROWS_PER_BUCKET = 60_000
 # Kept prompts that one is compared with under one key. Only a template fills a key beyond this.
 _COMPARISONS = 256
@@ -88,6 +90,7 @@ def sketch(prompts: pa.Table, is_new: bool) -> pa.Table:
             "spelling": pa.array(map(zlib.crc32, spellings), pa.uint32()),
             "shingles": pa.LargeListArray.from_arrays(offsets, shingles.copy()),
         }
+        | ({NAME: prompts[NAME]} if NAME in prompts.column_names else {})
     )
 
 
@@ -161,7 +164,8 @@ def _copies(shared: pa.Table, sketched: pa.Table, threshold: float) -> tuple[Arr
         threshold,
     )
     losers, drops = np.flatnonzero(displacer >= 0), []
-    winners = sketched["id"].take(displacer[losers]).to_pylist()
+    names = sketched[NAME if NAME in sketched.column_names else "id"]
+    winners = names.take(displacer[losers]).to_pylist()
     for prompt, winner in zip(losers.tolist(), winners, strict=True):
         if ids[prompt] == ids[displacer[prompt]]:
             reason, evidence = "duplicate", f"the same text as {winner}"

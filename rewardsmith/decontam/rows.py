@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.decontam import classifier, detector
+from rewardsmith.decontam import detector
 from rewardsmith.decontam.detector import Scanner
 from rewardsmith.decontam.references import Evals
 from rewardsmith.schemas import arrow
@@ -25,8 +25,6 @@ from rewardsmith.text import tokens as tk
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.tokens import Array
 
-# Goes up when the same texts would get other evidence, so that stored scans are not reused.
-DETECTOR_VERSION = 2
 # Some runners give one process several threads, and a scanner fills its caches as it goes.
 _LOCK = threading.Lock()
 # Outside the user's turns, a match needs this many tokens, or three words that end a sentence.
@@ -61,9 +59,8 @@ class Index:
         return cls(InFile(url, len(table)), content, encoders, work.cache)
 
     def fingerprint(self) -> object:
-        """Returns everything but the mode that decides what evidence a text gets."""
-        weights = repr(classifier.fitted()) if self.encoders else None
-        return [DETECTOR_VERSION, self.digest, dict(self.encoders), weights]
+        """Returns everything but the mode and the code that decides what evidence a text gets."""
+        return [self.digest, dict(self.encoders)]
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,12 @@ _sources: dict[str, _Source] = {}
 _added_folders: list[str] = []
 
 
+def is_in(folder: str, path: str) -> bool:
+    """Says whether a folder holds the module or package of `[py:]module:name`."""
+    package = os.path.join(folder, path.split(":")[-2].partition(".")[0])
+    return os.path.isfile(f"{package}.py") or os.path.isdir(package)
+
+
 def imported(path: str, folder: str = "") -> Any:
     """Returns `[py:]module:name`, from the installed packages or else from `folder`.
 
@@ -37,7 +43,7 @@ def imported(path: str, folder: str = "") -> Any:
     """
     (module, name), root = path.split(":")[-2:], Path(os.path.abspath(folder))
     package = module.partition(".")[0]
-    is_elsewhere = any(
+    is_elsewhere = (folder or is_in(str(root), path)) and any(
         known.partition(".")[0] == package and source.folder != root
         for known, source in _sources.items()
     )
@@ -84,6 +90,6 @@ def running(name: str, task: str) -> Iterator[None]:
         raise RequestFailed(0, first_line(error), timed_out=timed_out) from error
     except (Exception, SystemExit) as error:
         raise InputError(
-            f"{name} raised {type(error).__name__} {task}: {first_line(error)}. Correct it; "
-            "--debug shows the traceback."
+            f"{name} raised {type(error).__name__} {task}: {first_line(error)}. Correct it. On "
+            "the command line, --debug shows the traceback."
         ) from error

@@ -29,7 +29,7 @@ def _lengths_reached(answer: str, grid: NeedleGrid) -> int:
 
 def fault(prompt: Haystack, grid: NeedleGrid, seed: int) -> Drop | None:
     if not (answer := prompt.answer):
-        return Drop("no_answer")
+        return Drop("no_answer", "the row has no answer, or none in a column that is known")
     if not (_lengths_reached(answer, grid) or in_place.edits_of(prompt, grid, seed)):
         short = Drop("answer_too_short", f"under {grid.lengths[0]} tokens")
         return short if grid.inserted else Drop("nothing_to_edit")

@@ -61,11 +61,12 @@ def _sweep(
             )
             return Sweep(length_bucket=length, needles=needles, controls=controls * grid.control)
     if cuts:
-        drop = Drop("no_site", f"some position has no sentence boundary within {grid.tolerance}")
+        gap = f"some position has no sentence boundary within a `tolerance` of {grid.tolerance}"
+        drop = Drop("no_site", gap)
     elif answer.tokens < (1 - LENGTH_TOLERANCE) * length:
-        drop = Drop("too_short", f"{answer.tokens} tokens")
+        drop = Drop("too_short", f"the answer has only {answer.tokens}")
     else:
-        drop = Drop("no_paragraph_end")
+        drop = Drop("no_paragraph_end", f"no paragraph ends within {LENGTH_TOLERANCE:.0%}")
     return Sweep(length_bucket=length, drop=drop)
 
 

@@ -20,9 +20,7 @@ from rewardsmith.storage.tables import Rows
 from rewardsmith.text.hashing import digest
 from rewardsmith.transforms.base import Batch, Runtime, Transform, fingerprint_of
 from rewardsmith.transforms.regroup import Regroup
-
-# Goes up when a stage would make other rows from the same input, so that old shards are not reused.
-STAGES_VERSION = 9
+from rewardsmith.version import code_digest
 
 
 class Upstream(Protocol):
@@ -60,7 +58,7 @@ def checkpoint(
     """
     sources = upstream if isinstance(upstream, Sequence) else [upstream]
     fingerprint = digest(
-        STAGES_VERSION, name, batch_rows, fingerprint_of([sources, context, transforms])
+        code_digest(), name, batch_rows, fingerprint_of([sources, context, transforms])
     )
     batches = [rows for source in sources for rows in source.batches(batch_rows)]
     tasks = [_Task(number, rows) for number, rows in enumerate(batches)]
@@ -78,7 +76,7 @@ def checkpoint(
 def store(runner: Runner, name: str, tables: Iterable[pa.Table]) -> Output:
     """Stores rows that the driver holds as a stage, from which any worker can read them."""
     shards = {shard_name(number): table for number, table in enumerate(filter(len, tables))}
-    fingerprint = digest(STAGES_VERSION, name, [digest(t.to_pylist()) for t in shards.values()])
+    fingerprint = digest(code_digest(), name, [digest(t.to_pylist()) for t in shards.values()])
     folder = StageFolder.within(runner.work.url, name, fingerprint)
     for shard in shards.keys() - folder.markers().keys():
         folder.write(shard, shards[shard], Statistics())

@@ -1,18 +1,21 @@
 """Runs public transforms in this process on an object, as `decontaminate` and `deduplicate`."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from itertools import count, islice
 from typing import Any, Generic, TypeVar
 
+import pyarrow as pa
+
+from rewardsmith.curation.duplicates import NAME
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.display import Displayed, DisplayTable
 from rewardsmith.schemas.in_memory import holds_rows
 from rewardsmith.schemas.policy import Mode
-from rewardsmith.schemas.records import Prompt
+from rewardsmith.schemas.records import Audited
 from rewardsmith.schemas.source import Given
 from rewardsmith.sources import objects
 from rewardsmith.transforms import Decontaminate, Deduplicate
@@ -20,7 +23,6 @@ from rewardsmith.transforms.base import Batch
 from rewardsmith.transforms.rows import RowTransform
 
 Data = TypeVar("Data")
-_ID = re.compile(r"\b[0-9a-f]{20}$")
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,14 +93,15 @@ def deduplicate(
     """
     data = _held(data)
     transform = Deduplicate(field, threshold=threshold, max_per_template=max_per_template)
-    batches = transform.run([*_batches(data, transform)])
-    result = _filtered(data, batches)
-    ids = enumerate(id for batch in batches for id in batch.table["id"].to_pylist())
-    gone = {drop["row"] for drop in result.drops}
-    kept = {id: f"row {row}" for row, id in ids if row not in gone}
-    for drop in result.drops:
-        drop["evidence"] = _ID.sub(lambda id: kept.get(id[0], id[0]), drop["evidence"])
-    return result
+    return _filtered(data, transform.run([*_named_by_row(_batches(data, transform))]))
+
+
+def _named_by_row(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Has the evidence for a copy give the position of the row that stays."""
+    names = map("row {}".format, count())
+    for batch in batches:
+        column = pa.array(islice(names, len(batch.table)), pa.string())
+        yield batch.with_table(batch.table.drop_columns(NAME).append_column(NAME, column))
 
 
 def _held(data: Any) -> Any:
@@ -108,6 +111,8 @@ def _held(data: Any) -> Any:
             "Pass the rows as a Dataset, a DataFrame or a list. Load a file first, or give it to "
             "`rewardsmith.audit`."
         )
+    if isinstance(data, Filtered):
+        raise InputError("That is the result of a filter. Pass its `clean` rows.")
     if not holds_rows(data):
         kind = type(data).__name__
         raise InputError(f"Pass a list of rows, a Dataset or a pandas DataFrame, not this {kind}.")
@@ -125,8 +130,9 @@ def _filtered(data: Data, batches: Iterable[Batch]) -> Filtered[Data]:
         is_dropped = table["drop"].is_valid().to_numpy()
         kept += (first + (~is_dropped).nonzero()[0]).tolist()
         noted = (is_dropped | table["matches"].is_valid().to_numpy()).nonzero()[0]
-        for at, prompt in zip(noted, arrow.from_table(Prompt, table.take(noted)), strict=True):
-            row = {"row": first + int(at), "text": prompt.text}
+        for at, prompt in zip(noted, arrow.from_table(Audited, table.take(noted)), strict=True):
+            text = prompt.text or "\n".join(found.text for found in prompt.strings or ())
+            row = {"row": first + int(at), "text": text}
             drops += [row | asdict(prompt.drop)] if prompt.drop else []
             matches += (row | asdict(m) for m in prompt.matches or () if m.verdict != "clean")
         first += len(table)

@@ -14,9 +14,7 @@ from rewardsmith.sources.pieces import Span, Staged
 from rewardsmith.sources.reader import Input, open_input
 from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest
-
-# Goes up when the same file would be read differently, so that stored results are not reused.
-READER_VERSION = 9
+from rewardsmith.version import code_digest
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Plan:
         reading = file.source.model_dump(exclude={"path", *TERMS})
         reading |= {"label": file.source.label, "file": file.name}
         wanted = given.extractor.wanted
-        return digest(READER_VERSION, self.digest, reading, given.date_field, wanted, self.limit)
+        return digest(code_digest(), self.digest, reading, given.date_field, wanted, self.limit)
 
     def has_replies(self) -> bool:
         """Says whether any reply was found in the first piece."""

@@ -22,6 +22,7 @@ from rewardsmith.sources.extract import Extractor, Wanted
 from rewardsmith.sources.formats.streams import DataFile
 from rewardsmith.sources.locate import Location
 from rewardsmith.sources.raw import MAX_ROW_BYTES, RawRow, Unreadable, no_rows, place_of, too_large
+from rewardsmith.sources.shapes import FILTERED_ROWS
 from rewardsmith.text import dates, numbers
 from rewardsmith.text.repair import SURROGATE, repaired
 
@@ -166,12 +167,19 @@ def open_input(location: Location, *, dates: bool = False, wanted: Wanted = "pro
 
 def read_values(values: Sequence[Any], wanted: Wanted, **options: str | None) -> pa.Table:
     """Reads rows that are in memory already. `options` are a source's, such as its `field`."""
+    if (named := next(filter(None, options.values()), None)) and str in map(type, values):
+        raise InputError(
+            f"A row is a string, which has no column '{named}'. If it is a line of JSON, parse it "
+            "first. If it is the prompt itself, name no column."
+        )
     source = validated(Source, path="rows", **options)
-    file = DataFile(source, "", "the data", "rows", stamp=None, container="jsonl")
+    file = DataFile(source, "", FILTERED_ROWS, "rows", stamp=None, container="jsonl")
     sample = values[:: 1 + len(values) // SAMPLE_ROWS]
     try:
         opened = Input.fit(sample, file, wanted, dated=False)
     except InputError:  # a runner may make a batch of only the rows whose prompt is blank
         filled = [{k: v or "?" for k, v in row.items()} for row in sample if isinstance(row, dict)]
+        if wanted == "strings" and not source.field:  # rows of no known shape give all their text
+            filled = [{"prompt": "?"}]
         opened = Input.fit(filled, file, wanted, dated=False)
     return opened.table(values, [None] * len(values), 0)

@@ -16,6 +16,8 @@ from rewardsmith.schemas.source import Source
 from rewardsmith.sources import chats, exports, fields
 from rewardsmith.sources.chats import ROLES, Adapter, Chat, NotAChat
 
+FILTERED_ROWS = "the data"
+"""What messages call the rows that go through a transform."""
 _ASKED = fields.PROMPT[: fields.PROMPT.index("input")]
 """The columns that hold a prompt for certain."""
 
@@ -203,12 +205,15 @@ def detect(sample: Sequence[Any], source: Source, name: str) -> Shape:
     problem = f"has no column '{field}'" if field else "has no column known to hold prompts"
     if key := fields.first_key(columns, [fields.plain(field)] if field else fields.PROMPT):
         problem = f"has no text in column '{key}'"
-    remedy = (
-        'Name the right one, as in {"path": rows, "field": "NAME"}.'
-        if isinstance(source.path, InMemory)
-        else f"Name the right one with --field NAME, as '{name}#field=NAME', or with `field:` in a "
-        "recipe. If that row of a table is data, add #header=no."
-    )
+    if name == FILTERED_ROWS:
+        remedy = 'Name the right one, as in field="NAME".'
+    elif isinstance(source.path, InMemory):
+        remedy = 'Name the right one, as in {"path": rows, "field": "NAME"}.'
+    else:
+        remedy = (
+            f"Name the right one with --field NAME, as '{name}#field=NAME', or with `field:` in a "
+            "recipe. If that row of a table is data, add #header=no."
+        )
     listed = ", ".join(column[:40] for column in columns[:30]) or "none"
     raise InputError(f"{name} {problem}. Its columns: {listed}. {remedy}")
 

@@ -66,10 +66,10 @@ class Decontaminate(RowTransform):
         return self.mode != "lexical"
 
     def read(self, values: Sequence[Any]) -> pa.Table:
-        """A row that cannot be read may hold a leak. Any other is checked, prompt or not."""
+        """Drops a row whose `field` cannot be read, as it may hold a leak. Others are checked."""
         table = read_values(values, "strings", field=self.field)
         is_unreadable = pc.equal(pc.struct_field(table["drop"], "reason"), UNREADABLE)
-        is_lost = pc.and_(is_unreadable, table["strings"].is_null())
+        is_lost = pc.and_(is_unreadable, bool(self.field))
         return arrow.with_column(table, "drop", pc.if_else(is_lost, table["drop"], None))
 
     def process(self, batch: Batch) -> Batch:

@@ -78,7 +78,12 @@ class Deduplicate(RowTransform, MultiPass):
         texts = [" ".join(" ".join([first, *(later or ())]).split()) for first, later in turns]
         columns = {name: table[name] for name in ("source", "file", "row")}
         columns |= {"text": texts, "id": [text and text_id(text) for text in texts]}
-        return arrow.from_columns(Prompt, columns, len(table))
+        ids = table["source_id"].to_pylist()
+        names = [
+            f"id {id}" if id else f'"{text[:60]}"' for id, text in zip(ids, texts, strict=True)
+        ]
+        prompts = arrow.from_columns(Prompt, columns, len(table))
+        return prompts.append_column(duplicates.NAME, pa.array(names, pa.string()))
 
     def prepared(self, batches: Any) -> Any:
         """Numbers the rows by their content, as a runner may batch them anew for each pass."""

@@ -1,5 +1,6 @@
 """Turns long answers, recorded or still to be written, into needle pairs."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, replace
@@ -156,6 +157,8 @@ class InjectNeedles(RowTransform):
     def read(self, values: Sequence[Any]) -> pa.Table:
         columns = {"field": self.field, "response_field": self.response_field}
         table = read_values(values, "replies", **columns)
+        if table["completions"].null_count == len(table):
+            warnings.warn("A batch of rows has no answers. Is `response_field` set?", stacklevel=1)
         return arrow.with_column(table, "id", [*map(text_id, table["text"].to_pylist())])
 
     def prepared(self, batches: Any) -> Any:
@@ -183,7 +186,8 @@ class InjectNeedles(RowTransform):
             sweeps=sweeps.sweeps(answer, twin, self._grid) if twin else (),
             edits=in_place.pairs(answer, self._grid, self.seed),
         )
-        nothing = Drop("no_sweep", "no length of the grid could be completed")
+        gaps = (f"at {s.length_bucket} tokens, {s.drop.evidence}" for s in row.sweeps if s.drop)
+        nothing = Drop("no_sweep", "; ".join(gaps) or "nothing in the answer can be edited")
         return row if any(row.pairs().values()) else replace(row, drop=nothing)
 
     def results(self, batch: Batch) -> Iterable[Any]:

@@ -26,6 +26,10 @@ class RowTransform(Transform):
     dropped: bool = False
     """Whether to give the rows that are left out, in place of the results."""
 
+    def default_label(self) -> str:
+        """Lets one pipeline ask for both the results and the dropped rows."""
+        return type(self).__name__ + "(dropped)" * self.dropped
+
     def read(self, values: Sequence[Any]) -> pa.Table:
         """Reads a caller's rows as the table that `process` takes."""
         raise NotImplementedError

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from rewardsmith.models import rewards
@@ -15,15 +14,11 @@ from rewardsmith.schemas.statistics import Calls, Statistics
 from rewardsmith.scoring.scorers.judges import Judge
 from rewardsmith.transforms.base import Batch, Transform
 
-# Goes up when the same scores or replies would give other outcomes, as with a new parser.
-_OUTCOME_VERSION = 2
-
 
 def pairs_of(cases: Sequence[Case]) -> list[tuple[str, str]]:
     return [(case.prompt, reply) for case in cases for reply in case.replies]
 
 
-@dataclass(eq=False, repr=False)
 class ScoreReplies(Transform):
     """Scores each reply by itself, with a reward model."""
 
@@ -36,7 +31,7 @@ class ScoreReplies(Transform):
         return self.pinned.spec.is_remote
 
     def fingerprint(self) -> object:
-        return [_OUTCOME_VERSION, self.pinned.identity]
+        return self.pinned.identity
 
     def process(self, batch: Batch) -> Batch:
         cases = arrow.from_table(Case, batch.table)
@@ -64,7 +59,6 @@ def _outcome(case: Case, found: Sequence[Reward]) -> Outcome:
     return Outcome.of(case, scores, failures, read=read if is_cut else ())
 
 
-@dataclass(eq=False, repr=False)
 class JudgeCases(Transform):
     """Has a chat model rank or rate each case's replies."""
 
@@ -79,7 +73,7 @@ class JudgeCases(Transform):
         return self.client.has_limits([self.judge.model])
 
     def fingerprint(self) -> object:
-        return [_OUTCOME_VERSION, self.identity]
+        return self.identity
 
     def process(self, batch: Batch) -> Batch:
         cases = arrow.from_table(Case, batch.table)

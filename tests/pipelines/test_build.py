@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import rewardsmith
 from rewardsmith.storage import files
 from tests.support.fakes import ScriptedGenerator, alternating
 from tests.support.files import (
+    SAMPLE,
     edit_recipe,
     read_jsonl,
     read_parquet,
@@ -280,3 +282,24 @@ def test_explain_finds_a_published_item_and_admits_a_miss(built, cli):
     assert f"IN as Precise IF item {id}" in cli("explain", built.work, id).out
     assert cli("explain", built.work, "no such (prompt* [here").status == 1
     assert cli("explain", built.release, id).status == 2
+
+
+def test_a_back_end_is_found_beside_the_recipe(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    recipe = sample_recipe(tmp_path, needles=None, generators=["py:beside_recipe:Echo"])
+    (tmp_path / "beside_recipe.py").write_text(
+        "class Echo:\n    def complete(self, request):\n        return 'It is so.'"
+    )
+
+    result = rewardsmith.build(recipe, tmp_path / "out", until="generate")
+
+    assert result.model_calls["generation"] > 0
+
+
+def test_the_card_offers_a_rebuild_only_if_files_hold_the_inputs(built, tmp_path):
+    answers = read_jsonl(SAMPLE / "long_answers.jsonl")
+    made = rewardsmith.inject(answers, tmp_path / "n", lengths=[300], positions=2, kinds=["unit"])
+
+    cards = [Path(result.release, "README.md").read_text() for result in (built, made)]
+
+    assert ["rewardsmith rebuild" in card for card in cards] == [True, False]

@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+from operator import itemgetter
 
 import apache_beam as beam
 import numpy as np
@@ -85,6 +87,18 @@ def test_the_dropped_rows_come_with_their_evidence(gsm):
     assert (leak["row"], leak["reason"]) == (ROWS[2], "contaminated")
     assert [(match["eval"], match["kind"]) for match in leak["matches"]] == [("gsm", "contained")]
     assert (copy["row"], copy["reason"]) == (ROWS[1], "duplicate")
+    (unnamed,) = output([LEAK] * 2, Deduplicate(dropped=True))
+    assert unnamed["evidence"] == f'the same text as "{LEAK[:60]}"'
+
+
+def test_one_pipeline_gives_both_the_kept_rows_and_the_dropped():
+    rows = [{"id": "a", "prompt": LONG}, {"id": "b", "prompt": f"{LONG} "}]
+
+    with beam.Pipeline(runner=FnApiRunner()) as pipeline:
+        given = pipeline | beam.Create(rows)
+        kept, gone = given | Deduplicate(), given | Deduplicate(dropped=True)
+        assert_that(kept, equal_to(rows[:1]), "Kept")
+        assert_that(gone | beam.Map(itemgetter("evidence")), equal_to(["the same text as id a"]))
 
 
 def test_of_identical_rows_exactly_one_stays():
@@ -125,6 +139,18 @@ def test_without_a_field_every_text_of_a_row_is_checked(gsm):
     assert output(rows, Decontaminate(gsm, "prompt", mode="lexical")) == rows
 
 
+def test_rows_whose_columns_have_unknown_names_are_checked_by_their_text(gsm):
+    rows = [{"id": 1, "asked_by_user": LEAK}, {"id": 2, "asked_by_user": LONG}, {"id": 3}]
+
+    assert ids(output(rows, Decontaminate(gsm, mode="lexical"))) == [2, 3]
+    assert rewardsmith.decontaminate(rows, gsm, mode="lexical").drops[0]["text"] == LEAK
+
+
+def test_a_column_cannot_be_named_in_lines_that_were_not_parsed():
+    with pytest.raises(InputError, match="parse it first"):
+        output(map(json.dumps, ROWS), Deduplicate(field="prompt"))
+
+
 def test_no_leak_hides_in_an_array_in_bytes_or_in_a_beam_row(gsm):
     turns = np.array([{"role": "user", "content": LEAK}])
     leaks = [{"prompt": "Hi", "notes": turns}, {"prompt": LEAK.encode()}, beam.Row(prompt=LEAK)]
@@ -143,7 +169,7 @@ def test_an_empty_input_gives_an_empty_output(gsm):
 
 
 def test_a_misspelt_field_never_passes_rows_as_clean(gsm):
-    with pytest.raises(InputError, match="no column 'promt'"):
+    with pytest.raises(InputError, match=r"no column 'promt'.*as in field="):
         output(ROWS, Decontaminate(gsm, "promt", mode="lexical"))
 
 
@@ -183,6 +209,20 @@ def test_answers_that_make_no_pair_say_why():
         "answer_too_short",
         "no_answer",
     ]
+
+
+def test_an_answer_that_fills_no_length_names_the_setting():
+    injecting = InjectNeedles(**GRID | {"tolerance": 0.0001}, dropped=True)
+
+    (gone,) = output(ANSWERS[:1], injecting)
+
+    assert gone["reason"] == "no_sweep"
+    assert re.match("at 300 tokens, .*`tolerance`", gone["evidence"])
+
+
+def test_rows_without_any_answer_get_a_warning():
+    with pytest.warns(UserWarning, match="response_field"):
+        assert output([{"prompt": "Name a fruit, please."}], InjectNeedles(**GRID)) == []
 
 
 def test_arrow_answers_give_arrow_pairs_with_controls_on_request():

@@ -7,7 +7,7 @@ import sys
 
 import yaml
 
-from tests.support.files import read_parquet, sample_recipe
+from tests.support.files import edit_recipe, read_parquet, sample_recipe
 from tests.system.test_docs import ROOT, blocks
 
 BUILD = """
@@ -25,7 +25,7 @@ with model.in_use(), BagOfWords().in_use():
 """
 
 
-def test_a_subset_takes_one_module_and_one_line(tmp_path):
+def test_a_subset_takes_one_module_and_one_line_and_an_edit_to_it_counts(tmp_path):
     module, settings = blocks("architecture")[1:3]
     shutil.copytree(ROOT / "rewardsmith", tmp_path / "rewardsmith")
     (tmp_path / module.path).write_text(module.code)
@@ -35,10 +35,16 @@ def test_a_subset_takes_one_module_and_one_line(tmp_path):
     )
     recipe = sample_recipe(tmp_path / "recipe", needles=None, **yaml.safe_load(settings.code))
 
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    subprocess.run([sys.executable, "-c", BUILD, recipe], cwd=tmp_path, env=environment, check=True)
+    def build(version):
+        command = [sys.executable, "-c", BUILD, edit_recipe(recipe, version=version)]
+        subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ROOT}, check=True)
+        return tmp_path / "releases/sample" / version
 
-    release = tmp_path / "releases/sample/1.0.0"
+    release = build("1.0.0")
+    (tmp_path / module.path).write_text(module.code.replace("Use at most", "Keep to"))
+    edited = read_parquet(*build("2.0.0").glob("data/*.parquet"))
+
+    assert {item["prompt"].splitlines()[-1] for item in edited} == {"Keep to 25 words."}
     items = read_parquet(*release.glob("data/*.parquet"))
     assert {item["subset"] for item in items} == {"Brevity"}
     for item in items:

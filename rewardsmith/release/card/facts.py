@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rewardsmith.needles.kinds.roster import KINDS
-from rewardsmith.schemas import labelling
+from rewardsmith.schemas import in_memory, labelling
 from rewardsmith.schemas.manifest import (
     INHERITED,
     INHERITED_HAYSTACKS,
@@ -111,3 +111,9 @@ def _needle_labels(needles: NeedleRecord) -> Iterator[Labels]:
         for (maker, gloss), kinds in groups.items():
             rows = sum(pairs[kind] for kind in kinds)
             yield Labels(subset, rows, [maker], f"{', '.join(kinds)}: {gloss}")
+
+
+def read_objects(manifest: Manifest) -> bool:
+    """Says whether an input was an object, which no rebuild can read again."""
+    read = (file for record in manifest.inputs if not record.is_inherited for file in record.files)
+    return any(in_memory.NAME.match(file.name) for file in read)
