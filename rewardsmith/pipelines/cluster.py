@@ -19,7 +19,7 @@ class Cluster:
 
     @classmethod
     def named(cls, runner: str, flags: list[str]) -> Self | None:
-        """None for the names of Beam's embedded runner."""
+        """Makes the cluster that `--runner` names, or None for Beam's embedded runner."""
         short = runner.rpartition(".")[2].lower().removesuffix("runner")
         if short != "dask":
             return None if short in _EMBEDDED else cls(runner, tuple(flags))

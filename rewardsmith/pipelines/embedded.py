@@ -36,7 +36,7 @@ class Options(PipelineOptions):
 
 
 def run(graph: Graph, flags: list[str], processes: int) -> None:
-    """The runner is named because Beam's default one downloads a binary first."""
+    """Runs a graph on FnApiRunner. Beam's default runner would download a binary first."""
     with loopback_only():
         if processes == 1:
             _execute(graph, FnApiRunner(), flags)
@@ -70,7 +70,7 @@ def _execute(graph: Graph, runner: Any, flags: list[str]) -> None:
 
 @contextmanager
 def loopback_only() -> Iterator[None]:
-    """Beam binds its unauthenticated gRPC servers to every interface, and has no option for it."""
+    """Binds Beam's unauthenticated gRPC servers to loopback, for which it has no option."""
     from grpc._server import _Server
 
     bind = _Server.add_insecure_port
@@ -83,7 +83,7 @@ def loopback_only() -> Iterator[None]:
 
 
 def _watching_workers(job: Callable[[], None]) -> None:
-    """Beam waits for ever on a worker that was killed. Only a side thread hears of the death."""
+    """Runs a job, and stops it if a worker dies. Beam itself would wait for ever."""
     outcome: Future[None] = Future()
     usual_hook = threading.excepthook
 

@@ -56,7 +56,7 @@ def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
 
 
 def from_columns(record: type, columns: Mapping[str, Sequence[Any]], length: int) -> pa.Table:
-    """A table of `record`s in which every column that is not given is null."""
+    """Makes a table of `record`s in which every column that is not given is null."""
     schema = schema_of(record)
     arrays = [
         _array(columns[f.name], f.type) if f.name in columns else pa.nulls(length, f.type)
@@ -86,7 +86,7 @@ def with_column(table: pa.Table, name: str, values: Sequence[Any]) -> pa.Table:
 
 
 def with_cells(table: pa.Table, name: str, cells: Mapping[int, Any]) -> pa.Table:
-    """Replace a few cells of a column, without turning the others into Python objects."""
+    """Replaces a few cells of a column, without turning the others into Python objects."""
     values = _array(list(cells.values()), table.schema.field(name).type)
     return with_cells_at(table, name, list(cells), pa.chunked_array([values]))
 

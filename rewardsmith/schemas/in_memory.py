@@ -46,7 +46,7 @@ class InMemory(str):
     rows: Any
 
     def __new__(cls, rows: Any, number: int | None = None) -> Self:
-        """`number` tells apart the objects of one list."""
+        """Names an object. `number` tells apart the objects of one list."""
         kind = table_kind(rows)
         info = rows.info if kind in ("Dataset", "IterableDataset") else None
         # A Dataset that was loaded from files is named after their format, which says nothing.

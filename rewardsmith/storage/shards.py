@@ -170,7 +170,7 @@ class Output:
         return sum((self.markers[name].statistics.calls.paid for name in self.fresh), Counter())
 
     def fingerprint(self) -> object:
-        """A request that was answered at a later attempt changes the rows, and so later stages."""
+        """Identifies its rows, which also change if a request is answered at a later attempt."""
         return [self.folder.fingerprint, sorted(later_attempts(self.statistics.calls.used))]
 
     def count(self, unit: str) -> Count:

@@ -84,7 +84,7 @@ def load(plan: CustomPlan, context: Context) -> Subset:
             return [plan.use, version, super().code_version()] if is_subclass else version
 
         def __reduce__(self) -> tuple[Any, ...]:
-            """A worker loads it afresh, so that nothing of the user's has to be pickled."""
+            """Has a worker load it afresh, so that nothing of the user's is pickled."""
             return load, (plan, context)
 
     Imported.__name__ = parent.__name__

@@ -94,7 +94,7 @@ class Generate(CallsModels):
         return super().uses_models or any(subset.embeds for subset in self.subsets.values())
 
     def fingerprint(self) -> object:
-        """Two subsets may swap their models, and leave the whole list as it was."""
+        """Adds each subset's share of the models, as two subsets may swap theirs."""
         return [super().fingerprint(), [len(subset.loads()) for subset in self.subsets.values()]]
 
     def process(self, batch: Batch) -> Batch:
