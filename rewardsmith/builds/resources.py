@@ -166,6 +166,16 @@ def _models(recipe: Recipe, cache_root: str, annotates: bool) -> list[ModelRecor
     return models
 
 
+def _import_back_ends(loaded: RecipeFile) -> None:
+    """Imports the `py:` models beside a recipe, as a back end looks only in the current folder."""
+    for name in (name for name in loaded.recipe.model_names() if name.startswith("py:")):
+        beside, here = (user_code.file_in(at, name.split(":")[1]) for at in (loaded.folder, ""))
+        if beside and here and not beside.samefile(here):
+            raise InputError(f"{name} could be {beside} or {here}. Rename one of them.")
+        if beside:
+            user_code.imported(name, loaded.folder)
+
+
 def open_resources(
     loaded: RecipeFile,
     work: WorkFolder,
@@ -177,9 +187,7 @@ def open_resources(
     """Opens a recipe's inputs and subsets. `reviews` stand in for those beside the recipe."""
     recipe, base = loaded.recipe, loaded.folder
     plan = partial(plan_inputs, staging=staging, base=base)
-    for name in recipe.model_names():  # a back end would look only in the current folder
-        if name.startswith("py:") and user_code.is_in(base, name):
-            user_code.imported(name, base)
+    _import_back_ends(loaded)
     skills = _skills(loaded)
     subsets = _subsets(loaded, work.cache, skills)
     reviews = decisions.of_recipe(loaded) if reviews is None else reviews

@@ -111,7 +111,7 @@ def _read(
         if rows >= _SAME_ROWS and len({tuple(texts) for _, _, texts in items[-rows:]}) == 1:
             warnings.append(f"Every row of {location.name} has the same prompt. Check its field.")
         records.append(
-            InputFile(name=location.relative, digest=location.content_digest(), rows=rows)
+            InputFile(name=location.published_name, digest=location.content_digest(), rows=rows)
         )
         opened.file.require_unchanged()
     references = [

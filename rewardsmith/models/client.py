@@ -78,6 +78,8 @@ class Session:
         self._quiet_turns = 0
 
     async def aclose(self) -> None:
+        self._meter.save()  # after Ctrl-C, the process may end before the calls do
+        await self._group.aclose()
         self._meter.save()
         await self._cache.aclose()
 
@@ -92,11 +94,17 @@ class Session:
         )
 
     async def _drive(self, coroutines: list[Coroutine[Any, Any, T]]) -> list[T]:
-        """Runs the coroutines. Models in this process go last, when their batches are fullest."""
         self._group.check()
         self._cache.recover()
         work = asyncio.create_task(asking.gather(coroutines))
         work.add_done_callback(lambda _: self._group.stop())
+        try:
+            return await self._serve(work)
+        finally:
+            work.cancel()
+
+    async def _serve(self, work: asyncio.Task[T]) -> T:
+        """Answers `work` to its end. Models in this process go last, when batches are fullest."""
         while True:
             await self._group.finished()
             if work.done():
@@ -177,7 +185,7 @@ class Session:
                 self._meter.settle(call, None if reply.finish == "overflow" else tokens)
                 answered.append((call, reply))
                 self._group.check()
-                await asyncio.sleep(0)  # where a notebook's interrupt takes effect
+                await asyncio.sleep(0)  # lets other coroutines run, and stop the batch if they fail
         for call, reply in answered:  # only now, since a coroutine may need the lock itself
             self._deliver(call, reply)
 

@@ -1,5 +1,6 @@
 """The protocol of reward models, with the cache and the retries that every one of them gets."""
 
+import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing
@@ -100,7 +101,11 @@ class RewardBackend:
         async with aclosing(self):
             for exchange in exchanges:
                 self.group.start(self._store, exchange)
-            await self.group.finished()
+            try:
+                await self.group.finished()
+            except asyncio.CancelledError:
+                await self.group.aclose()
+                raise
 
     async def _store(self, exchange: Exchange) -> None:
         async with self._gateway.slot(), self._gateway.first_alone(self.spec.model):

@@ -15,48 +15,58 @@ from rewardsmith.models.remote.failures import RequestFailed
 
 
 class _Source(NamedTuple):
-    """The file of a module that was imported from a user's folder, as it was then."""
+    """A module that was imported from a user's folder, with what its file held then."""
 
-    folder: Path
-    file: Path
-    content: bytes
-
-    def is_edited(self) -> bool:
-        return not self.file.is_file() or self.file.read_bytes() != self.content
+    folder: str
+    content: bytes | None
 
 
 _sources: dict[str, _Source] = {}
 _added_folders: list[str] = []
 
 
-def is_in(folder: str, path: str) -> bool:
-    """Says whether a folder holds the module or package of `[py:]module:name`."""
-    package = os.path.join(folder, path.split(":")[-2].partition(".")[0])
-    return os.path.isfile(f"{package}.py") or os.path.isdir(package)
+def file_in(folder: str, module: str) -> Path | None:
+    """Returns the file that a folder has for a module or a package, if it has one."""
+    stem = Path(os.path.abspath(folder), *module.split("."))
+    return next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
+
+
+def _source(folder: str, module: str) -> _Source:
+    file = file_in(folder, module)
+    return _Source(folder, file.read_bytes() if file else None)
+
+
+def _came_from(folder: str, module: str) -> bool:
+    """Says whether a loaded module is a folder's file, or a subfolder with no `__init__.py`."""
+    loaded = sys.modules.get(module)
+    places = [getattr(loaded, "__file__", None), *getattr(loaded, "__path__", ())]
+    stem = os.path.join(folder, *module.split("."))
+    return stem in places or f"{stem}.py" in places
 
 
 def imported(path: str, folder: str = "") -> Any:
-    """Returns `[py:]module:name`, from the installed packages or else from `folder`.
+    """Returns `[py:]module:name`, from the installed packages or else from a recipe's `folder`.
 
     The default is the current folder. Modules from a folder are imported afresh after an edit, or
-    when another folder is asked for one of their names, so that a notebook never runs old code.
+    when another folder has their name, so that a notebook never runs old code.
     """
-    (module, name), root = path.split(":")[-2:], Path(os.path.abspath(folder))
-    package = module.partition(".")[0]
-    is_elsewhere = (folder or is_in(str(root), path)) and any(
-        known.partition(".")[0] == package and source.folder != root
-        for known, source in _sources.items()
-    )
-    if is_elsewhere or any(map(_Source.is_edited, _sources.values())):
+    (module, name), root = path.split(":")[-2:], os.path.abspath(folder)
+    package, is_here = module.partition(".")[0], file_in(root, module)
+    if folder and module not in _sources and _came_from(root, module):
+        del sys.modules[module]  # the caller imported it, and may have edited it since
+    foreign = (known for known, source in _sources.items() if source.folder != root)
+    is_taken = any(file_in(root, known) or (folder and known == module) for known in foreign)
+    is_edited = any(source != _source(source.folder, known) for known, source in _sources.items())
+    if is_edited or is_taken:
         _forget()
     invalidate_caches()
     # Python takes bytecode for current if an edit keeps the file's size and second.
     before, usual, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
     try:
         # Only if needed, or any library's optional import could run a file from that folder.
-        if not (module in sys.modules or str(root) in sys.path or find_spec(package)):
-            sys.path.append(str(root))
-            _added_folders.append(str(root))
+        if is_here and root not in sys.path and not _is_installed(package):
+            sys.path.append(root)
+            _added_folders.append(root)
         return reduce(getattr, name.split("."), import_module(module))
     except (Exception, SystemExit) as error:
         place = "beside the recipe" if folder else "in the current folder"
@@ -67,10 +77,14 @@ def imported(path: str, folder: str = "") -> Any:
     finally:
         sys.dont_write_bytecode = usual
         for added in sys.modules.keys() - before:
-            stem = root.joinpath(*added.split("."))
-            for file in (stem.with_suffix(".py"), stem / "__init__.py"):
-                if str(file) == getattr(sys.modules[added], "__file__", None):
-                    _sources[added] = _Source(root, file, file.read_bytes())
+            if _came_from(root, added):
+                _sources[added] = _source(root, added)
+
+
+def _is_installed(package: str) -> bool:
+    """Says whether Python can import a package already. A mere folder of its name is none."""
+    spec = find_spec(package)
+    return bool(spec and spec.origin)
 
 
 def _forget() -> None:

@@ -20,7 +20,7 @@ from rewardsmith.storage.tables import Rows
 from rewardsmith.text.hashing import digest
 from rewardsmith.transforms.base import Batch, Runtime, Transform, fingerprint_of
 from rewardsmith.transforms.regroup import Regroup
-from rewardsmith.version import code_digest
+from rewardsmith.version import CODE_DIGEST
 
 
 class Upstream(Protocol):
@@ -58,7 +58,7 @@ def checkpoint(
     """
     sources = upstream if isinstance(upstream, Sequence) else [upstream]
     fingerprint = digest(
-        code_digest(), name, batch_rows, fingerprint_of([sources, context, transforms])
+        CODE_DIGEST, name, batch_rows, fingerprint_of([sources, context, transforms])
     )
     batches = [rows for source in sources for rows in source.batches(batch_rows)]
     tasks = [_Task(number, rows) for number, rows in enumerate(batches)]
@@ -76,7 +76,7 @@ def checkpoint(
 def store(runner: Runner, name: str, tables: Iterable[pa.Table]) -> Output:
     """Stores rows that the driver holds as a stage, from which any worker can read them."""
     shards = {shard_name(number): table for number, table in enumerate(filter(len, tables))}
-    fingerprint = digest(code_digest(), name, [digest(t.to_pylist()) for t in shards.values()])
+    fingerprint = digest(CODE_DIGEST, name, [digest(t.to_pylist()) for t in shards.values()])
     folder = StageFolder.within(runner.work.url, name, fingerprint)
     for shard in shards.keys() - folder.markers().keys():
         folder.write(shard, shards[shard], Statistics())

@@ -14,7 +14,7 @@ from rewardsmith.sources.pieces import Span, Staged
 from rewardsmith.sources.reader import Input, open_input
 from rewardsmith.storage import files
 from rewardsmith.text.hashing import digest
-from rewardsmith.version import code_digest
+from rewardsmith.version import CODE_DIGEST
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Plan:
         reading = file.source.model_dump(exclude={"path", *TERMS})
         reading |= {"label": file.source.label, "file": file.name}
         wanted = given.extractor.wanted
-        return digest(code_digest(), self.digest, reading, given.date_field, wanted, self.limit)
+        return digest(CODE_DIGEST, self.digest, reading, given.date_field, wanted, self.limit)
 
     def has_replies(self) -> bool:
         """Says whether any reply was found in the first piece."""
@@ -126,7 +126,7 @@ class Inputs:
             terms = file.source.model_dump(include=TERMS)
             blank = InputRecord(name=file.source.label, role=role, files=[], **terms)
             found.setdefault((blank.name, *terms.values()), blank).files.append(
-                InputFile(name=file.relative, digest=plan.digest, rows=plan.rows)
+                InputFile(name=file.published_name, digest=plan.digest, rows=plan.rows)
             )
         return list(found.values())
 

@@ -51,6 +51,11 @@ class Location:
         settings = (*_CHOOSE_TEXT, *(_CHOOSE_PART if self.source.on_hub else ()))
         return self.url, *(getattr(self.source, name) for name in settings)
 
+    @property
+    def published_name(self) -> str:
+        """What a manifest calls it, without any folder of this machine."""
+        return self.name if self.snapshot else self.relative
+
     def content_digest(self) -> str:
         """Returns the SHA-256 of the content, or a Hub data set's commit."""
         if self.snapshot:

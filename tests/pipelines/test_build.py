@@ -294,6 +294,10 @@ def test_a_back_end_is_found_beside_the_recipe(tmp_path, monkeypatch):
     result = rewardsmith.build(recipe, tmp_path / "out", until="generate")
 
     assert result.model_calls["generation"] > 0
+    monkeypatch.chdir(tmp_path / "out")
+    Path("beside_recipe.py").touch()
+    with pytest.raises(rewardsmith.InputError, match="Rename one of them"):
+        rewardsmith.build(recipe, tmp_path / "out")
 
 
 def test_the_card_offers_a_rebuild_only_if_files_hold_the_inputs(built, tmp_path):

@@ -90,6 +90,12 @@ class CallGroup:
         """Reads or writes the cache. Only an object store is slow enough to be worth a thread."""
         return access(*arguments) if self._is_local else await asyncio.to_thread(access, *arguments)
 
+    async def aclose(self) -> None:
+        """Sends no further call, and waits for those in flight."""
+        self.stop()
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
     async def finished(self) -> None:
         """Waits until no call is left, and raises the first error."""
         while self._tasks:

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ from rewardsmith.models.rewards import RewardBackend
 from rewardsmith.schemas.evaluation import Reward
 from rewardsmith.schemas.models import SCHEMES, ChatModel, Endpoint
 from rewardsmith.schemas.rewards import RewardSpec
+from rewardsmith.subsets import user_calls
 from tests.support.asking import asked
 
 LOCAL = ChatModel(model="hf:a/b")
@@ -63,12 +65,29 @@ def test_models_answer_anywhere_and_inside_one_another(tmp_path, model, encoders
 
 
 @pytest.mark.parametrize("place", [in_a_script, in_a_notebook])
-def test_ctrl_c_stops_a_run_that_waits_for_a_server_and_keeps_its_replies(ask, server, place):
+def test_a_users_verifier_may_use_signals_and_a_loop_of_its_own(tmp_path, place):
+    def verify():
+        signal.signal(signal.SIGALRM, signal.getsignal(signal.SIGALRM))  # only in the main thread
+        return asyncio.run(asyncio.sleep(0, True))
+
+    async def label():
+        verdict = user_calls.verdict("mine:verify", verify)
+        await asyncio.sleep(0)
+        return verdict
+
+    assert place(lambda: Client(str(tmp_path)).run([label()])[0]) == [True]
+
+
+@pytest.mark.parametrize("place", [in_a_script, in_a_notebook])
+def test_ctrl_c_stops_a_run_at_once_and_keeps_even_the_reply_in_flight(ask, server, place):
     released, prompts = threading.Event(), [str(number) for number in range(9)]
+    main = threading.main_thread().ident
 
     def script(seen):
         if seen.prompt == "3":
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            while sys._current_frames()[main].f_code.co_name != "select":  # it is still sending
+                released.wait(0.01)
+            signal.pthread_kill(main, signal.SIGINT)
             released.wait(20)
         return "ok"
 
@@ -78,8 +97,11 @@ def test_ctrl_c_stops_a_run_that_waits_for_a_server_and_keeps_its_replies(ask, s
     assert not server.seen[-1].ended
     server.script = lambda _: "ok"
     released.set()
+    for thread in threading.enumerate():
+        if thread.name.endswith("(_clean_up)"):
+            thread.join(20)
 
-    assert (ask(prompts)[1], len(server.seen)) == (6, 10)
+    assert (ask(prompts)[1], len(server.seen)) == (5, 9)
 
 
 @pytest.mark.parametrize("place", [in_a_script, in_a_notebook])

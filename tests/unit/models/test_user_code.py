@@ -1,5 +1,6 @@
 """Importing the user's code, in a process that outlives edits to it."""
 
+import importlib
 import sys
 
 import pytest
@@ -30,3 +31,29 @@ def test_two_recipes_may_each_have_a_module_of_one_name(saved):
     found = [imported("rules_of_mine:MOST", folder) for folder in (first, second, first)]
 
     assert found == [1, 2, 1]
+
+
+def test_a_module_that_the_caller_imported_before_an_edit_is_read_again(saved, monkeypatch):
+    folder = saved("a", 1)
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.delitem(sys.modules, "limits_of_mine", raising=False)
+    assert importlib.import_module("limits_of_mine").MOST == 1
+
+    assert imported("limits_of_mine:MOST", saved("a", 2)) == 2
+
+
+def test_a_folder_of_the_modules_name_does_not_hide_it(saved, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+
+    assert imported("rules_of_mine:MOST", saved("rules_of_mine", 3)) == 3
+
+
+def test_subfolders_without_an_init_file_are_told_apart(saved, tmp_path):
+    for folder, value in (("a", 1), ("b", 2)):
+        (tmp_path / folder).mkdir()
+        saved(f"{folder}/checks_of_mine", value)
+
+    found = [imported("checks_of_mine.limits_of_mine:MOST", str(tmp_path / at)) for at in "ab"]
+
+    assert found == [1, 2]
