@@ -167,7 +167,7 @@ def test_objects_have_names_and_take_a_sources_keys():
         "mine",
         "datasetdict-4",
     ]
-    assert [file.name for file in evals.records[3].files] == ["a.parquet", "b.parquet"]
+    assert [file.name for file in evals.records[3].files] == [f"<DatasetDict 4>[{x}]" for x in "ab"]
     assert read({"path": [{"path": "a.py", "content": "print(1)"}]})[0][1] == "print(1)"
 
 
