@@ -152,7 +152,7 @@ def _copies(shared: pa.Table, sketched: pa.Table, threshold: float) -> tuple[Arr
     if not len(members):
         return members, []
     is_new, ids = sketched["is_new"].to_numpy(), _id_keys(sketched["id"])
-    sets = sketched["shingles"].combine_chunks()
+    sets = sketched.combine_chunks()["shingles"].chunk(0)  # a table is copied only if it has to be
     # The oldest copy survives, so that a prompt seen before the cut-off is never fresh.
     order = pc.sort_indices(sketched, [(name, "ascending") for name in _OLDEST_FIRST])
     displacer, similarity = _survivors(

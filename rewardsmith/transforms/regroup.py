@@ -89,7 +89,9 @@ def _spilled(parts: Sequence[pa.Table], folder: str, number: int) -> Iterable[Ro
 
 
 def joined(parts: Iterable[Rows]) -> pa.Table:
-    return pa.concat_tables(part.read() for part in parts)
+    table = pa.concat_tables(part.read() for part in parts).combine_chunks()
+    pa.default_memory_pool().release_unused()  # or the parts' memory stays out of numpy's reach
+    return table
 
 
 # Every batch needs them, and some runners set a DoFn up anew for each.
