@@ -146,6 +146,9 @@ class Session:
             raise
         for call in calls:
             await self._arrivals[call.key()].wait()
+        if self._remotes:
+            await self._group.give_way()
+            self._quiet_turns = 0
         return [self._use(call) for call in calls]
 
     def _submit(self, call: Call) -> None:

@@ -25,6 +25,8 @@ _backoff = tenacity.wait_exponential(_FIRST_WAIT, _LONGEST_WAIT) + tenacity.wait
 )
 # Seconds of rate limiting, with no reply to anyone, after which a person should look.
 _PATIENCE = 600.0
+# About how many turns of the event loop lie between a reply and its slot's next request.
+_TURNS_OF_A_CALL = 16
 
 
 async def within(seconds: float, request: Coroutine[Any, Any, T]) -> T:
@@ -53,7 +55,7 @@ class CallGroup:
     def __init__(self, cache_root: str, lease: str | None = None) -> None:
         self._is_local, self._lease = files.is_local(cache_root), LeaseCheck(lease)
         self._tasks, self._waiting = set[asyncio.Task[None]](), set[Any]()
-        self._is_stopped = False
+        self._is_stopped, self._next_to_go = False, asyncio.Lock()
         self._error: Exception | None = None
 
     def start(self, call: Callable[..., Awaitable[object]], *arguments: object) -> None:
@@ -85,6 +87,12 @@ class CallGroup:
             await wait(*arguments)
         finally:
             self._waiting.discard(task)
+
+    async def give_way(self) -> None:
+        """Lets the calls in flight move on first, or checking replies would leave slots empty."""
+        async with self._next_to_go:
+            for _ in range(_TURNS_OF_A_CALL if self._tasks else 0):
+                await asyncio.sleep(0)
 
     async def in_store(self, access: Callable[..., T], *arguments: object) -> T:
         """Reads or writes the cache. Only an object store is slow enough to be worth a thread."""
