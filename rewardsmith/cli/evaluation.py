@@ -26,7 +26,8 @@ def _call(function: Callable[..., Result], context: typer.Context, **converted: 
         if parameter.metavar in ("KEY=VALUE", "UNIT=N"):
             value = options.assignments(parameter.opts[0], value)
         is_plural = name in ("config", "subset") or name.endswith("_option")
-        keywords[f"{name}s" if is_plural else name] = value
+        if value is not None:  # the function's own default then applies
+            keywords[f"{name}s" if is_plural else name] = value
     with progress.showing() as shown:
         return function(**keywords | converted, progress=shown)
 

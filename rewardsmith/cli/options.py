@@ -77,11 +77,13 @@ def run(
 ) -> Result:
     """Calls a public function with the command's arguments, Beam's options and a progress display.
 
-    An argument goes by its own name, unless it is `left_out` or has a `converted` value.
+    An argument goes by its own name, unless it is `left_out` or has a `converted` value. One
+    that the user did not give takes the function's default.
     """
     from rewardsmith.cli import progress
 
-    given = {name: value for name, value in context.params.items() if name not in left_out}
+    passed = context.params.items()
+    given = {name: value for name, value in passed if value is not None and name not in left_out}
     with progress.showing() as shown:
         return function(**given | converted, beam_options=context.obj.beam_options, progress=shown)
 
