@@ -16,6 +16,7 @@ from .pipelines.inject import inject as inject
 from .pipelines.options import Progress as Progress
 from .pipelines.rebuild import rebuild as rebuild
 from .pipelines.skill import skill as skill
+from .pipelines.train import train as train
 from .presets import init as init
 from .recipes.recipe import Recipe as Recipe
 from .release.diff import diff as diff

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import rewardsmith
-from rewardsmith.cli import evaluation, inject, releases, review
+from rewardsmith.cli import evaluation, inject, releases, review, training
 from rewardsmith.cli.options import Field, Files, KeyVariable, Offline, Workers, run
 from rewardsmith.cli.terminal import say, show
 from rewardsmith.errors import RewardsmithError, RunInterrupted, first_line, unforeseen
@@ -203,6 +203,7 @@ app.command("eval")(evaluation.evaluate)
 app.command()(evaluation.compare)
 app.command()(evaluation.correlate)
 app.command()(evaluation.skill)
+app.command()(training.train)
 app.add_typer(review.app, name="review")
 
 

@@ -9,6 +9,12 @@ from rewardsmith.errors import InputError
 
 Result = TypeVar("Result")
 
+
+def text(metavar: str, help: str) -> Any:
+    """Declares an option that takes a value."""
+    return typer.Option(metavar=metavar, help=help)
+
+
 Files = Annotated[
     list[str],
     typer.Argument(

@@ -32,6 +32,9 @@ class Shown(Progress):
         is_over = done == total and status.done == status.expected and not status.is_estimate
         self._show(stage, str(status), status.done / status.expected, is_over)
 
+    def steps(self, stage: str, done: int, total: int, detail: str = "") -> None:
+        self._show(stage, f"{done}/{total} steps, {detail}", done / total, done == total)
+
     def note(self, message: str) -> None:
         self.notes.add(message)
         self._say(message)

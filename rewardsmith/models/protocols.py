@@ -19,7 +19,7 @@ from rewardsmith.text.size import fewest_tokens, likely_tokens
 
 Vectors = NDArray[np.float32]
 WINDOW_FULL = "window_full"
-"""The ending of a reply that reached the end of the server's window before its `max_tokens`."""
+"""The ending of a reply that reached the end of the model's window before its `max_tokens`."""
 TOO_LONG = ("overflow", "prompt_truncated", WINDOW_FULL)
 """The first two are of a prompt that was refused for its length, and one that was silently cut."""
 UNANSWERED = "unanswered"

@@ -195,9 +195,13 @@ def _from(lowest: int) -> Callable[[str], float | None]:
     )
 
 
+def marker(label: str) -> str:
+    return f"[[{label}]]"
+
+
 def options(labels: Collection[str]) -> str:
     """Lists the markers as a prompt offers them. A judge that repeats the list has named none."""
-    *others, last = (f"[[{label}]]" for label in labels)
+    *others, last = map(marker, labels)
     return f"{', '.join(others)} or {last}"
 
 

@@ -18,6 +18,10 @@ class Progress:
         """Reports on a stage that calls models. By default, `status` is the detail of an update."""
         self.update(stage, done, total, str(status))
 
+    def steps(self, stage: str, done: int, total: int, detail: str = "") -> None:
+        """Reports on training. By default, its steps are the shards of an update."""
+        self.update(stage, done, total, detail)
+
     def spent(self, run: "Spent", work_folder: "Spent") -> None:
         """Reports what the run has spent when it ends or stops, and what all in its folder have."""
 

@@ -34,7 +34,7 @@ def test_the_real_generator_reads_the_history():
 
 def test_the_real_generator_answers_and_says_why_it_stopped():
     replies = generated(
-        [QUESTION, replace(QUESTION, max_tokens=2), replace(QUESTION, max_tokens=10**6)]
+        [QUESTION, replace(QUESTION, max_tokens=2), replace(QUESTION, prompt="a " * 9000)]
     )
 
     assert "Paris" in replies[0].text

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rewardsmith.errors import InputError, choices
@@ -76,14 +77,14 @@ class SplitRows(NamedTuple):
     notes: list[str]
 
 
-def _chosen(path: str, asked: str | None, names: list[str]) -> str | None:
+def _chosen(path: str, asked: str | None, names: list[str], usual: Sequence[str]) -> str | None:
     if asked and asked not in names:
         remedy = choices(asked, names) if names else "It has no splits, so name none."
         raise InputError(f"{path} has no split '{asked}'. {remedy}")
-    split = asked or next((name for name in _USUAL_SPLITS if name in names), None)
+    split = asked or next((name for name in usual if name in names), None)
     if split is None and len(names) > 1:
         raise InputError(
-            f"{path} has the splits {', '.join(names)}, and no test. Name one, as in "
+            f"{path} has the splits {', '.join(names)}, and no {usual[-1]}. Name one, as in "
             f"'{path}#split={names[0]}'."
         )
     return split
@@ -93,7 +94,7 @@ def _rows(locations: list[Location]) -> list[rows.Row]:
     return list(rows.in_files(locations, "chosen"))
 
 
-def of_split(source: Source, asked: str | None) -> SplitRows:
+def of_split(source: Source, asked: str | None, usual: Sequence[str] = _USUAL_SPLITS) -> SplitRows:
     """Reads one split. Files are told apart by their paths, or else rows by a column `split`."""
     every = locate(source.model_copy(update={"split": None})).found
     by_split = grouped(every, lambda location: _split_of(location, asked))
@@ -101,12 +102,12 @@ def of_split(source: Source, asked: str | None) -> SplitRows:
     if len(by_split) == 1:
         listed = _rows(every)
         if len(marked := sorted({row.label("split") or "" for row in listed})) > 1:
-            names, split = marked, _chosen(source.path, asked, marked)
+            names, split = marked, _chosen(source.path, asked, marked, usual)
             listed = [row for row in listed if row.label("split") == split]
         else:
-            split = _chosen(source.path, asked, names) or next(iter(by_split))
+            split = _chosen(source.path, asked, names, usual) or next(iter(by_split))
         return SplitRows(split, names, listed, revision, [])
-    split = _chosen(source.path, asked, names)
+    split = _chosen(source.path, asked, names, usual)
     unread = [f.relative for f in by_split.get(None, ()) if split and f.relative != MANIFEST]
     note = f"Only split {split} was read. Files that name no split: {', '.join(unread[:5])}."
     listed = _rows(by_split[split] if split else every)

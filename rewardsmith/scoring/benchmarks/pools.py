@@ -25,12 +25,12 @@ from rewardsmith.text.hashing import text_id
 from rewardsmith.verifiers.maths.answers import check_answer
 
 T = TypeVar("T")
-_PROMPT = ("prompt", "question", "problem", "instruction")
+PROMPT = ("prompt", "question", "problem", "instruction")
 _SEVERAL = ("candidates", "responses", "completions", "solutions", "outputs", "generations")
 _SINGLE = ("candidate", "response", "completion", "output")
 _TEXT = ("text", "solution", "content", *_SINGLE)
 _CORRECT = ("correct", "is_correct", "labels", "label")
-_GOLD = ("gold", "ground_truth", "answer", "target")
+GOLD = ("gold", "ground_truth", "answer", "target")
 
 
 class _Candidate(NamedTuple):
@@ -167,7 +167,7 @@ def _pools_in(source: Source) -> Iterator[_Pool]:
     gathered: dict[tuple[str, str], _Pool] = {}
     for number, row in enumerate(rows.read(source)):
         task = row.label("task", "subset") or source.label
-        asked = asked_in(row, _names(source.field, _PROMPT))
+        asked = asked_in(row, _names(source.field, PROMPT))
         candidates, is_pool = _candidates(row, source)
         id = row.label(*_names(source.id_field, ("id",)))
         pool = _Pool(row.where, task, id or str(number if is_pool else len(gathered)), asked, [])
@@ -226,7 +226,7 @@ def _candidate(row: Row, given: Any, flag: Any, source: Source) -> _Candidate:
         raise row.error(f"{error}. Correct it.") from None
     if label != "unknown":
         return _Candidate(text, label == "right")
-    gold = row.gold(*_names(source.gold_field, _GOLD))
+    gold = row.gold(*_names(source.gold_field, GOLD))
     if gold is None and not has_flag:
         raise row.error(
             f"nothing says which candidates are right. Add '{flag_names[0]}' with true or false "

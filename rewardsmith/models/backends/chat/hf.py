@@ -7,6 +7,7 @@ the batch, and reaches the cache, as soon as it ends.
 
 import os
 import random
+import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from jinja2 import TemplateError
 
 from rewardsmith.errors import InputError, first_line
 from rewardsmith.models import devices, hub
-from rewardsmith.models.protocols import ChatBackend, Reply, Request
+from rewardsmith.models.protocols import WINDOW_FULL, ChatBackend, Reply, Request
 from rewardsmith.text.reasoning import has_reasoning_marks, split_reasoning
 
 _BATCH_ROWS = 32
@@ -70,34 +71,43 @@ class TransformersChat(ChatBackend):
 
     async def generate(self, requests: Sequence[Request]) -> AsyncIterator[tuple[int, Reply]]:
         tokenizer, model, limit = _loaded(hub.location(self.model.model), self.model.revision)
-        revision = self.revision()
-        window = getattr(model.config, "max_position_embeddings", None) or float("inf")
-        prompts = [_encode(tokenizer, request) for request in requests]
-        batches: list[list[int]] = [[]]
-        for i in sorted(range(len(requests)), key=lambda i: (len(prompts[i]), requests[i].seed)):
-            longest = len(prompts[i]) + requests[i].max_tokens
-            if longest > window:
-                yield i, Reply("", "overflow", len(prompts[i]), 0, revision)
-                continue
-            if len(batches[-1]) >= min(_BATCH_ROWS, _BATCH_TOKENS / longest):
-                batches.append([])
-            batches[-1].append(i)
-        # A reply that is started again, in a smaller batch, draws the same numbers.
-        decode = partial(_decode, tokenizer, model, prompts, requests)
-        for batch in filter(None, batches):
-            width = max(len(prompts[i]) + requests[i].max_tokens for i in batch)
-            for i, (tokens, finish) in limit.run(decode, batch, width):
-                thoughts, text = thoughts_and_text(tokenizer, tokens, requests[i])
-                yield i, Reply(text, finish, len(prompts[i]), len(tokens), revision, thoughts)
+        for answered in replies(tokenizer, model, requests, limit, self.revision()):
+            yield answered
 
 
-def _encode(tokenizer: Any, request: Request) -> list[int]:
+def replies(
+    tokenizer: Any,
+    model: Any,
+    requests: Sequence[Request],
+    limit: devices.BatchLimit,
+    revision: str = "",
+) -> Iterator[tuple[int, Reply]]:
+    """Yields each request's position and reply. A reply may use what is left of the window."""
+    window = getattr(model.config, "max_position_embeddings", None) or sys.maxsize
+    prompts = [encode(tokenizer, request.messages) for request in requests]
+    ends = [min(len(p) + r.max_tokens, window) for p, r in zip(prompts, requests, strict=True)]
+    batches: list[list[int]] = [[]]
+    for i in sorted(range(len(requests)), key=lambda i: (len(prompts[i]), requests[i].seed)):
+        if len(prompts[i]) >= window:
+            yield i, Reply("", "overflow", len(prompts[i]), 0, revision)
+            continue
+        if len(batches[-1]) >= min(_BATCH_ROWS, _BATCH_TOKENS / ends[i]):
+            batches.append([])
+        batches[-1].append(i)
+    # A reply that is started again, in a smaller batch, draws the same numbers.
+    decode = partial(_decode, tokenizer, model, prompts, requests, window)
+    for batch in filter(None, batches):
+        for i, (tokens, finish) in limit.run(decode, batch, max(ends[i] for i in batch)):
+            thoughts, text = thoughts_and_text(tokenizer, tokens, requests[i])
+            yield i, Reply(text, finish, len(prompts[i]), len(tokens), revision, thoughts)
+
+
+def encode(tokenizer: Any, messages: list[dict[str, str]]) -> list[int]:
+    """Returns the tokens of a conversation, up to where the reply starts."""
     try:
-        text = tokenizer.apply_chat_template(
-            request.messages, add_generation_prompt=True, tokenize=False
-        )
+        text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
     except TemplateError as error:
-        roles = ", ".join(message["role"] for message in request.messages)
+        roles = ", ".join(message["role"] for message in messages)
         raise InputError(
             f"The model's chat template refuses a conversation of {roles}: {first_line(error)}. "
             "Leave such turns out, or use another model."
@@ -125,6 +135,7 @@ def _decode(
     model: Any,
     prompts: list[list[int]],
     requests: Sequence[Request],
+    window: int,
     batch: list[int],
 ) -> Iterator[tuple[int, tuple[list[int], str]]]:
     """Yields each request's position, tokens and ending, as soon as it ends."""
@@ -161,6 +172,8 @@ def _decode(
             written[i].append(token)
             if len(written[i]) >= requests[i].max_tokens:
                 yield i, (written[i], "length")
+            elif len(prompts[i]) + len(written[i]) >= window:
+                yield i, (written[i], WINDOW_FULL)
             else:
                 going.append(row)
         if not going:

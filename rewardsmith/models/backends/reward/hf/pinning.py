@@ -43,7 +43,7 @@ def pinned(spec: RewardSpec, reference_revision: str | None = None) -> PinnedRew
         "reference": reference,
         "text_format": _text_format(spec, tokenizer),
         "label": None if reference else _label(spec, layout.labels),
-        "max_tokens": _token_limit(spec, tokenizer, shells),
+        "max_tokens": token_limit(name, spec.max_tokens, tokenizer, shells),
         "dtype": spec.dtype or _dtype(config),
     }
     spec = spec.model_copy(update=resolved)
@@ -157,15 +157,16 @@ def _window(shell: Any) -> int | None:
     return positions - (0 if pad is None else pad + 1) if positions > 0 else None
 
 
-def _token_limit(spec: RewardSpec, tokenizer: Any, shells: list[Any]) -> int | None:
+def token_limit(name: str, asked: int | None, tokenizer: Any, shells: list[Any]) -> int | None:
+    """Returns the limit that was asked for, or else the most tokens that all the models read."""
     window = min(filter(None, map(_window, shells)), default=_NO_LIMIT)
-    if spec.max_tokens is None:
+    if asked is None:
         limit = int(min(window, tokenizer.model_max_length))
         return limit if limit < _NO_LIMIT else None
     # DeBERTa's positions are relative, so it runs on more tokens than its config names.
-    if spec.max_tokens > window and getattr(shells[0].config, "position_biased_input", True):
-        raise InputError(f"'{spec.name}' has positions for {window} tokens. Lower --max-tokens.")
-    return spec.max_tokens
+    if asked > window and getattr(shells[0].config, "position_biased_input", True):
+        raise InputError(f"'{name}' has positions for {window} tokens. Lower --max-tokens.")
+    return asked
 
 
 def _dtype(config: Any) -> str:

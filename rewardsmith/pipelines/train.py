@@ -1,0 +1,187 @@
+"""`train`: trains a reward model, a judge or a policy, and writes a folder that `eval` takes."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from rewardsmith.errors import InputError
+from rewardsmith.models import devices, hub, rewards
+from rewardsmith.pipelines.options import Progress
+from rewardsmith.release.reader import Place
+from rewardsmith.schemas.display import Displayed, DisplayTable
+from rewardsmith.schemas.models import public_name
+from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
+from rewardsmith.schemas.scorers import require_known, scorer_spec
+from rewardsmith.schemas.settings import validated
+from rewardsmith.schemas.source import Given, Source, as_list
+from rewardsmith.schemas.training import Kind, Training, TrainingPlan, TrainSettings
+from rewardsmith.training import data as training_data
+from rewardsmith.training import fitting, policy, results_table, run
+from rewardsmith.training.folder import ModelFolder
+
+_FOR_A_POLICY = ("samples", "reply_tokens", "kl")
+
+
+@dataclass(frozen=True, repr=False)
+class TrainResult(Displayed):
+    """What `train` returns."""
+
+    training: Training
+    """What `training.json` holds."""
+    folder: str
+    table: str | None = None
+    """The file that has a policy's accuracy, for `correlate`."""
+
+    @property
+    def model(self) -> str:
+        """The name by which `evaluate` takes the model."""
+        return f"hf:{self.folder}"
+
+    def _headline(self) -> str:
+        done = self.training
+        return f"{done.settings.kind} from {done.examples:,} examples, in {self.folder}"
+
+    def _tables(self) -> Iterator[DisplayTable]:
+        yield DisplayTable.of("Log", self.training.log, "step", "loss", "accuracy", "reward")
+        yield DisplayTable.of_lines("Notes", self.training.notes)
+
+
+def train(
+    data: Given,
+    out: Place,
+    *,
+    base: str,
+    kind: Kind = "classifier",
+    against: Given = (),
+    split: str | None = None,
+    limit: int | None = None,
+    reward_model: str | Callable[..., Any] | RewardSpec | None = None,
+    text_format: str | None = None,
+    key_variable: str | None = None,
+    verify: Given | None = None,
+    ppo: Place | None = None,
+    name: str | None = None,
+    offline: bool = False,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> TrainResult:
+    """Trains a classifier, a generative judge or a policy. Repeating the call resumes it.
+
+    Args:
+        data: Preferences in any shape that `evaluate` reads, or a release, whose dev split is used.
+            A policy needs only prompts.
+        out: The folder for the model.
+        base: The model to start from, as `hf:NAME_OR_FOLDER`.
+        against: Benchmarks or evals. Items that leak from them are left out.
+        split, limit: Which items to train on.
+        reward_model, text_format, key_variable: What a policy is tuned against, as in `evaluate`.
+        verify: Prompts with gold answers, on which a policy's accuracy is measured.
+        ppo: The CSV file that gets that accuracy. By default it is `out/ppo.csv`.
+        name: What that file calls the reward model.
+        settings: Any field of `TrainSettings`, such as `lora`, `epochs` or `seed`.
+
+    Example:
+        result = train("pairs.jsonl", "rm", base="hf:sentence-transformers/all-MiniLM-L6-v2")
+        evaluate("bench.jsonl", "scores", reward_model=result.model)
+    """
+    require_known(train, settings, TrainSettings.model_fields)
+    asked, progress = (
+        validated(TrainSettings, base=base, kind=kind, **settings),
+        progress or Progress(),
+    )
+    scorer = {"text_format": text_format, "key_variable": key_variable}
+    of_policy = scorer | {"reward_model": reward_model, "verify": verify, "ppo": ppo, "name": name}
+    _require_a_fit(asked, of_policy | {key: settings.get(key) for key in _FOR_A_POLICY})
+    if not (find_spec("trl") and find_spec("peft")):
+        raise InputError("Training needs TRL. Run: pip install 'rewardsmith[train]'")
+    folder, source = ModelFolder(out), Source.parse(data)
+    table = os.fspath(ppo or folder.path / "ppo.csv")
+    results_table.read(table)
+    with hub.offline(offline), fitting.quietly():
+        source = source.model_copy(update={"split": split or source.split})
+        items = training_data.items(
+            source, limit=limit, seed=asked.seed, as_problems=kind == "policy"
+        )
+        reward, problems = None, None
+        if reward_model is not None:
+            spec = scorer_spec({"reward_model": reward_model}, scorer)
+            assert isinstance(spec, RewardSpec)
+            reward = rewards.pin(spec)
+            problems = policy.held_out(items, None if verify is None else Source.parse(verify))
+        checked = [
+            training_data.benchmark_prompts(Source.parse(given), items.notes)
+            for given in as_list(against)
+        ]
+        plan = TrainingPlan(
+            settings=asked.model_copy(update={"base": f"hf:{_public(base)}"}),
+            base_revision=_revision(asked, folder.plan),
+            data=items.about,
+            against=[about for about, _ in checked],
+            reward_model=reward and reward.name,
+            reward_digest=reward and _digest(reward),
+            verified_on=problems and problems.about,
+        )
+        folder.require_plan(plan)
+        if checked and not folder.training:
+            prompts = [prompt for _, found in checked for prompt in found]
+            progress.note(f"Looking for leaks of {len(prompts):,} prompts.")
+            training_data.remove_leaks(items, prompts, asked.mode)
+        with folder.held(progress.note) as work:
+            folder.require_plan(plan)
+            if training := folder.training:
+                progress.note(f"{out} is trained already.")
+            else:
+                reward = reward and rewards.backend(reward, work.cache).identified(progress.note)
+                scoring = reward and rewards.backend(reward, work.cache, work.lease)
+                report = partial(progress.steps, "train")
+                try:
+                    training = run.run(
+                        folder, plan, asked, items, problems, scoring, report, progress.note
+                    )
+                finally:
+                    devices.release()
+                    if scoring:
+                        scoring.free()
+    if not training.verified:
+        return TrainResult(training, str(folder.path))
+    results_table.add(table, name or str(plan.reward_model), training.verified.after.score)
+    return TrainResult(training, str(folder.path), table)
+
+
+def _require_a_fit(settings: TrainSettings, of_policy: dict[str, Any]) -> None:
+    """Refuses options that would have no effect."""
+    given = [key for key, value in of_policy.items() if value is not None]
+    if settings.kind == "policy" and "reward_model" not in given:
+        raise InputError("A policy is tuned against a reward model. Add --reward-model.")
+    if settings.kind != "policy" and given:
+        raise InputError(f"--{given[0].replace('_', '-')} goes with --kind policy. Remove it.")
+    if "lora_rank" in settings.model_fields_set and not settings.lora:
+        raise InputError("--lora-rank goes with --lora. Add that, or remove it.")
+
+
+def _public(base: str) -> str:
+    is_folder = os.path.isdir(place := hub.location(base))
+    return public_name(os.path.abspath(place) if is_folder else base)
+
+
+def _revision(settings: TrainSettings, earlier: TrainingPlan | None) -> str:
+    """Returns the base's revision. A run keeps the commit that it began with."""
+    place = hub.location(settings.base)
+    if os.path.isdir(place):
+        if settings.revision:
+            raise InputError(f"--revision is for the Hub, not the folder {place}. Remove it.")
+    elif place.startswith(("/", ".")):
+        raise InputError(f"There is no model folder {place}. Check the path.")
+    elif earlier and all(
+        getattr(earlier.settings, key) == getattr(settings, key) for key in ("base", "revision")
+    ):
+        return earlier.base_revision
+    return hub.resolve_revision(place, settings.revision)
+
+
+def _digest(reward: PinnedReward) -> str:
+    """A function with no revision is another in every run, and is known here by its name."""
+    return reward.identity if reward.is_reusable else reward.name

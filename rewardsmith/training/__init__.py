@@ -1,0 +1,1 @@
+"""Trains reward models, judges and policies, as a thin layer over TRL."""
