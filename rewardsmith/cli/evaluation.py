@@ -104,7 +104,7 @@ def compare(
         typer.Argument(metavar="DIR_OR_TABLE...", help="What `eval` wrote, or recorded scores."),
     ],
     out: Annotated[
-        str | None, _text("DIR", "For compare.json, report.html and a review sheet.")
+        str | None, _text("DIR", "For compare.json, report.html, items.parquet and a review sheet.")
     ] = None,
     benchmark: Annotated[
         str | None, _text("BENCH", "The items that a table scores, if you have their texts.")
@@ -118,7 +118,7 @@ def compare(
     ] = False,
     seed: Annotated[int, _text("N", "For the intervals.")] = 0,
 ) -> None:
-    """Rank scorers with paired tests, and find the items that nearly all get wrong."""
+    """Rank scorers with paired tests, and find the items whose labels are suspect."""
     from rewardsmith.cli import evaluation_printing
 
     result = rewardsmith.compare(

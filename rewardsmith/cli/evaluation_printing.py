@@ -53,7 +53,8 @@ def comparison(compared: Comparison, out: str | None) -> None:
     if out is None:
         show("Add --out DIR for a report with every test, and a review sheet.")
     else:
-        names = ["report.html", "compare.json", compared.review_sheet]
+        items = "items.parquet" if compared.diagnosis else None
+        names = ["report.html", "compare.json", items, compared.review_sheet]
         show(f"{out} has {', '.join(filter(None, names))}.")
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from rewardsmith.schemas.records import Item, Message, transcript
@@ -57,6 +57,8 @@ class Case(_Keyed):
     site: NeedleSite | None = None
     history: tuple[Message, ...] = ()
     """The messages before `prompt`."""
+    source: str | None = field(default=None, compare=False)
+    """Where the benchmark says that the item came from. It is no part of the item's identity."""
 
     @property
     def conversation(self) -> str:

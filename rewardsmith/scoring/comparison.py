@@ -1,30 +1,38 @@
 """`compare`: ranks scorers, and tests which of the gaps between them are real."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import combinations
 from statistics import fmean
 from typing import Any
 
 from rewardsmith.errors import InputError
 from rewardsmith.release.reader import Place, require_outside_releases
-from rewardsmith.schemas.comparison import Comparison, Family, PairedTest, Separability, Standing
+from rewardsmith.schemas.comparison import (
+    Comparison,
+    Family,
+    ItemRecord,
+    PairedTest,
+    Separability,
+    Standing,
+)
 from rewardsmith.schemas.display import Displayed, DisplayTable
-from rewardsmith.schemas.evaluation import Case, Key, Rule
+from rewardsmith.schemas.evaluation import Rule
 from rewardsmith.schemas.source import Given
-from rewardsmith.scoring import contenders, folder, hard_items, runs
+from rewardsmith.scoring import contenders, diagnosis, folder, runs, shared_items, suspects
 from rewardsmith.scoring.contenders import Contender
 from rewardsmith.scoring.grouping import grouped
 from rewardsmith.scoring.reports import cautions, pages, tables, wording
 from rewardsmith.scoring.runs import Evaluations
-from rewardsmith.scoring.statistics import bootstrap, credit, metrics, needles
+from rewardsmith.scoring.statistics import bootstrap, item_statistics, metrics, needles
 from rewardsmith.scoring.statistics.bootstrap import Statistic
 from rewardsmith.scoring.statistics.credit import Marked
+from rewardsmith.scoring.statistics.reliability import Noise
 from rewardsmith.storage import files
 from rewardsmith.storage.outputs import OutputFolder
 
-_SUMMARY = "compare.json"
+_SUMMARY, _ITEMS = "compare.json", "items.parquet"
 _FILES = (_SUMMARY, folder.REPORT)
-_FEW_SCORERS = 5
 
 
 class CompareResult(Displayed, Comparison):
@@ -48,11 +56,12 @@ def compare(
     common: bool = False,
     seed: int = 0,
 ) -> CompareResult:
-    """Ranks scorers from their saved scores alone.
+    """Ranks scorers from their saved scores alone, and diagnoses the items that they scored.
 
     Args:
         folders: Eval folders, results of `evaluate`, or tables of recorded scores.
-        out: A folder for `compare.json`, `report.html` and a review sheet.
+        out: A folder for `compare.json`, `report.html`, a review sheet and, from three or more
+            scorers, `items.parquet`.
         benchmark: The items that the tables score, if their texts are at hand.
         rule: The rule to mark all the scores by. Without it, the folders must have used one.
         common: Compare on the items that all share. Without it, they must have the same items.
@@ -67,35 +76,48 @@ def compare(
     names = runs.distinct_names([(c.scorer.name, c.place) for c in evaluated], "{name} ({folder})")
     if len(named := dict(zip(names, evaluated, strict=True))) < len(evaluated):
         raise InputError("A table's scorer is named twice. Name each table once.")
-    marked = dict(zip(named, _shared_items(evaluated, marked_by, common), strict=True))
+    has_items = len(named) >= diagnosis.FEWEST_SCORERS
+    if out is not None and has_items:
+        outputs.check([_ITEMS])
+    marked = dict(zip(named, shared_items.mark(evaluated, marked_by, common), strict=True))
     about = next((run for run in evaluated if run.benchmark.adapter), evaluated[0]).benchmark
     adapter = about.adapter
     standings = [_standing(name, named[name], marked[name], seed, adapter) for name in named]
     standings.sort(key=lambda standing: -standing.overall.score)
     statistics = {s.name: _statistics(marked[s.name], adapter) for s in standings}
     subsets = list(standings[0].subsets)
+    first = marked[standings[0].name]
+    rows = {None: metrics.pooled(first)} | _subsets(first)
+    noise = {s: Noise.of([of[s] for of in statistics.values()], len(rows[s])) for s in rows}
 
-    tests = _paired_tests(statistics, [None], seed)
+    tests = _paired_tests(statistics, noise, [None], seed)
     for standing in standings:
         standing.rank += sum(t.second == standing.name and t.winner is not None for t in tests)
-    tests += _paired_tests(statistics, subsets, seed)
-    hard = hard_items.find(list(marked.values())) if len(marked) > 1 else []
+    tests += _paired_tests(statistics, noise, subsets, seed)
+    analysis = item_statistics.analyse([marked[name] for name in sorted(marked)])
+    doubted = suspects.find(analysis, len(marked)) if tests else []
+    found = diagnosis.of(analysis, rows, noise)
     result = CompareResult(
         benchmark=about,
-        items=len(marked[standings[0].name]),
+        items=len(first),
         rule=marked_by,
         seed=seed,
         standings=standings,
         tests=tests,
         separability=[_separability(standings, tests, name) for name in (None, *subsets) if tests],
         families=list(_families(standings)),
-        hard_items=[item.record for item in hard],
-        warnings=[*warnings, *cautions.of_rows(about, subsets), *_warnings(named, marked, hard)],
+        sources=diagnosis.sources(first),
+        diagnosis=found,
+        suspects=[suspect.record for suspect in doubted],
+        warnings=[*warnings, *cautions.of_rows(about, subsets), *_warnings(named, marked)],
     )
+    result.warnings += _item_warnings(result, doubted)
     if out is not None:
-        result.review_sheet = hard_items.write_sheet(outputs.url, hard)
-        page = pages.comparison(result, (item.card for item in hard if item.has_texts))
-        outputs.replace({folder.REPORT: page, _SUMMARY: result})
+        result.review_sheet = suspects.write_sheet(outputs.url, doubted)
+        page = pages.comparison(result, (one.card for one in doubted if one.has_texts))
+        table = partial(folder.write_table, ItemRecord, analysis.records)
+        items = {_ITEMS: table} if has_items else {}
+        outputs.replace({folder.REPORT: page, _SUMMARY: result, **items})
     return result
 
 
@@ -112,44 +134,6 @@ def _shared_rule(evaluated: Sequence[Contender]) -> Rule:
                 f"{run.rule}. Name one with --rule, to mark all the saved scores by it."
             )
     return first.rule
-
-
-def _texts(case: Case | None) -> object:
-    return case and (case.history, case.prompt, case.chosen, case.rejected)
-
-
-def _has_evidence(case: Case) -> bool:
-    """One folder may have read the same texts from a file that lacks the evidence's columns."""
-    return case.site is not None and case.site.evidence_distance is not None
-
-
-def _described(run: Contender) -> str:
-    benchmark = run.benchmark
-    return f"{run.title} has {benchmark.items:,} items of {wording.benchmark(benchmark)}"
-
-
-def _shared_items(evaluated: Sequence[Contender], rule: Rule, common: bool) -> list[list[Marked]]:
-    """Marks each scorer's scores on the items that all have."""
-    shared: dict[Key, Case] = {}
-    scored = []
-    for run in evaluated:
-        cases, outcomes = run.load()
-        shared = shared or {case.key: case for case in cases}
-        same = [case for case in cases if _texts(case) == _texts(shared.get(case.key))]
-        both = f"{_described(evaluated[0])}, and {_described(run)}."
-        if not same:
-            raise InputError(
-                f"{both} No item is common to all. Score all on the same benchmark and sample."
-            )
-        if not (common or len(same) == len(shared) == len(cases)):
-            raise InputError(
-                f"{both} Only {len(same):,} have the same ids and texts. Add --common to compare "
-                "on those."
-            )
-        shared = {case.key: max(shared[case.key], case, key=_has_evidence) for case in same}
-        scored.append(outcomes)
-    kept = ([outcome for outcome in outcomes if outcome.key in shared] for outcomes in scored)
-    return [credit.mark(list(shared.values()), outcomes, rule) for outcomes in kept]
 
 
 def _subsets(marked: Sequence[Marked]) -> metrics.Subsets:
@@ -177,11 +161,13 @@ def _standing(
         subsets=scores,
         sections=metrics.sections(metrics.by_subset(marked), seed, adapter),
         needles=needles.measure(marked, seed, with_cells=False),
+        sources=diagnosis.scores_by_source(marked, seed),
     )
 
 
 def _paired_tests(
     statistics: Mapping[str, Mapping[str | None, Statistic]],
+    noise: Mapping[str | None, Noise],
     subsets: Sequence[str | None],
     seed: int,
 ) -> list[PairedTest]:
@@ -189,12 +175,15 @@ def _paired_tests(
     pairs = [(a, b, subset) for a, b in combinations(statistics, 2) for subset in subsets]
     leads = [bootstrap.difference(statistics[a][s], statistics[b][s], seed) for a, b, s in pairs]
     adjusted, tests = bootstrap.holm([lead.p for lead in leads]), []
+    place = {name: number for number, name in enumerate(statistics)}
     for (a, b, subset), lead, p in zip(pairs, leads, adjusted, strict=True):
         is_decided = p < bootstrap.ALPHA and not lead.low <= 0 <= lead.high
         winner = (a if lead.score > 0 else b) if is_decided else None
-        tests.append(
-            PairedTest(**dict(lead), first=a, second=b, subset=subset, p_adjusted=p, winner=winner)
+        test = PairedTest(
+            **dict(lead), first=a, second=b, subset=subset, p_adjusted=p, winner=winner
         )
+        test.items_needed = noise[subset].items_for_pair(place[a], place[b])
+        tests.append(test)
     return tests
 
 
@@ -222,9 +211,7 @@ def _families(standings: Sequence[Standing]) -> Iterator[Family]:
 
 
 def _warnings(
-    named: Mapping[str, Contender],
-    marked: Mapping[str, Sequence[Marked]],
-    hard: Sequence[hard_items.Hard],
+    named: Mapping[str, Contender], marked: Mapping[str, Sequence[Marked]]
 ) -> Iterator[str]:
     for name, run in named.items():
         rows = [row for row in marked[name] if row.group != "control"]
@@ -238,12 +225,12 @@ def _warnings(
             )
         if cut := sum(row.cut_replies > 0 for row in rows):
             yield f"{name}: {cut:,} of {len(rows):,} items had a reply cut to fit."
-    if hard and not hard[0].has_texts:
-        return
-    if hard and len(named) < _FEW_SCORERS:
-        yield (
-            f"With only {len(named)} scorers, many items with a right label are wrong for them "
-            "all by chance."
-        )
-    if crowded := sum(not hard_items.fits_a_sheet(item.case) for item in hard):
+
+
+def _item_warnings(result: Comparison, doubted: Sequence[suspects.Suspect]) -> Iterator[str]:
+    if result.diagnosis:
+        yield from result.diagnosis.cautions.values()
+    elif doubted:
+        yield "Two scorers are too few to judge items by: both miss many right labels by chance."
+    if crowded := sum(one.has_texts and not one.fits_a_sheet for one in doubted):
         yield f"{crowded:,} items have too many replies for a review sheet, and are not in it."

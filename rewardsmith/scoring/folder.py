@@ -54,8 +54,8 @@ def _unlisted(url: str, stored: dict[str, Any]) -> list[str]:
         if _columns(files.join(url, CALLS)) != {*arrow.schema_of(EvalCall).names}:
             absent.add(CALLS)
         return [name for name in FILES if name not in absent]
-    has_cases = {*_columns(files.join(url, CASES)), HISTORY} == {*arrow.schema_of(Case).names}
-    return [CASES, SCORES] if has_cases else []
+    columns = {*_columns(files.join(url, CASES)), HISTORY, "source"}  # older folders lack these
+    return [CASES, SCORES] if columns == {*arrow.schema_of(Case).names} else []
 
 
 def outputs(out: Place) -> OutputFolder:
@@ -67,7 +67,7 @@ def _lines(outcomes: Sequence[Outcome]) -> bytes:
     return b"".join(_OUTCOME.dump_json(line, exclude_defaults=True) + b"\n" for line in outcomes)
 
 
-def _write_table(record: type, rows: Sequence[Any], url: str) -> None:
+def write_table(record: type, rows: Sequence[Any], url: str) -> None:
     options = {"compression": "zstd", "use_dictionary": False, "write_page_checksum": True}
     with (
         files.open_write(url) as file,
@@ -104,8 +104,9 @@ def write(
         needed = (REPORT, CALLS) if calls else (REPORT,)
         is_whole = has_blind and all(files.exists(folder.path(name)) for name in needed)
         if is_whole and inputs == (scorer, benchmark, rule, seed, scores_digest):
-            read_scores(out, old)  # a folder with damaged files is written again
-            return old
+            stored, _ = read_scores(out, old)  # a folder with damaged files is written again
+            if [case.source for case in stored] == [row.case.source for row in marked]:
+                return old
 
     subsets = metrics.by_subset(marked)
     scores = {name: metrics.subset(rows, seed) for name, rows in subsets.items()}
@@ -129,9 +130,9 @@ def write(
     heat_map = picture.of(results)
     folder.replace(
         {
-            CASES: partial(_write_table, Case, [row.case for row in marked]),
+            CASES: partial(write_table, Case, [row.case for row in marked]),
             SCORES: lines,
-            CALLS: partial(_write_table, EvalCall, calls) if calls else None,
+            CALLS: partial(write_table, EvalCall, calls) if calls else None,
             HEAT_MAP: heat_map,
             REPORT: lambda url: files.write_bytes(
                 url, pages.evaluation(results, marked, heat_map, calls)

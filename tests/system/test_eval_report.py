@@ -133,3 +133,20 @@ def test_the_correlations_page_shows_the_figures_and_names_stay_text(opened, tmp
     assert page.evaluate("document.images.length") == 6
     assert "+1.00 (-0.73 to +1.00)" in page.inner_text("body")
     assert "90.0 (" in page.inner_text("body")
+
+
+def test_a_comparison_shows_its_diagnosis_with_names_as_text(opened, tmp_path):
+    cases = [case(NAME, NAME, source=NAME), case(1, NAME), case(2, NAME)]
+    for place, last in ("a", RIGHT), ("b", RIGHT), ("c", WRONG):
+        outcomes = map(outcome, cases, (WRONG, RIGHT, last))
+        write(tmp_path / place, cases, list(outcomes), name=place)
+    compare([tmp_path / place for place in "abc"], tmp_path / "all")
+
+    page = opened(tmp_path / "all")
+
+    cells = page.locator("#reliability tr").nth(1).locator("td").all_inner_texts()
+    assert [cells[0], cells[1], *cells[3:5]] == [NAME, "3", "1", "1"]
+    assert page.locator("#sources th").last.inner_text() == f"{NAME} (1)"
+    assert page.locator("#suspects td").all_inner_texts()[:2] == [NAME, NAME]
+    assert "too few to judge items by" in page.locator(".warning").first.inner_text()
+    assert page.locator("img").count() == page.locator("script").count() == 1

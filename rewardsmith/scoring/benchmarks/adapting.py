@@ -55,7 +55,7 @@ def adapted(rows: Sequence[Row], source: Source) -> Adapted:
 
 
 def _items(adapter: Adapter, row: Row, source: Source) -> list[Row]:
-    named = {name: row.get(name) for name in (source.field, source.id_field) if name}
+    named = {name: row.get(name) for name in (source.field, source.id_field, "source") if name}
     present = {name: cell for name, cell in named.items() if cell is not None}
     return [replace(row, cells=present | cells) for cells in adapter.items(row)]
 

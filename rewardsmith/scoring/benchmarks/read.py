@@ -54,8 +54,9 @@ class Bench:
 
 
 def _as_digested(case: Case) -> dict[str, Any]:
-    """Leaves out absent evidence, so that a needle has one digest with or without those columns."""
+    """Leaves out the source and absent evidence, so that those columns change no digest."""
     cells = as_digested(asdict(case))
+    del cells["source"]
     if case.site and case.site.evidence_distance is None:
         cells["site"] = {name: cells["site"][name] for name in _SITE}
     return cells
@@ -209,4 +210,5 @@ def _cases(release: Release, split: str, kept: Collection[Key]) -> Iterator[Case
                 rejected=tuple(row["rejected"]),
                 cluster=_cluster(row),
                 site=None if part.config == "default" else _site(row),
+                source=row.get("source") or None,
             )

@@ -30,6 +30,11 @@ def cluster_of(subset: str, id: str, opening: str, haystack: str | None = None) 
     return haystack or text_id(opening)
 
 
+def source_of(row: Row) -> str | None:
+    """Returns where a row says that its item came from. A nested `source` is something else."""
+    return None if isinstance(row.get("source"), dict | list) else row.label("source") or None
+
+
 def keys_of(rows: Sequence[Row], source: Source) -> list[Key]:
     unnamed = [row for row in rows if not subset_of(row) and not _is_needle(row)]
     if unnamed and any(map(subset_of, rows)):
@@ -101,6 +106,7 @@ def case_of(row: Row, key: Key, source: Source) -> Case:
         chosen=chosen,
         rejected=rejected,
         cluster=cluster_of(subset, id, opening(history, prompt), row.label("haystack_id")),
+        source=source_of(row),
     )
     _check(row, case)
     return replace(case, site=_site(row, case)) if _is_needle(row) else case

@@ -7,11 +7,11 @@ import jinja2
 
 from rewardsmith.needles.evidence import described
 from rewardsmith.pages import shell
-from rewardsmith.schemas.comparison import NEARLY_ALL, Comparison
+from rewardsmith.schemas.comparison import Comparison
 from rewardsmith.schemas.correlation import Correlation
 from rewardsmith.schemas.judge_calls import EvalCall
 from rewardsmith.schemas.results import RULES, Results
-from rewardsmith.scoring.reports import browser, plots, sections, wording
+from rewardsmith.scoring.reports import browser, items, plots, sections, wording
 from rewardsmith.scoring.reports.needles import picture
 from rewardsmith.scoring.reports.needles import tables as needle_tables
 from rewardsmith.scoring.statistics.credit import Marked
@@ -41,16 +41,16 @@ def evaluation(
     )
 
 
-def comparison(compared: Comparison, hard_items: Iterable[browser.Card]) -> bytes:
+def comparison(compared: Comparison, suspects: Iterable[browser.Card]) -> bytes:
     return _render(
         "comparison.html.jinja",
         f"{len(compared.standings)} scorers on {compared.benchmark.name}",
         comparison=compared,
         plot=plots.leaderboard(compared),
         distances=list(needle_tables.comparison(compared.standings)),
-        nearly_all=NEARLY_ALL,
+        items=items,
         most_tests=_MOST_TESTS_SHOWN,
-        cards=browser.bounded(hard_items),
+        cards=browser.bounded(suspects),
     )
 
 

@@ -9,7 +9,7 @@ from rewardsmith.schemas.correlation import Correlation
 from rewardsmith.schemas.display import DisplayTable
 from rewardsmith.schemas.results import Results, Score
 from rewardsmith.schemas.skills import SkillRun
-from rewardsmith.scoring.reports import sections, wording
+from rewardsmith.scoring.reports import items, sections, wording
 from rewardsmith.scoring.reports.needles import tables as needle_tables
 from rewardsmith.scoring.reports.wording import (
     coefficient,
@@ -77,6 +77,9 @@ def comparison(compared: Comparison) -> Iterator[DisplayTable]:
     yield from sections.agreement(compared)
     yield DisplayTable.of_lines("Paired tests", _gaps(compared) if compared.tests else ())
     yield from needle_tables.comparison(compared.standings[:_MOST_SCORER_COLUMNS])
+    yield from items.source_summary(compared)
+    yield from items.quality(compared)
+    yield DisplayTable.of_lines("Items", [items.suspect_counts(compared)] if compared.tests else ())
 
 
 def _gaps(compared: Comparison) -> Iterator[str]:
@@ -93,7 +96,6 @@ def _gaps(compared: Comparison) -> Iterator[str]:
         f"Of all pairs, {overall.decided:.0%} have a winner, and {overall.apart:.0%} have "
         "intervals that do not overlap."
     )
-    yield f"Nearly all scorers get {len(compared.hard_items):,} of the items wrong."
 
 
 def correlation(result: Correlation) -> Iterator[DisplayTable]:

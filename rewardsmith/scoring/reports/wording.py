@@ -31,6 +31,14 @@ def points(difference: float | None) -> str:
     return _NONE if difference is None else f"{100 * difference:+z.1f}"
 
 
+def decimal(figure: float | None) -> str:
+    return _NONE if figure is None else f"{figure:z.2f}"
+
+
+def count(number: int | None) -> str:
+    return _NONE if number is None else f"{number:,}"
+
+
 def ends(interval: Measured | None) -> str:
     return f"{100 * interval.low:z.1f} to {100 * interval.high:z.1f}" if interval else _NONE
 

@@ -12,7 +12,7 @@ from rewardsmith.scoring.benchmarks import rows
 from rewardsmith.scoring.benchmarks.adapters.rewardbench import subset_of
 from rewardsmith.scoring.benchmarks.read import Bench, digest_of
 from rewardsmith.scoring.benchmarks.rows import Row, quote, refuse_respellings
-from rewardsmith.scoring.benchmarks.shapes import REPEAT, cluster_of
+from rewardsmith.scoring.benchmarks.shapes import REPEAT, cluster_of, source_of
 from rewardsmith.scoring.grouping import grouped
 from rewardsmith.scoring.scorers import score_lines, supplied
 from rewardsmith.scoring.statistics import ties
@@ -115,6 +115,7 @@ def _without_texts(lines: Sequence[Row], source: Source) -> Iterator[tuple[Case,
             chosen=("",) * chosen,
             rejected=("",) * (len(recorded.scores) - chosen),
             cluster=cluster_of(subset, id, prompt or f"{subset} {id}"),
+            source=source_of(row),
         )
         if (first := seen.setdefault(case.key, row.where)) != row.where:
             raise row.error(

@@ -78,7 +78,7 @@ def generator(seed: int, name: str, purpose: str) -> np.random.Generator:
     return np.random.default_rng(int(draw(seed, name, purpose) * 2**53))
 
 
-def _by_cluster(statistic: Statistic) -> tuple[Floats, Floats]:
+def by_cluster(statistic: Statistic) -> tuple[Floats, Floats]:
     """Returns the sums and counts of values: a row for each mean, a column for each cluster."""
     names = sorted({name for mean in statistic for name in mean.clusters})
     column = {name: number for number, name in enumerate(names)}
@@ -107,7 +107,7 @@ def _pooled(table: Floats) -> Floats:
 
 def interval(statistic: Statistic, seed: int) -> Interval:
     """Returns the value of a statistic, with its 95% interval."""
-    sums, counts = _by_cluster(statistic)
+    sums, counts = by_cluster(statistic)
     shares = np.array([mean.weight for mean in statistic])
     drawn = _weights(seed, min(1 << sums.shape[1].bit_length(), _MOST_UNITS))
     weights = drawn[1 : sums.shape[1] + 1]
@@ -141,7 +141,7 @@ def p_value(lead: Statistic) -> float:
 
     On plain right-or-wrong items it is McNemar's exact test.
     """
-    sums, counts = _by_cluster(lead)
+    sums, counts = by_cluster(lead)
     leads = (np.array([mean.weight for mean in lead]) / counts.sum(axis=1)) @ sums
     if (largest := np.abs(leads).max()) < _LEAST_P:
         return 1.0

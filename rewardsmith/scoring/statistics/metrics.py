@@ -45,13 +45,14 @@ def statistic(rows: Sequence[Marked]) -> Statistic:
     return ties.statistic(rows) if ties.applies(rows) else credit.mean(rows)
 
 
-def _pooled(marked: Sequence[Marked]) -> list[Marked]:
+def pooled(marked: Sequence[Marked]) -> list[Marked]:
+    """Returns the items that make `overall`."""
     return [row for rows in by_subset(marked).values() for row in rows]
 
 
 def overall_statistic(marked: Sequence[Marked], adapter: str | None = None) -> Statistic:
     if roster.named(adapter).is_pooled:
-        return credit.mean(_pooled(marked))
+        return credit.mean(pooled(marked))
     return bootstrap.average(map(statistic, by_subset(marked).values()))
 
 
@@ -102,7 +103,7 @@ def overall(
     if not (scores := [subsets[name] for name in by_subset(marked)]):
         return None
     if roster.named(adapter).is_pooled:
-        return Score(**dict(subset(_pooled(marked), seed)))
+        return Score(**dict(subset(pooled(marked), seed)))
     answered = [score.answered for score in scores]
     return Score(
         **dict(bootstrap.interval(overall_statistic(marked), seed)),

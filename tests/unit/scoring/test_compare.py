@@ -190,12 +190,12 @@ def test_a_tie_or_an_outage_casts_no_doubt_on_a_label(run):
 
     found = compare([run("x", first, name="same"), run("y", second, name="same")])
 
-    assert [(one.id, one.agreeing) for one in found.hard_items] == [("1", 2), ("0", 1)]
+    assert {one.id: one.wrong for one in found.suspects if one.wrong > 1} == {"0": 2, "1": 2}
     assert [one.name for one in found.standings] == ["same (x)", "same (y)"]
     assert "1 of 5 items lack a verdict" in found.warnings[0]
 
 
-def test_the_sheet_of_hard_items_can_be_imported_and_is_never_replaced(run, tmp_path):
+def test_the_sheet_of_suspects_can_be_imported_and_is_never_replaced(run, tmp_path):
     item = assembly.make(prompt("q", posed="q"), [recorded("=1+1")], [recorded("3")])
     hard = case(item.id, item.subset, prompt="q", chosen=item.chosen, rejected=item.rejected)
     cases = [hard, case("crowded", replies=30)]

@@ -29,7 +29,7 @@ def test_a_table_ranks_its_scorers_without_any_text(tmp_path):
     board = compare(write_jsonl(tmp_path / "t.jsonl", SCORES), tmp_path / "out")
 
     assert overall(board) == {"good": 0.75, "bad": 0.25}
-    assert ([item.id for item in board.hard_items], board.review_sheet) == (["3"], None)
+    assert ([item.id for item in board.suspects], board.review_sheet) == (["3"], None)
     assert "--benchmark" in (tmp_path / "out" / "report.html").read_text()
 
 
