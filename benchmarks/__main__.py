@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from benchmarks import accuracy, exports, injection, scale, scoring, serving, skills, speed
+from benchmarks import accuracy, exports, injection, items, scale, scoring, serving, skills, speed
 from benchmarks.common import OUT
 
 PARTS = {
@@ -16,11 +16,13 @@ PARTS = {
     "server-speed": serving.slots,
     "needle-speed": injection.speed,
     "scoring-speed": scoring.speed,
+    "item-speed": items.speed,
     "skill-speed": skills.savings,
     "lexical-scale": scale.lexical,
     "build-scale": scale.building,
     "full-scale": scale.full,
     "reference-scale": scale.references,
+    "wrong-labels": items.wrong_labels,
     "exports": exports.loaders,
 }
 
@@ -33,5 +35,5 @@ OUT.mkdir(exist_ok=True)
 for name in chosen:
     figures = json.dumps(PARTS[name](), indent=1)
     (OUT / f"{name}.json").write_text(figures + "\n")
-    if name.endswith(("speed", "scale")):
+    if name.endswith(("speed", "scale", "labels")):
         print(f"\n{name}: {figures}", flush=True)
