@@ -21,7 +21,7 @@ def quality(compared: Comparison) -> Iterator[DisplayTable]:
         for name, one in (*found.subsets.items(), ("Overall", found.overall))
     ]
     columns = ["Subset", "Items", "Reliability", "Saturated", "Dead", "Median gap"]
-    yield DisplayTable("Reliability", [*columns, "Items for it", "For 5 points"], rows, labels=1)
+    yield DisplayTable("Reliability", [*columns, "Items needed", "For 5 points"], rows, labels=1)
 
 
 def sources(compared: Comparison) -> Iterator[DisplayTable]:
