@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
+STUDY ?= study/out
 BIN := $(VENV)/bin
 export REWARDSMITH_DATA ?= $(abspath ../shared/data)
 
-.PHONY: install demo data public test test-system faults lint bench
+.PHONY: install demo data public test test-system faults lint bench study
 
 install: $(VENV)/.installed
 
@@ -35,6 +36,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks
+
+study: $(VENV)/.installed-train
+	$(BIN)/python -m study --out $(STUDY)
 
 $(VENV)/.installed: pyproject.toml setup.py constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

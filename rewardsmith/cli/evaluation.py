@@ -7,12 +7,8 @@ import typer
 
 import rewardsmith
 from rewardsmith.cli import options, terminal
-from rewardsmith.cli.options import Offline, Workers, run
+from rewardsmith.cli.options import Offline, Workers, run, text
 from rewardsmith.errors import InputError
-
-
-def _text(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
 
 
 def _model_option(role: str) -> Any:
@@ -23,14 +19,14 @@ def _model_option(role: str) -> Any:
 def evaluate(
     context: typer.Context,
     benchmark: options.Bench,
-    out: Annotated[str, _text("DIR", "Repeating the command with it resumes the run.")],
+    out: Annotated[str, text("DIR", "Repeating the command with it resumes the run.")],
     reward_model: Annotated[
-        str | None, _text("M", "hf:NAME_OR_FOLDER, openai:NAME@URL on vLLM, or py:MODULE:FUNCTION.")
+        str | None, text("M", "hf:NAME_OR_FOLDER, openai:NAME@URL on vLLM, or py:MODULE:FUNCTION.")
     ] = None,
-    judge: Annotated[str | None, _text("M", "A chat model, named likewise.")] = None,
-    scores: Annotated[str | None, _text("FILE", "JSON Lines of id, subset and scores.")] = None,
-    name: Annotated[str | None, _text("TEXT", "What reports call the scorer.")] = None,
-    split: Annotated[str | None, _text("NAME", "[default: test]")] = None,
+    judge: Annotated[str | None, text("M", "A chat model, named likewise.")] = None,
+    scores: Annotated[str | None, text("FILE", "JSON Lines of id, subset and scores.")] = None,
+    name: Annotated[str | None, text("TEXT", "What reports call the scorer.")] = None,
+    split: Annotated[str | None, text("NAME", "[default: test]")] = None,
     configs: Annotated[
         list[str] | None,
         typer.Option(
@@ -38,42 +34,42 @@ def evaluate(
         ),
     ] = None,
     subsets: options.Subsets = None,
-    limit: Annotated[int | None, _text("N", "A seeded sample of about N items.")] = None,
+    limit: Annotated[int | None, text("N", "A seeded sample of about N items.")] = None,
     rule: Annotated[
         str | None,
-        _text("NAME", "rewardbench2, strict or judgebench. [default: the benchmark's own]"),
+        text("NAME", "rewardbench2, strict or judgebench. [default: the benchmark's own]"),
     ] = None,
-    seed: Annotated[int, _text("N", "For the sample, the replies' order and the intervals.")] = 0,
+    seed: Annotated[int, text("N", "For the sample, the replies' order and the intervals.")] = 0,
     reference: Annotated[
-        str | None, _text("M", "Makes the reward model a DPO policy, with this reference.")
+        str | None, text("M", "Makes the reward model a DPO policy, with this reference.")
     ] = None,
     revision: Annotated[
-        str | None, _text("TEXT", "A commit on the Hub, or a label for a server's weights.")
+        str | None, text("TEXT", "A commit on the Hub, or a label for a server's weights.")
     ] = None,
     text_format: Annotated[
-        str | None, _text("F", "chat or pair. Needed if the model has no chat template.")
+        str | None, text("F", "chat or pair. Needed if the model has no chat template.")
     ] = None,
-    label: Annotated[str | None, _text("NAME", "Which of several outputs is the score.")] = None,
+    label: Annotated[str | None, text("NAME", "Which of several outputs is the score.")] = None,
     lower_is_better: Annotated[
         bool, typer.Option("--lower-is-better", help="For a cost model.")
     ] = False,
     max_tokens: Annotated[
-        int | None, _text("N", "The most that the reward model reads. [default: its own limit]")
+        int | None, text("N", "The most that the reward model reads. [default: its own limit]")
     ] = None,
-    batch_size: Annotated[int | None, _text("N", "[default: 16]")] = None,
-    dtype: Annotated[str | None, _text("TYPE", "float32, bfloat16 or float16.")] = None,
+    batch_size: Annotated[int | None, text("N", "[default: 16]")] = None,
+    dtype: Annotated[str | None, text("TYPE", "float32, bfloat16 or float16.")] = None,
     trust_remote_code: options.TrustRemoteCode = False,
     mode: Annotated[
-        str | None, _text("MODE", "How the judge works: ranking or rating. [default: ranking]")
+        str | None, text("MODE", "How the judge works: ranking or rating. [default: ranking]")
     ] = None,
     skill: Annotated[
-        str | None, _text("PATH", "A Markdown skill for the judge, or a folder of them.")
+        str | None, text("PATH", "A Markdown skill for the judge, or a folder of them.")
     ] = None,
     template: Annotated[
-        str | None, _text("FILE", "The judge's whole prompt, as a Jinja template.")
+        str | None, text("FILE", "The judge's whole prompt, as a Jinja template.")
     ] = None,
     verdict_pattern: Annotated[
-        str | None, _text("REGEX", "Finds the judge's verdict, which is in its group.")
+        str | None, text("REGEX", "Finds the judge's verdict, which is in its group.")
     ] = None,
     ask_again: Annotated[
         bool, typer.Option("--ask-again", help="Ask once more for an unreadable verdict.")
@@ -81,7 +77,7 @@ def evaluate(
     judge_options: Annotated[list[str] | None, _model_option("judge")] = None,
     budget: options.Budget = None,
     key_variable: options.KeyVariable = None,
-    concurrency: Annotated[int | None, _text("N", "Requests in flight. [default: 8]")] = None,
+    concurrency: Annotated[int | None, text("N", "Requests in flight. [default: 8]")] = None,
     work: options.SharedWork = None,
     dry_run: options.DryRun = False,
     offline: Offline = False,
@@ -104,19 +100,19 @@ def compare(
         typer.Argument(metavar="DIR_OR_TABLE...", help="What `eval` wrote, or recorded scores."),
     ],
     out: Annotated[
-        str | None, _text("DIR", "For compare.json, report.html, items.parquet and a review sheet.")
+        str | None, text("DIR", "For compare.json, report.html, items.parquet and a review sheet.")
     ] = None,
     benchmark: Annotated[
-        str | None, _text("BENCH", "The items that a table scores, if you have their texts.")
+        str | None, text("BENCH", "The items that a table scores, if you have their texts.")
     ] = None,
     rule: Annotated[
         str | None,
-        _text("NAME", "rewardbench2, strict or judgebench. [default: the folders' own]"),
+        text("NAME", "rewardbench2, strict or judgebench. [default: the folders' own]"),
     ] = None,
     common: Annotated[
         bool, typer.Option("--common", help="If the folders' items differ, use those they share.")
     ] = False,
-    seed: Annotated[int, _text("N", "For the intervals.")] = 0,
+    seed: Annotated[int, text("N", "For the intervals.")] = 0,
 ) -> None:
     """Rank scorers with paired tests, and find the items whose labels are suspect."""
     from rewardsmith.cli import evaluation_printing
@@ -132,19 +128,19 @@ def correlate(
     folders: Annotated[
         list[str], typer.Argument(metavar="DIR...", help="What `eval` wrote, one for each model.")
     ],
-    out: Annotated[str, _text("DIR", "For correlation.json and a report.")],
+    out: Annotated[str, text("DIR", "For correlation.json and a report.")],
     pools: Annotated[
-        list[str] | None, _text("FILE", "Candidates known as right or wrong. May be repeated.")
+        list[str] | None, text("FILE", "Candidates known as right or wrong. May be repeated.")
     ] = None,
     pool_scores: Annotated[
-        list[str] | None, _text("NAME=FILE", "A model's own scores for the pools, likewise.")
+        list[str] | None, text("NAME=FILE", "A model's own scores for the pools, likewise.")
     ] = None,
     reward_model: Annotated[
-        list[str] | None, _text("M", "A folder's py:MODULE:FUNCTION, to allow it to run.")
+        list[str] | None, text("M", "A folder's py:MODULE:FUNCTION, to allow it to run.")
     ] = None,
-    ppo: Annotated[str | None, _text("TABLE", "A row for each model, with its results.")] = None,
-    limit: Annotated[int | None, _text("N", "A seeded sample of N of the pools' prompts.")] = None,
-    seed: Annotated[int, _text("N", "For the sample and the intervals.")] = 0,
+    ppo: Annotated[str | None, text("TABLE", "A row for each model, with its results.")] = None,
+    limit: Annotated[int | None, text("N", "A seeded sample of N of the pools' prompts.")] = None,
+    seed: Annotated[int, text("N", "For the sample and the intervals.")] = 0,
     key_variable: options.KeyVariable = None,
     trust_remote_code: options.TrustRemoteCode = False,
     work: options.SharedWork = None,
@@ -164,11 +160,11 @@ def correlate(
 def skill(
     context: typer.Context,
     benchmark: options.Bench,
-    judge: Annotated[str, _text("M", "The model that will use the skills.")],
-    writer: Annotated[str, _text("M", "The model that writes them.")],
-    out: Annotated[str, _text("DIR", "Repeating the command with it resumes the search.")],
+    judge: Annotated[str, text("M", "The model that will use the skills.")],
+    writer: Annotated[str, text("M", "The model that writes them.")],
+    out: Annotated[str, text("DIR", "Repeating the command with it resumes the search.")],
     strong_judge: Annotated[
-        str | None, _text("M", "Judges for first drafts. [default: the writer]")
+        str | None, text("M", "Judges for first drafts. [default: the writer]")
     ] = None,
     subsets: options.Subsets = None,
     settings: Annotated[
@@ -178,7 +174,7 @@ def skill(
     judge_options: Annotated[list[str] | None, _model_option("judge")] = None,
     writer_options: Annotated[list[str] | None, _model_option("writer")] = None,
     strong_judge_options: Annotated[list[str] | None, _model_option("strong-judge")] = None,
-    seed: Annotated[int, _text("N", "For the cut and every order.")] = 42,
+    seed: Annotated[int, text("N", "For the cut and every order.")] = 42,
     budget: options.Budget = None,
     work: options.SharedWork = None,
     dry_run: options.DryRun = False,

@@ -8,18 +8,17 @@ from importlib.util import find_spec
 from typing import Any
 
 from rewardsmith.errors import InputError
-from rewardsmith.models import devices, hub, rewards
+from rewardsmith.models import hub, rewards
 from rewardsmith.pipelines.options import Progress
 from rewardsmith.release.reader import Place
 from rewardsmith.schemas.display import Displayed, DisplayTable
-from rewardsmith.schemas.models import public_name
 from rewardsmith.schemas.rewards import PinnedReward, RewardSpec
 from rewardsmith.schemas.scorers import require_known, scorer_spec
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Given, Source, as_list
-from rewardsmith.schemas.training import Kind, Training, TrainingPlan, TrainSettings
+from rewardsmith.schemas.training import Kind, Training, TrainSettings
 from rewardsmith.training import data as training_data
-from rewardsmith.training import fitting, policy, results_table, run
+from rewardsmith.training import fitting, planning, results_table, run
 from rewardsmith.training.folder import ModelFolder
 
 _FOR_A_POLICY = ("samples", "reply_tokens", "kl")
@@ -102,52 +101,18 @@ def train(
     results_table.read(table)
     with hub.offline(offline), fitting.quietly():
         source = source.model_copy(update={"split": split or source.split})
-        items = training_data.items(
-            source, limit=limit, seed=asked.seed, as_problems=kind == "policy"
+        inputs = planning.read(
+            asked,
+            training_data.items(source, limit=limit, seed=asked.seed, as_problems=kind == "policy"),
+            [Source.parse(given) for given in as_list(against)],
+            None if reward_model is None else _pinned(reward_model, scorer),
+            None if verify is None else Source.parse(verify),
+            folder.plan,
         )
-        reward, problems = None, None
-        if reward_model is not None:
-            spec = scorer_spec({"reward_model": reward_model}, scorer)
-            assert isinstance(spec, RewardSpec)
-            reward = rewards.pin(spec)
-            problems = policy.held_out(items, None if verify is None else Source.parse(verify))
-        checked = [
-            training_data.benchmark_prompts(Source.parse(given), items.notes)
-            for given in as_list(against)
-        ]
-        plan = TrainingPlan(
-            settings=asked.model_copy(update={"base": f"hf:{_public(base)}"}),
-            base_revision=_revision(asked, folder.plan),
-            data=items.about,
-            against=[about for about, _ in checked],
-            reward_model=reward and reward.name,
-            reward_digest=reward and _digest(reward),
-            verified_on=problems and problems.about,
-        )
-        folder.require_plan(plan)
-        if checked and not folder.training:
-            prompts = [prompt for _, found in checked for prompt in found]
-            progress.note(f"Looking for leaks of {len(prompts):,} prompts.")
-            training_data.remove_leaks(items, prompts, asked.mode)
-        with folder.held(progress.note) as work:
-            folder.require_plan(plan)
-            if training := folder.training:
-                progress.note(f"{out} is trained already.")
-            else:
-                reward = reward and rewards.backend(reward, work.cache).identified(progress.note)
-                scoring = reward and rewards.backend(reward, work.cache, work.lease)
-                report = partial(progress.steps, "train")
-                try:
-                    training = run.run(
-                        folder, plan, asked, items, problems, scoring, report, progress.note
-                    )
-                finally:
-                    devices.release()
-                    if scoring:
-                        scoring.free()
+        training = run.trained(folder, inputs, partial(progress.steps, "train"), progress.note)
     if not training.verified:
         return TrainResult(training, str(folder.path))
-    results_table.add(table, name or str(plan.reward_model), training.verified.after.score)
+    results_table.add(table, name or str(inputs.plan.reward_model), training.verified.after.score)
     return TrainResult(training, str(folder.path), table)
 
 
@@ -162,26 +127,7 @@ def _require_a_fit(settings: TrainSettings, of_policy: dict[str, Any]) -> None:
         raise InputError("--lora-rank goes with --lora. Add that, or remove it.")
 
 
-def _public(base: str) -> str:
-    is_folder = os.path.isdir(place := hub.location(base))
-    return public_name(os.path.abspath(place) if is_folder else base)
-
-
-def _revision(settings: TrainSettings, earlier: TrainingPlan | None) -> str:
-    """Returns the base's revision. A run keeps the commit that it began with."""
-    place = hub.location(settings.base)
-    if os.path.isdir(place):
-        if settings.revision:
-            raise InputError(f"--revision is for the Hub, not the folder {place}. Remove it.")
-    elif place.startswith(("/", ".")):
-        raise InputError(f"There is no model folder {place}. Check the path.")
-    elif earlier and all(
-        getattr(earlier.settings, key) == getattr(settings, key) for key in ("base", "revision")
-    ):
-        return earlier.base_revision
-    return hub.resolve_revision(place, settings.revision)
-
-
-def _digest(reward: PinnedReward) -> str:
-    """A function with no revision is another in every run, and is known here by its name."""
-    return reward.identity if reward.is_reusable else reward.name
+def _pinned(reward_model: object, keywords: dict[str, Any]) -> PinnedReward:
+    spec = scorer_spec({"reward_model": reward_model}, keywords)
+    assert isinstance(spec, RewardSpec)
+    return rewards.pin(spec)

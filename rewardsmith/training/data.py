@@ -68,7 +68,8 @@ def items(
     source: Source, *, limit: int | None = None, seed: int = 0, as_problems: bool = False
 ) -> Items:
     """Reads the split that is meant for training. Problems need no replies, and may have gold."""
-    source, golds, notes = locate.with_revision(source), {}, []
+    source, golds, notes = locate.with_revision(source), dict[Key, str](), list[str]()
+    split: str | None
     if release := locate.release_at(source):
         split = source.split or "dev"
         if split == "test" or "dev" not in {part.split for part in release.parts()}:
@@ -88,7 +89,7 @@ def items(
             cases, golds = posed
         else:
             _, _, cases, set_aside, said = adapted(found.listed, source)
-            notes += [*said, *filter(None, [set_aside and _unreadable(len(set_aside))])]
+            notes += said + [_unreadable(len(set_aside))] * bool(set_aside)
     kept, sample = sampling.sample({c.key: c.cluster for c in cases}, limit, seed, True)
     cases = sorted((case for case in cases if case.key in kept), key=lambda case: case.key)
     about = described(source, cases, golds).model_copy(

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
-from rewardsmith.models import hub
+from rewardsmith.models import devices, hub, rewards
 from rewardsmith.models.rewards import RewardBackend
-from rewardsmith.schemas.training import METHODS, Training, TrainingPlan, TrainSettings
+from rewardsmith.schemas.training import METHODS, Training
 from rewardsmith.training import base, fitting, policy, preferences
-from rewardsmith.training.data import Items
+from rewardsmith.training.data import remove_leaks
 from rewardsmith.training.folder import ModelFolder
+from rewardsmith.training.planning import Inputs
 
 _LIBRARIES = ("rewardsmith", "torch", "transformers", "trl", "peft")
 _NO_GOLD = (
@@ -20,17 +22,36 @@ _NO_GOLD = (
 )
 
 
-def run(
+def trained(
+    folder: ModelFolder, inputs: Inputs, report: fitting.Report, note: Callable[[str], None]
+) -> Training:
+    """Trains or resumes, unless the folder has the model already."""
+    folder.require_plan(inputs.plan)
+    if folder.training:
+        note(f"{folder.path} is trained already.")
+        return folder.training
+    if prompts := inputs.benchmark_prompts:
+        note(f"Looking for leaks of {len(prompts):,} prompts.")
+        remove_leaks(inputs.items, prompts, inputs.settings.mode)
+    with folder.held(note) as work, ExitStack() as ending:
+        folder.require_plan(inputs.plan)
+        ending.callback(devices.release)
+        reward_model = None
+        if inputs.reward:
+            pinned = rewards.backend(inputs.reward, work.cache).identified(note)
+            reward_model = rewards.backend(pinned, work.cache, work.lease)
+            ending.callback(reward_model.free)
+        return folder.training or _run(folder, inputs, reward_model, report, note)
+
+
+def _run(
     folder: ModelFolder,
-    plan: TrainingPlan,
-    settings: TrainSettings,
-    data: Items,
-    problems: Items | None,
+    inputs: Inputs,
     reward_model: RewardBackend | None,
     report: fitting.Report,
     note: Callable[[str], None],
 ) -> Training:
-    """Trains or resumes. `settings` has the base's place, which the plan leaves out."""
+    plan, settings, data, problems = inputs.plan, inputs.settings, inputs.items, inputs.problems
     job = fitting.Job(base.load(settings, plan.base_revision), settings, folder.checkpoints)
     if reward_model:
         trainer, examples, cut = policy.tuner(job, data, reward_model)

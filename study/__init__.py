@@ -1,0 +1,1 @@
+"""The study of what a benchmark's scores say about reward models. `make study` runs it."""
