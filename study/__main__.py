@@ -5,7 +5,6 @@ import os
 import sys
 from pathlib import Path
 
-from rewardsmith.errors import RewardsmithError
 from study import data, report
 from study.schedule import jobs, run
 from study.steps import Study
@@ -21,10 +20,8 @@ def main() -> None:
         sys.exit(f"{corpus} has no folder train. Set REWARDSMITH_DATA to the public corpora.")
     study = Study(corpus, given.out.absolute())
     data.prepare(corpus, study.out / "data")
-    try:
-        run(study, jobs(), given.workers)
-    except RewardsmithError as error:
-        sys.exit(str(error))
+    if failed := run(study, jobs(), given.workers):
+        sys.exit(f"These jobs failed: {', '.join(failed)}. Mend the cause, and repeat the command.")
     print(f"The report is {report.write(study)}")
 
 

@@ -134,6 +134,10 @@ def divide(train: Sequence[Row], test: Sequence[Row], pools: Sequence[Row]) -> d
         "policy-train": list(_with_gold(p for p in problems.values() if p.prompt not in held_out)),
         "policy-test": list(_with_gold(p for p in problems.values() if p.prompt in held_out)),
     }
+    # Within a family most prompts are near-copies, and `skill` learns from no copy of a test item.
+    for split, subset in (("dev", "Like the training"), ("test", "Unseen tasks")):
+        rows = (row for row in made["transfer"] if row["subset"] == subset)
+        made[f"skill/{split}"] = [row | {"subset": design.SKILL_SUBSET} for row in rows]
     for model in design.REWARD_MODELS:  # each draws its own, so that they err apart
         drawn = _shuffled(training, model.name, "training")[: model.pairs]
         made[model.name] = [_pair(pair, model.noise) for pair in drawn]

@@ -49,11 +49,11 @@ NEEDLES: dict[str, Any] = {"lengths": [300, 600], "positions": 3, "most": 50}
 HAYSTACKS = "longform/hellobench_chat/claude35.jsonl"
 
 WRITER = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
-SKILL_SUBSET = "Unseen tasks"
+SKILL_SUBSET = "Puzzles"
 SEARCH = {
-    "cases": 48,
-    "validation_share": 0.67,
-    "trials": 4,
+    "cases": 80,
+    "validation_share": 0.8,
+    "trials": 2,
     "test_trials": 2,
     "rounds": 2,
     "workflows": 3,

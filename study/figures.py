@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import sqrt
+from statistics import fmean
 
 import numpy as np
 from pydantic import BaseModel
@@ -13,6 +14,7 @@ from rewardsmith.schemas.results import Interval, Measured, Results, Score
 from rewardsmith.schemas.skills import SkillRun, SubsetSkill
 from rewardsmith.schemas.training import Training
 from rewardsmith.scoring import folder
+from rewardsmith.scoring.grouping import grouped
 from rewardsmith.scoring.statistics import bootstrap, credit
 from rewardsmith.scoring.statistics.correlation import coefficients
 from study import data, design
@@ -32,6 +34,8 @@ class Prediction(BaseModel):
 
     items: int
     coefficients: Coefficients
+    on_our_prompts: Measured | None
+    """Pearson, with only the prompts that the build kept."""
     lead_of_ours: Measured | None
     """Our benchmark's Pearson minus this one's."""
     reliability: float | None
@@ -42,6 +46,8 @@ class Contest(BaseModel):
     """The classifier and the generative judge on the same pairs."""
 
     pairs: int
+    too_long: int
+    """Further pairs, which one of the two could not read whole."""
     scores: dict[str, Interval]
     """By kind."""
     lead: Difference
@@ -107,6 +113,17 @@ def _scorer(study: Study, name: str) -> Scorer:
     return Scorer(scores=scores, best_of_n=curve.accuracy[-1], gain=curve.gain)
 
 
+def _rows(study: Study, benchmark: str, scorer: str) -> list[credit.Marked]:
+    results = folder.read_results(place := study.scores(benchmark, scorer))
+    return credit.mark(*folder.read_scores(place, results), results.rule)
+
+
+def _on_our_prompts(study: Study, benchmark: str) -> list[float]:
+    ours = {row.case.cluster for row in _rows(study, "gated", LONGEST)}
+    scored = (_rows(study, benchmark, model.name) for model in design.REWARD_MODELS)
+    return [fmean(row.credit for row in rows if row.case.cluster in ours) for rows in scored]
+
+
 def _prediction(study: Study, benchmark: str, models: Sequence[Scorer]) -> Prediction:
     ours, theirs = ([model.scores[name].score for model in models] for name in ("gated", benchmark))
     outcome = [model.best_of_n.score for model in models]
@@ -116,6 +133,7 @@ def _prediction(study: Study, benchmark: str, models: Sequence[Scorer]) -> Predi
     return Prediction(
         items=models[0].scores[benchmark].items,
         coefficients=coefficients(theirs, outcome),
+        on_our_prompts=coefficients(_on_our_prompts(study, benchmark), outcome).pearson,
         lead_of_ours=None if benchmark == "gated" else lead(ours, theirs, outcome),
         reliability=diagnosis.overall.reliability,
         cautions=list(diagnosis.cautions.values()),
@@ -123,19 +141,18 @@ def _prediction(study: Study, benchmark: str, models: Sequence[Scorer]) -> Predi
 
 
 def _marked(study: Study, kind: str) -> dict[str, list[credit.Marked]]:
-    found: dict[str, list[credit.Marked]] = {}
-    for benchmark in ("transfer", "needles"):
-        results = folder.read_results(place := study.scores(benchmark, kind))
-        for row in credit.mark(*folder.read_scores(place, results), results.rule):
-            found.setdefault(row.case.subset, []).append(row)
-    return found
+    rows = [*_rows(study, "transfer", kind), *_rows(study, "needles", kind)]
+    return grouped(rows, lambda row: row.case.subset)
 
 
 def _contest(classifier: list[credit.Marked], judge: list[credit.Marked]) -> Contest:
+    cut = {r.case.key for r in (*classifier, *judge) if r.cut_replies or "too_long" in r.causes}
+    classifier, judge = ([r for r in rows if r.case.key not in cut] for rows in (classifier, judge))
     means = credit.mean(classifier), credit.mean(judge)
     signs = [np.sign(len(row.case.chosen[0]) - len(row.case.rejected[0])) for row in judge]
     return Contest(
         pairs=len(judge),
+        too_long=len(cut),
         scores={k: bootstrap.interval(m, design.SEED) for k, m in zip(KINDS, means, strict=True)},
         lead=bootstrap.difference(*means, design.SEED),
         longest=float(np.mean(signs) + 1) / 2,

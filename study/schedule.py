@@ -45,16 +45,21 @@ def _timed(job: Job, study: Study) -> float:
     return time.process_time()
 
 
-def run(study: Study, waiting: dict[str, Job], workers: int) -> None:
+def run(study: Study, waiting: dict[str, Job], workers: int) -> list[str]:
+    """Runs every job that does not wait for a failed one, and returns those that failed."""
     os.environ |= _WORKER
     running: dict[Future[float], str] = {}
+    failed: list[str] = []
     with ProcessPoolExecutor(workers, max_tasks_per_child=1) as pool:
-        while waiting or running:
-            unfinished = {*waiting, *running.values()}
+        while True:
+            unfinished = {*waiting, *running.values(), *failed}
             ready = [name for name, job in waiting.items() if not unfinished & set(job.after)]
             for name in ready[: workers - len(running)]:
                 running[pool.submit(_timed, waiting.pop(name), study)] = name
+            if not running:
+                return failed
             for ended in wait(running, return_when=FIRST_COMPLETED).done:
-                minutes, name = ended.result() / 60, running.pop(ended)
-                left = len(waiting) + len(running)
-                print(f"{name}: {minutes:.1f} core-minutes. Jobs left: {left}", flush=True)
+                name, error = running.pop(ended), ended.exception()
+                failed += [name] if error else []
+                outcome = repr(error) if error else f"{ended.result() / 60:.1f} core-minutes"
+                print(f"{name}: {outcome}. Jobs left: {len(waiting) + len(running)}", flush=True)

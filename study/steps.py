@@ -103,12 +103,11 @@ def transfer(study: Study, kind: Literal["classifier", "generative"]) -> None:
 def skill(study: Study) -> None:
     judge, verdict = f"hf:{study.model('generative')}", {"max_tokens": 8}
     rewardsmith.skill(
-        study.data("transfer"),
+        study.out / "data/skill",
         out=study.out / "skills",
         judge=judge,
         strong_judge=judge,
         writer=design.WRITER,
-        subsets=[design.SKILL_SUBSET],
         settings=design.SEARCH,
         judge_options=verdict,
         strong_judge_options=verdict,

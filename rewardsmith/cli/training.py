@@ -58,7 +58,7 @@ def train(
     done, settings = result.training, result.training.settings
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in done.dropped.items())
     show(
-        f"Items:     {done.items:,} of {done.plan.data.items:,}"
+        f"Items:     {done.items:,} of {done.items + sum(done.dropped.values()):,}"
         + f" (dropped: {dropped})" * bool(dropped)
     )
     show(f"Method:    {done.method}" + ", as TRL has no PPO trainer" * (kind == "policy"))

@@ -1,6 +1,6 @@
 """Tokenizes the references, and weighs each token by how much matching it proves."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from importlib import resources
 from typing import NamedTuple
@@ -50,6 +50,10 @@ class Evidence(NamedTuple):
     ends_differently: bool = False
     """The two share a passage, then each goes on to ask its own question."""
 
+    @property
+    def pair(self) -> tuple[int, int]:
+        return self.text, self.entry
+
 
 @cache
 def function_words() -> Array:
@@ -81,7 +85,7 @@ def owners(offsets: Array) -> Array:
 
 
 @njit(cache=True)
-def _sharers(tokens: Array, owner: Array) -> Array:
+def _sharers(tokens: Array, owner: Array, items: Array) -> Array:
     span = 2 * tk.SHINGLE
     starts = np.flatnonzero(owner[: max(len(owner) - span + 1, 0)] == owner[span - 1 :])
     keys = np.empty(len(starts), np.uint64)
@@ -89,7 +93,7 @@ def _sharers(tokens: Array, owner: Array) -> Array:
         keys[i] = tk.mix(
             tk.folded_shingle(tokens, at), tk.folded_shingle(tokens, at + tk.SHINGLE), 0
         )
-    counts = holders(keys, owner[starts])
+    counts = holders(keys, items[owner[starts]])
     sharers = np.ones(len(tokens), np.int32)
     for i, at in enumerate(starts):
         for k in range(at, at + span):
@@ -98,23 +102,32 @@ def _sharers(tokens: Array, owner: Array) -> Array:
 
 
 class Corpus:
-    """The distinct texts among the references. An item that several evals hold counts once."""
+    """The distinct texts among the references, which are its items.
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        positions: dict[str, list[int]] = {}
-        for position, text in enumerate(texts):
-            positions.setdefault(text, []).append(position)
-        self.texts = list(positions)
-        self.references = list(positions.values())
-        """For each distinct text, the positions of the references that have it."""
+    Each item is an entry. One that has another spelling is followed by a second entry, and the two
+    count as one holder of whatever they share.
+    """
+
+    def __init__(self, items: Sequence[str], spellings: Mapping[int, str] | None = None) -> None:
+        others = spellings or {}
+        self.items = np.sort(np.array([*range(len(items)), *others], np.int32))
+        """For each entry, its item."""
+        self.texts = [
+            form
+            for at, text in enumerate(items)
+            for form in (text, others.get(at))
+            if form is not None
+        ]
         self.tokens: Tokens = tk.tokenize(self.texts)
         tokens, offsets = self.tokens
         owner = owners(offsets)
-        counts = holders(tokens["word"].astype(np.uint64), owner)
-        nats = information(counts, prior_counts(tokens), len(self.texts))
-        self.parts = parts_of(self.texts, self.tokens, owner)
+        counts = holders(tokens["word"].astype(np.uint64), self.items[owner])
+        nats = information(counts, prior_counts(tokens), len(items))
+        self.parts = parts_of(self.texts, self.tokens, owner, self.items)
         self.core_lengths = np.bincount(owner[self.parts == CORE], minlength=len(self.texts))
-        self.weighted = Weighted(tokens, offsets, nats, _sharers(tokens, owner), self.parts)
+        self.weighted = Weighted(
+            tokens, offsets, nats, _sharers(tokens, owner, self.items), self.parts
+        )
 
     def parts_in(self, entry: int) -> Array:
         return self.parts[self.tokens.offsets[entry] : self.tokens.offsets[entry + 1]]

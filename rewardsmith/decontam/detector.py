@@ -11,9 +11,8 @@ from typing import Any, get_args
 import pyarrow as pa
 
 from rewardsmith.decontam import classifier, presets
+from rewardsmith.decontam.copies import CopyCheck
 from rewardsmith.decontam.corpus import Corpus, Evidence
-from rewardsmith.decontam.lexical import LexicalCheck
-from rewardsmith.decontam.near_duplicates import MinHashCheck
 from rewardsmith.decontam.references import load, plain, user_turns
 from rewardsmith.decontam.semantic import SemanticCheck
 from rewardsmith.decontam.templates import COMMON
@@ -26,7 +25,7 @@ from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Source, is_input
 from rewardsmith.sources.locate import locate
 from rewardsmith.sources.reader import open_input
-from rewardsmith.text import tokens as tk
+from rewardsmith.text import spelling
 from rewardsmith.text.repair import repaired
 
 _SEMANTIC_BATCH = 2000
@@ -60,38 +59,38 @@ class Scanner:
 
     def __init__(self, references: Sequence[Reference], cache_root: str | None = None) -> None:
         self._references, self._cache_root = references, cache_root
-        self._corpus = Corpus([reference.text for reference in references])
-        self._lexical = LexicalCheck(self._corpus)
-        self._minhash = MinHashCheck(self._corpus, self._lexical)
+        positions: dict[str, list[int]] = {}
+        for position, reference in enumerate(references):
+            positions.setdefault(reference.text, []).append(position)
+        # An item that several evals hold counts once.
+        self._items, self._positions = list(positions), list(positions.values())
+        self._copies = CopyCheck(self._items)
         # For a text that the evals repeat very often: its first position in each of them.
         self._firsts = {
             entry: list({references[at].eval: at for at in reversed(positions)}.values())
-            for entry, positions in enumerate(self._corpus.references)
+            for entry, positions in enumerate(self._positions)
             if len(positions) > COMMON
         }
 
     @cached_property
     def semantic(self) -> SemanticCheck:
-        evals = [self._references[positions[0]].eval for positions in self._corpus.references]
-        return SemanticCheck(self._corpus, evals, self._cache_root)
+        evals = [self._references[positions[0]].eval for positions in self._positions]
+        return SemanticCheck(Corpus(self._items), evals, self._cache_root)
 
-    def scan(self, texts: Sequence[str] | pa.Array, mode: Mode) -> Findings:
-        def text_at(position: int) -> str:
-            text = texts[position]
-            return text if isinstance(text, str) else str(text.as_py())
-
-        packed = tk.pack(texts)
-        scan = self._lexical.scan(packed)
-        lexical = [*self._lexical.find(packed, scan, text_at), *self._minhash.find(scan, text_at)]
+    def scan(self, given: Sequence[str] | pa.Array, mode: Mode) -> Findings:
+        texts = spelling.as_array(given)
+        lexical, minhashed = self._copies.find(texts)
         evidence, embedded, calls = list(lexical), set[int](), 0
         for start in range(0, 0 if mode == "lexical" else len(texts), _SEMANTIC_BATCH):
             part, before = range(len(texts))[start : start + _SEMANTIC_BATCH], self.semantic.calls
             known = [each._replace(text=each.text - start) for each in lexical if each.text in part]
-            found, seen = self.semantic.find([*map(text_at, part)], known, mode == "exhaustive")
+            found, seen = self.semantic.find(
+                texts[start : part.stop].to_pylist(), known, mode == "exhaustive"
+            )
             evidence += (each._replace(text=each.text + start) for each in found)
             embedded.update(position + start for position in seen)
             calls += self.semantic.calls - before
-        minhashed = set(self._minhash.could_match(scan).tolist())
+        evidence = self._copies.heeding_symbols(evidence, texts)
         return Findings(self._matches(evidence), minhashed, embedded, calls)
 
     def _matches(self, evidence: Sequence[Evidence]) -> dict[int, list[Match]]:
@@ -101,7 +100,7 @@ class Scanner:
         strongest = {found.entry: found for found in ranked}
         for found in evidence:
             firsts = None if found is strongest[found.entry] else self._firsts.get(found.entry)
-            for position in firsts or self._corpus.references[found.entry]:
+            for position in firsts or self._positions[found.entry]:
                 reference = self._references[position]
                 matches[found.text].append(
                     Match(

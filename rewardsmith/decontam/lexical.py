@@ -27,29 +27,12 @@ _NEEDED_PER_EDIT, _NEEDED_AT_MOST = 6, 56
 _EXCERPT_SHARE, _EXCERPT_NATS = 0.9, 100
 # A shared passage with another question after it is worth a look, but is not the item.
 _ENDING_TOKENS = 4
-_OTHER_ENDING_SCORE = 0.6
-_ESCAPE = re.compile(rb"\\[\\nrt]")
+WORTH_A_LOOK = 0.6
 _OPERATORS = re.compile(r"[+=/^<×÷]")
 
 
 def _bare(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def _unwrap_bytes(packed: Packed) -> Packed:
-    """Blanks the prefix and escapes of texts stored as `b'...'`. Every word keeps its position."""
-    data, offsets = packed
-    long = np.flatnonzero(np.diff(offsets) > 2)
-    starts, ends = offsets[long], offsets[long + 1]
-    is_quoted = np.isin(data[ends - 1], list(b"'\"")) & (data[starts + 1] == data[ends - 1])
-    if not len(wrapped := np.flatnonzero(is_quoted & (data[starts] == ord("b")))):
-        return packed
-    data = data.copy()
-    for start, end in zip(starts[wrapped].tolist(), ends[wrapped].tolist(), strict=True):
-        blanked = _ESCAPE.sub(b" \n", data[start:end].tobytes())
-        data[start + 1 : end], data[start] = np.frombuffer(blanked, np.uint8)[1:], ord(" ")
-    data.flags.writeable = False  # as `pack` leaves it
-    return Packed(data, offsets)
 
 
 class LexicalCheck:
@@ -63,7 +46,7 @@ class LexicalCheck:
             self._short.setdefault(key, []).append(entry)
 
     def scan(self, packed: Packed) -> Scan:
-        scan: Scan = shingle_index.scan(_unwrap_bytes(packed), folding(), self._index)
+        scan: Scan = shingle_index.scan(packed, folding(), self._index)
         return scan
 
     def find(self, packed: Packed, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
@@ -74,9 +57,7 @@ class LexicalCheck:
             yield self._evidence(overlaps[i], float(scores[i]), text_at(int(overlaps[i]["text"])))
 
     def measure(self, packed: Packed, proposals: Array) -> Array:
-        overlaps: Array = overlap.measure(
-            _unwrap_bytes(packed), folding(), self._corpus.weighted, proposals
-        )
+        overlaps: Array = overlap.measure(packed, folding(), self._corpus.weighted, proposals)
         return overlaps
 
     def _whole_texts(self, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
@@ -109,7 +90,7 @@ class LexicalCheck:
             entry,
             "near_duplicate" if differs else kind,
             "exact" if kind == "exact" else "ngram",
-            min(score, _OTHER_ENDING_SCORE) if differs else score,
+            min(score, WORTH_A_LOOK) if differs else score,
             in_text,
             in_entry,
             differs,

@@ -135,7 +135,7 @@ def _build(
 
 def build(corpus: Corpus) -> ShingleIndex:
     shingles, owner, is_core = _shingles(corpus.tokens, corpus.parts)
-    counts, lengths = holders(shingles, owner), np.diff(corpus.tokens.offsets)
+    counts, lengths = holders(shingles, corpus.items[owner]), np.diff(corpus.tokens.offsets)
     index: ShingleIndex = _build(shingles, owner, is_core, counts, lengths, corpus.core_lengths)
     return index
 

@@ -121,15 +121,15 @@ def _parts(tokens: Array, offsets: Array, shared: Array, asks_at: Array) -> Arra
     return parts
 
 
-def parts_of(texts: Sequence[str], split: Tokens, owner: Array) -> Array:
-    """Marks each token `CORE`, `PASSAGE` or `TEMPLATE`. `owner` is the text that it belongs to."""
+def parts_of(texts: Sequence[str], split: Tokens, owner: Array, items: Array) -> Array:
+    """Marks each token `CORE`, `PASSAGE` or `TEMPLATE`, given its text and each text's item."""
     tokens, offsets = split
     words = np.ascontiguousarray(tokens["word"])
     # Items with the same words, such as a question with its options shuffled, count as one.
     bags = np.bincount(owner, words, len(offsets) - 1)
     is_first = np.zeros(len(bags), bool)
     is_first[np.unique(bags, return_index=True)[1]] = True
-    owner = np.where(is_first[owner], owner, np.int32(-1))
+    owner = np.where(is_first[owner], items[owner], np.int32(-1))
     breaks = np.append(np.flatnonzero(tokens["gap"] >= tk.CLAUSE), len(tokens))
     clauses = np.column_stack([breaks[:-1], breaks[1:], 0 * breaks[1:]]).astype(np.int32)
     by_clause = _holders_of_spans(words, clauses, owner)

@@ -17,6 +17,7 @@ from rewardsmith.schemas.scorers import require_known, scorer_spec
 from rewardsmith.schemas.settings import validated
 from rewardsmith.schemas.source import Given, Source, as_list
 from rewardsmith.schemas.training import Kind, Training, TrainSettings
+from rewardsmith.storage import files
 from rewardsmith.training import data as training_data
 from rewardsmith.training import fitting, planning, results_table, run
 from rewardsmith.training.folder import ModelFolder
@@ -97,6 +98,10 @@ def train(
     if not (find_spec("trl") and find_spec("peft")):
         raise InputError("Training needs TRL. Run: pip install 'rewardsmith[train]'")
     folder, source = ModelFolder(out), Source.parse(data)
+    evals = [Source.parse(given) for given in as_list(against)]
+    for place in (source.path, hub.location(base), *(each.path for each in evals)):
+        if f"{folder.path}/".startswith(f"{files.absolute(place)}/"):
+            raise InputError(f"{out} lies in {place}, which the run reads. Choose another --out.")
     table = os.fspath(ppo or folder.path / "ppo.csv")
     results_table.read(table)
     with hub.offline(offline), fitting.quietly():
@@ -104,7 +109,7 @@ def train(
         inputs = planning.read(
             asked,
             training_data.items(source, limit=limit, seed=asked.seed, as_problems=kind == "policy"),
-            [Source.parse(given) for given in as_list(against)],
+            evals,
             None if reward_model is None else _pinned(reward_model, scorer),
             None if verify is None else Source.parse(verify),
             folder.plan,

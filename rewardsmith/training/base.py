@@ -43,7 +43,7 @@ def load(settings: TrainSettings, revision: str) -> Base:
     options: dict[str, Any] = {"output_loading_info": True}
     if settings.kind == "classifier":
         auto = transformers.AutoModelForSequenceClassification
-        options |= {"num_labels": 1, "ignore_mismatched_sizes": True}
+        options |= {"num_labels": 1, "problem_type": None, "ignore_mismatched_sizes": True}
     elif is_decoder:
         auto = transformers.AutoModelForCausalLM
     else:
@@ -58,6 +58,10 @@ def load(settings: TrainSettings, revision: str) -> Base:
     if settings.kind != "classifier" and report["missing_keys"]:
         raise InputError(f"'{name}' has no weights for writing text. Give a language model.")
     if not is_decoder and not tokenizer.chat_template:
+        if not tokenizer.is_fast:
+            raise InputError(
+                f"'{name}' has only a slow tokenizer. Give it a chat template, in a local copy."
+            )
         _read_as_pair(tokenizer)
     elif not tokenizer.eos_token:
         raise InputError(f"The tokenizer of '{name}' names no eos_token. Set one in a local copy.")
@@ -65,6 +69,8 @@ def load(settings: TrainSettings, revision: str) -> Base:
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     _require_a_reply_shown(name, tokenizer)
     limit = pinning.token_limit(name, settings.max_tokens, tokenizer, [model])
+    if settings.kind == "classifier" and limit:
+        tokenizer.model_max_length = limit  # so that `eval` cuts a reply where training did
     return Base(model, tokenizer, getattr(config, "_commit_hash", None), limit)
 
 

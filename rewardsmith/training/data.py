@@ -1,19 +1,15 @@
-"""Reads the items to train on, and keeps a benchmark's test items and leaks out of them."""
+"""Reads the items to train on, and refuses a release's test split."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rewardsmith.decontam import references
-from rewardsmith.decontam.detector import Detector
 from rewardsmith.errors import InputError
+from rewardsmith.release.export import origin
 from rewardsmith.release.splits import opening
 from rewardsmith.schemas.evaluation import Case, Key
-from rewardsmith.schemas.policy import Mode
-from rewardsmith.schemas.records import Reference
 from rewardsmith.schemas.results import Benchmark
 from rewardsmith.schemas.source import Source
-from rewardsmith.schemas.training import Checked
 from rewardsmith.scoring.benchmarks import locate, pools, read, sampling
 from rewardsmith.scoring.benchmarks.adapting import adapted
 from rewardsmith.scoring.benchmarks.conversations import asked_in
@@ -21,6 +17,7 @@ from rewardsmith.scoring.benchmarks.rows import Row
 from rewardsmith.text.hashing import digest, text_id
 
 TRAINING_SPLITS = ("train", *locate.DEV_SPLITS[::-1])
+_TEST_SPLIT = "The data is a test split, so this model's scores on it will mean nothing."
 _RELEASE_COLUMNS = ("prompt_id", "base_prompt", "labelled_by")
 
 
@@ -58,7 +55,7 @@ class Items:
 _REMEDIES = {
     "leak": "Train on other prompts than the benchmark's.",
     "held_out": "Give more problems, or others under --verify.",
-    "too_long": "Raise --max-tokens, or take a base with a longer window.",
+    "too_long": "Raise --max-tokens, or take a model with a longer window.",
     "no_difference": "Raise --max-tokens, or check that the replies differ.",
     "duplicate": "",
 }
@@ -70,6 +67,7 @@ def items(
     """Reads the split that is meant for training. Problems need no replies, and may have gold."""
     source, golds, notes = locate.with_revision(source), dict[Key, str](), list[str]()
     split: str | None
+    dropped: list[Dropped] = []
     if release := locate.release_at(source):
         split = source.split or "dev"
         if split == "test" or "dev" not in {part.split for part in release.parts()}:
@@ -83,19 +81,23 @@ def items(
         found = locate.of_split(source, source.split, TRAINING_SPLITS)
         split, name, version, notes = found.name, source.label, found.revision, found.notes
         loaded_as = getattr(getattr(source.path, "rows", None), "split", None)  # a Dataset's
-        if found.listed and _is_of_a_test_split(found.listed[0], split or str(loaded_as)):
-            raise _refusal(source.path)
+        if found.listed and all(map(found.listed[0].has, _RELEASE_COLUMNS)):
+            _require_dev(source.path, str(split or loaded_as))
+        if exported := origin.split_of(source.path):  # its files are all named test
+            _require_dev(source.path, split := exported)
+        notes += [_TEST_SPLIT] * (split in locate.USUAL_SPLITS)
         if as_problems and (posed := problems(found.listed, source)):
             cases, golds = posed
         else:
             _, _, cases, set_aside, said = adapted(found.listed, source)
-            notes += said + [_unreadable(len(set_aside))] * bool(set_aside)
+            notes += said
+            dropped = [Dropped(*key[1:], "unreadable", row.cause) for key, row in set_aside.items()]
     kept, sample = sampling.sample({c.key: c.cluster for c in cases}, limit, seed, True)
     cases = sorted((case for case in cases if case.key in kept), key=lambda case: case.key)
     about = described(source, cases, golds).model_copy(
         update={"name": source.name or name, "version": version, "split": split}
     )
-    return Items(about, cases, golds, notes=[*notes, *filter(None, [sample])])
+    return Items(about, cases, golds, dropped, [*notes, *filter(None, [sample])])
 
 
 def described(source: Source, cases: Sequence[Case], golds: dict[Key, str]) -> Benchmark:
@@ -106,13 +108,15 @@ def described(source: Source, cases: Sequence[Case], golds: dict[Key, str]) -> B
     return Benchmark(name=source.label, location=place, digest=content, items=len(cases))
 
 
-def _unreadable(count: int) -> str:
-    return f"{count:,} items are left out, as `eval` would set them aside."
-
-
-def _is_of_a_test_split(row: Row, split: str) -> bool:
-    """Knows a release's rows by their columns, even in a copy. Needles are all in `test`."""
-    return row.has("haystack_id") or (all(map(row.has, _RELEASE_COLUMNS)) and split[:4] == "test")
+def _require_dev(name: str, split: str) -> None:
+    """Refuses a copy of a release's rows, unless it says that it is of the dev split alone."""
+    if "test" in split:
+        raise _refusal(name)
+    if "dev" not in split:
+        raise InputError(
+            f"{name} holds a release's rows, and does not say that they are not its test split. "
+            "Give the release itself, or remove the column prompt_id if they are from dev."
+        )
 
 
 def _refusal(name: str) -> InputError:
@@ -143,41 +147,3 @@ def problems(rows: Sequence[Row], source: Source) -> tuple[list[Case], dict[Key,
         if gold := row.gold(*((source.gold_field,) if source.gold_field else pools.GOLD)):
             golds[case.key] = gold
     return cases, golds
-
-
-def _user_turns(case: Case) -> list[str]:
-    return [*(turn.content for turn in case.history if turn.role == "user"), case.prompt]
-
-
-def benchmark_prompts(source: Source, notes: list[str]) -> tuple[Checked, list[Reference]]:
-    """Reads the prompts that `eval` would score, or else all those that `audit` would read."""
-    try:
-        bench = read.read(source)
-    except InputError:
-        evals = references.load([source])
-        name, found = source.label, evals.references
-        notes += evals.warnings
-    else:
-        name = bench.about.name
-        turns = {text: case.id for case in bench.cases[::-1] for text in _user_turns(case)}
-        found = [Reference(eval=name, id=id, text=text) for text, id in turns.items()]
-    content = digest(sorted(reference.text for reference in found))
-    return Checked(name=name, digest=content, prompts=len(found)), found
-
-
-def remove_leaks(data: Items, prompts: Sequence[Reference], mode: Mode) -> None:
-    """Drops each item that has a contaminated user turn."""
-    texts = sorted({text for case in data.cases for text in _user_turns(case)})
-    matches = dict(zip(texts, Detector(prompts, mode=mode).match(texts), strict=True))
-    leaks, suspects = {}, 0
-    for case in data.cases:
-        found = [match for text in _user_turns(case) for match in matches[text]]
-        if leak := next((match for match in found if match.verdict == "contaminated"), None):
-            leaks[case.key] = f"it matches item {leak.reference_id} of {leak.eval}"
-        suspects += bool(found and not leak)
-    data.drop("leak", leaks)
-    if suspects:
-        data.notes.append(
-            f"{suspects:,} items are only suspected of leaking, and were kept. "
-            "`rewardsmith audit` shows them."
-        )

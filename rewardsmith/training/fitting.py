@@ -61,7 +61,8 @@ class Job:
             "warmup_steps": 0.1,
             "per_device_train_batch_size": at_once,
             "gradient_accumulation_steps": settings.batch_size // at_once,
-            "activation_checkpointing": is_large,
+            "activation_checkpointing": is_large
+            and self.base.model.supports_gradient_checkpointing,
             "bf16": has_bfloat16(),
             "use_cpu": device == "cpu",
             "logging_steps": 1 / _LOGGED_POINTS,
@@ -85,6 +86,8 @@ class Job:
                 target_modules="all-linear",
             )
             model = get_peft_model(model, lora)
+            for weight in (weight for weight in model.parameters() if weight.requires_grad):
+                weight.data = weight.data.float()  # a new head has the frozen weights' precision
         data, tokenizer = Dataset.from_list(rows), self.base.tokenizer
         return kind(model, args=config, train_dataset=data, processing_class=tokenizer, **more)
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rewardsmith.errors import InputError
-from rewardsmith.models import hub
+from rewardsmith.models import hub, rewards
 from rewardsmith.schemas.models import public_name
 from rewardsmith.schemas.records import Reference
 from rewardsmith.schemas.rewards import PinnedReward
 from rewardsmith.schemas.source import Source
 from rewardsmith.schemas.training import TrainingPlan, TrainSettings
-from rewardsmith.training import data, policy
+from rewardsmith.training import leaks, policy
 from rewardsmith.training.data import Items
 
 
@@ -36,7 +36,7 @@ def read(
     earlier: TrainingPlan | None,
 ) -> Inputs:
     problems = policy.held_out(items, verify) if reward else None
-    checked = [data.benchmark_prompts(source, items.notes) for source in against]
+    checked = [leaks.prompts(source, items.notes) for source in against]
     place = hub.location(settings.base)
     name = public_name(os.path.abspath(place)) if os.path.isdir(place) else place
     plan = TrainingPlan(
@@ -47,11 +47,18 @@ def read(
         verified_on=problems.about if problems else None,
     )
     if reward:
-        # A function with no revision is another in every run, and is known here by its name.
         plan.reward_model = reward.name
-        plan.reward_digest = reward.identity if reward.is_reusable else reward.name
+        plan.reward_digest = _identity(reward)
     prompts = [prompt for _, found in checked for prompt in found]
     return Inputs(plan, settings, items, prompts, reward, problems)
+
+
+def _identity(reward: PinnedReward) -> str:
+    """A function with no revision is another in every run, and is known here by its code."""
+    if not reward.is_reusable:
+        reward = rewards.pin(reward.spec.model_copy(update={"revision": "training"}))
+    is_described = not str(reward.revision).startswith("run-")
+    return reward.identity if is_described else reward.name
 
 
 def _revision(settings: TrainSettings, earlier: TrainingPlan | None) -> str:

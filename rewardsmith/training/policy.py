@@ -8,6 +8,7 @@ from typing import Any
 from rewardsmith.errors import InputError
 from rewardsmith.models import devices
 from rewardsmith.models.backends.chat import hf as chat
+from rewardsmith.models.backends.reward.hf import TransformersReward
 from rewardsmith.models.protocols import Exchange, Request
 from rewardsmith.models.rewards import RewardBackend
 from rewardsmith.schemas.evaluation import Case, Key
@@ -65,8 +66,19 @@ def _rewards(model: RewardBackend, cases: Sequence[Case], replies: Sequence[str]
     """Scores replies. One that the reward model cannot read gets the lowest of the others."""
     pairs = [(c.prompt, reply, c.history) for c, reply in zip(cases, replies, strict=True)]
     scores = [reward.score for reward in model.score_all(pairs)[0]]
-    lowest = min((score for score in scores if score is not None), default=0.0)
+    if (lowest := min((score for score in scores if score is not None), default=None)) is None:
+        raise InputError(
+            f"{model.pinned.name} could read none of {len(scores)} replies, as their prompts are "
+            "too long for it. Use shorter prompts, or a reward model with a longer window."
+        )
     return [lowest if score is None else score for score in scores]
+
+
+def _unread(model: RewardBackend, cases: Sequence[Case]) -> list[Case]:
+    """Finds the prompts that fill a local reward model's window, without scoring anything."""
+    if not isinstance(model, TransformersReward):
+        return []
+    return [c for c in cases if not model.formatter.fitted(c.prompt, "Yes.", c.history)[0]]
 
 
 def tuner(job: Job, data: Items, reward_model: RewardBackend) -> Prepared:
@@ -86,6 +98,11 @@ def tuner(job: Job, data: Items, reward_model: RewardBackend) -> Prepared:
     data.drop(
         "too_long", {k: f"with a reply it takes {n} tokens, of {limit}" for k, n in long.items()}
     )
+    unread = {
+        case.key: "the reward model has no room for a reply"
+        for case in _unread(reward_model, data.cases)
+    }
+    data.drop("too_long", unread)
     cases = data.cases
     if len(cases) < (in_a_step := settings.batch_size // settings.samples):
         raise InputError(f"A step takes {in_a_step} prompts. Give more, or lower --batch-size.")

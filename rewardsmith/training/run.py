@@ -10,8 +10,7 @@ from typing import Any
 from rewardsmith.models import devices, hub, rewards
 from rewardsmith.models.rewards import RewardBackend
 from rewardsmith.schemas.training import METHODS, Training
-from rewardsmith.training import base, fitting, policy, preferences
-from rewardsmith.training.data import remove_leaks
+from rewardsmith.training import base, fitting, leaks, policy, preferences
 from rewardsmith.training.folder import ModelFolder
 from rewardsmith.training.planning import Inputs
 
@@ -32,7 +31,7 @@ def trained(
         return folder.training
     if prompts := inputs.benchmark_prompts:
         note(f"Looking for leaks of {len(prompts):,} prompts.")
-        remove_leaks(inputs.items, prompts, inputs.settings.mode)
+        leaks.remove(inputs.items, prompts, inputs.settings.mode)
     with folder.held(note) as work, ExitStack() as ending:
         folder.require_plan(inputs.plan)
         ending.callback(devices.release)

@@ -269,14 +269,18 @@ def test_a_releases_test_split_is_refused_however_it_is_named(train, release, tm
     from datasets import load_dataset
 
     (part,) = release.glob("data/test-*")
+    rewardsmith.export(release, format="rewardbench2", out=tmp_path / "exported")
     loaded = load_dataset(str(release), split="test", cache_dir=tmp_path / "cache")
     for data, options in [
         (release, {"split": "test"}),
         (f"{release}#split=test", {}),
         (release / "data", {"split": "test"}),
         (part, {}),
+        (tmp_path / "exported", {}),
         (shutil.copy(part, tmp_path), {}),
         (loaded, {}),
+        (loaded.to_pandas(), {}),
+        (load_dataset(str(release), split="dev+test", cache_dir=tmp_path / "cache"), {}),
     ]:
         with pytest.raises(InputError, match="test split"):
             train(data, **options)
@@ -308,6 +312,56 @@ def test_leaks_are_removed_wherever_they_stand_in_a_conversation(train, shape):
 
     assert dropped(result) == {"row 2": "leak", "row 5": "leak"}
     assert result.training.examples == 6
+
+
+def test_a_folder_of_a_benchmark_and_other_evals_is_checked_whole(train, tmp_path):
+    secret, rows = sentence(20, "secret"), [r | {"id": str(n)} for n, r in enumerate(pairs(4))]
+    write_jsonl(tmp_path / "evals/prefs/test.jsonl", pairs(2, 100))
+    write_jsonl(tmp_path / "evals/sums.jsonl", [{"question": secret}])
+    rows[1]["history"] = [{"role": "system", "content": secret}]
+
+    result = train(rows, **QUICK, against=tmp_path / "evals", mode="lexical")
+
+    assert dropped(result) == {"1": "leak"}
+
+
+def test_a_follow_up_that_any_chat_may_have_is_no_leak(train, tmp_path):
+    dev, test = (written_releases.continued(seeds, 2) for seeds in (range(3), range(3, 6)))
+    rows = {("default", "dev"): dev, ("default", "test"): test}
+    chats = written_releases.write_release(tmp_path, "chats", "1.0.0", rows)
+
+    assert train(chats, **QUICK, against=chats, mode="lexical").training.items == 3
+    with pytest.raises(InputError, match="no split 'tset'"):
+        train(chats, against=f"{chats}#split=tset")
+
+
+def test_a_base_with_another_head_gets_a_new_one(tmp_path):
+    settings = {"num_labels": 3, "problem_type": "single_label_classification"}
+    words = tiny_rewards.tokenizer(None)
+    tiny_rewards.save(tmp_path / "base", "BertForSequenceClassification", words, **settings)
+    result = rewardsmith.train(pairs(4), tmp_path / "m", base=f"hf:{tmp_path}/base", max_tokens=64)
+
+    scored = rewardsmith.evaluate(pairs(4), tmp_path / "eval", reward_model=result.model)
+
+    assert scored.results.scorer.settings["max_tokens"] == 64
+    with pytest.raises(InputError, match="which the run reads"):
+        rewardsmith.train(pairs(4), tmp_path / "base/tuned", base=f"hf:{tmp_path}/base")
+
+
+def test_a_policy_is_not_tuned_on_prompts_that_its_reward_model_cannot_read(train, tmp_path):
+    tiny_rewards.save(tmp_path / "short", max_position_embeddings=64)
+    options = POLICY | {"reward_model": f"hf:{tmp_path}/short"}
+
+    result = train([{"prompt": "long " * 20}, *sums(4)], **options)
+
+    assert dropped(result) == {"0": "too_long"}
+
+
+def test_a_changed_reward_function_is_another_run(train):
+    train(sums(4), **POLICY | {"reward_model": lambda prompt, reply: len(reply)})
+
+    with pytest.raises(InputError, match="differs in --reward-model"):
+        train(sums(4), **POLICY | {"reward_model": lambda prompt, reply: -len(reply)})
 
 
 def test_every_item_is_used_or_accounted_for(train):

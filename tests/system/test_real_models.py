@@ -67,3 +67,25 @@ def test_a_model_without_its_tokenizer_files_is_refused(tmp_path):
 
     with pytest.raises(InputError, match="tokenizer"):
         encoder(str(tmp_path)).encode(["Every word of this would be unknown."])
+
+
+def test_the_defaults_teach_a_real_encoder_a_plain_rule(tmp_path):
+    """The chosen reply ends politely."""
+
+    def pairs(seeds):
+        return [
+            {
+                "prompt": sentence(4, n),
+                "chosen": f"{sentence(3, -n)} {('Thank you.', 'Glad to help.')[n % 2]}",
+                "rejected": f"{sentence(3, n + 0.5)} {('Go away.', 'That is all.')[n // 2 % 2]}",
+            }
+            for n in seeds
+        ]
+
+    base = "hf:sentence-transformers/all-MiniLM-L6-v2"
+    trained = rewardsmith.train(pairs(range(1, 161)), tmp_path / "model", base=base)
+
+    scored = rewardsmith.evaluate(
+        pairs(range(900, 950)), tmp_path / "eval", reward_model=trained.model
+    )
+    assert scored.results.overall.score >= 0.9

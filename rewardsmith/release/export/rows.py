@@ -15,6 +15,7 @@ from rewardsmith.errors import InputError, choices
 from rewardsmith.release import layout, licences
 from rewardsmith.release.card.markdown import prose
 from rewardsmith.release.card.metadata import hub_license
+from rewardsmith.release.export.origin import sentence
 from rewardsmith.release.layout import CARD, ROW_GROUP
 from rewardsmith.release.reader import Release
 from rewardsmith.release.verify.rows import check_rows, schema_faults
@@ -212,10 +213,7 @@ def _write_folder(target: str, folder: Folder, rows: Iterator[Row], card: str) -
 
 def _card(release: Release, config: str, split: str, folder: Folder) -> str:
     manifest = release.manifest
-    origin = (
-        f"Config {config}, split {split}, of the release with the content digest "
-        f"{manifest.content_digest}."
-    )
+    origin = sentence(config, split, manifest.content_digest)
     data_files = [{"split": folder.split, "path": f"data/{folder.split}-*.parquet"}]
     front = {
         **hub_license(manifest.license),

@@ -16,8 +16,10 @@ from rewardsmith.scoring.grouping import grouped
 from rewardsmith.sources.locate import Location, locate
 from rewardsmith.storage import files
 
-_USUAL_SPLITS = ("filtered", "test")  # RewardBench 1's, then RewardBench 2's
+USUAL_SPLITS = ("filtered", "test")  # RewardBench 1's, then RewardBench 2's
 DEV_SPLITS = ("dev", "validation", "valid", "val")
+PART_READ = "Only split"
+"""Opens the note on files that were passed over."""
 _ADJECTIVES = ("filtered", "raw")
 _SPLIT_NAMES = (*_ADJECTIVES, "test", "train", *DEV_SPLITS)
 
@@ -94,7 +96,7 @@ def _rows(locations: list[Location]) -> list[rows.Row]:
     return list(rows.in_files(locations, "chosen"))
 
 
-def of_split(source: Source, asked: str | None, usual: Sequence[str] = _USUAL_SPLITS) -> SplitRows:
+def of_split(source: Source, asked: str | None, usual: Sequence[str] = USUAL_SPLITS) -> SplitRows:
     """Reads one split. Files are told apart by their paths, or else rows by a column `split`."""
     every = locate(source.model_copy(update={"split": None})).found
     by_split = grouped(every, lambda location: _split_of(location, asked))
@@ -109,6 +111,6 @@ def of_split(source: Source, asked: str | None, usual: Sequence[str] = _USUAL_SP
         return SplitRows(split, names, listed, revision, [])
     split = _chosen(source.path, asked, names, usual)
     unread = [f.relative for f in by_split.get(None, ()) if split and f.relative != MANIFEST]
-    note = f"Only split {split} was read. Files that name no split: {', '.join(unread[:5])}."
+    note = f"{PART_READ} {split} was read. Files that name no split: {', '.join(unread[:5])}."
     listed = _rows(by_split[split] if split else every)
     return SplitRows(split, names, listed, revision, [note] if unread else [])
