@@ -25,7 +25,7 @@ from rewardsmith.schemas import arrow
 from rewardsmith.schemas.curation import FURTHER_REPLY
 from rewardsmith.schemas.records import Drop, Message, transcript
 from rewardsmith.text import tokens as tk
-from rewardsmith.text.minhash import Banding
+from rewardsmith.text.minhash import Banding, band_keys
 from rewardsmith.text.tokens import Array
 
 NAME = "name"
@@ -88,7 +88,7 @@ def keys_of(prompts: pa.Table, rules: Rules, is_new: bool) -> pa.Table:
     tokens, earlier = tk.tokenize(prompts["text"]), _checksums(prompts["history"], _exchanges)
     parts = [(_id_keys(prompts["id"]), np.arange(len(prompts)))]
     if rules.threshold:
-        keys, rows = sketches.band_keys(tokens, Banding.for_threshold(rules.threshold))
+        keys, rows = band_keys(tokens, Banding.for_threshold(rules.threshold))
         is_compared = _outside(rules.keeps_near_copies if is_new else set(), prompts)[rows]
         parts.append((keys[is_compared], rows[is_compared]))
     first_template = sum(len(keys) for keys, _ in parts)

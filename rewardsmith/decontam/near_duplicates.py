@@ -13,7 +13,7 @@ from rewardsmith.decontam.shingle_index import Scan
 from rewardsmith.decontam.templates import COMMON, CORE
 from rewardsmith.schemas.records import MatchKind
 from rewardsmith.text import tokens as tk
-from rewardsmith.text.minhash import PERMUTATIONS, Banding, jaccard
+from rewardsmith.text.minhash import PERMUTATIONS, Banding, jaccard, lean_minhash
 from rewardsmith.text.tokens import Array
 
 # Pairs below this Jaccard are not looked for. The n-gram check covers partial overlap better.
@@ -52,12 +52,6 @@ class MinHashCheck:
         return MinHashLSH(num_perm=PERMUTATIONS, params=(BANDING.bands, BANDING.rows))
 
     @cached_property
-    def _blank(self) -> Any:
-        from datasketch import MinHash
-
-        return MinHash(num_perm=PERMUTATIONS, hashfunc=int)
-
-    @cached_property
     def _shingles(self) -> tuple[Array, Array]:
         """Each reference's distinct shingles, end to end, and where each one's start."""
         sets: tuple[Array, Array] = tk.shingle_sets(self._corpus.tokens)
@@ -70,9 +64,8 @@ class MinHashCheck:
 
     def _sketch(self, shingles: Array) -> Any:
         """Sketches a set without its common shingles, which would match a whole family of items."""
-        sketch = self._blank.copy()
-        sketch.update_batch([key for key in shingles.tolist() if key not in self._common])
-        return sketch
+        own = [key for key in shingles.tolist() if key not in self._common]
+        return lean_minhash(np.array(own, np.uint32))
 
     def _index_candidates(self, seen: Array) -> None:
         """Indexes the references that have enough of their shingles among these to match."""

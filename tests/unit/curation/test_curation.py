@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardsmith.curation import annotate, dependence, privacy, screen, sketches
+from rewardsmith.curation import annotate, dependence, privacy, screen
 from rewardsmith.models.client import Client
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.curation import Curation
 from rewardsmith.schemas.records import Prompt
 from rewardsmith.text.hashing import text_id
-from rewardsmith.text.minhash import Banding
+from rewardsmith.text.minhash import Banding, lean_minhash
 from rewardsmith.transforms import Deduplicate
 from rewardsmith.transforms.base import Batch
 from tests.support.files import sentence, words
@@ -94,9 +94,8 @@ def test_signatures_are_those_of_datasketch():
     theirs = datasketch.MinHash(num_perm=128, hashfunc=int)
     theirs.update_batch(shingles.tolist())
 
-    assert (
-        sketches.signatures(shingles, np.array([0, 50]))[0].tolist() == theirs.hashvalues.tolist()
-    )
+    assert lean_minhash(shingles) == datasketch.LeanMinHash(theirs)
+    assert lean_minhash(shingles[:0]).is_empty()
 
 
 @pytest.mark.parametrize("threshold", [0.5, 0.8, 0.95, 1.0])
