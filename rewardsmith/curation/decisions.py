@@ -15,6 +15,8 @@ from rewardsmith.schemas.records import Drop
 from rewardsmith.text.tokens import Array
 
 MEMBER = "member"
+KEY = "key"
+"""The column by which such a pass brings rows together."""
 
 
 def table(members: Sequence[int] | Array, **changes: Sequence[Any]) -> pa.Table:
@@ -23,16 +25,16 @@ def table(members: Sequence[int] | Array, **changes: Sequence[Any]) -> pa.Table:
     return changed.add_column(0, MEMBER, pa.array(members, pa.int64()))
 
 
-def apply(rows: pa.Table, first: int, decided: pa.Table, otherwise: Drop | None) -> pa.Table:
+def apply(rows: pa.Table, first: int, decided: pa.Table | None, otherwise: Drop | None) -> pa.Table:
     """Changes the rows, which are numbered from `first`. `otherwise` drops all that are left."""
-    positions = decided[MEMBER].to_numpy() - first
-    is_here = (positions >= 0) & (positions < len(rows))
     if otherwise:
         drop = pa.scalar(vars(otherwise), rows["drop"].type)
         rows = arrow.with_column(rows, "drop", pa.repeat(drop, len(rows)))
-    changes = decided.filter(is_here).drop_columns(MEMBER)
+    if decided is None:
+        return rows
+    positions, changes = decided[MEMBER].to_numpy() - first, decided.drop_columns(MEMBER)
     for column, values in zip(changes.schema, changes.columns, strict=True):
         if column.name not in rows.column_names:
             rows = rows.append_column(column, pa.nulls(len(rows), column.type))
-        rows = arrow.with_cells_at(rows, column.name, positions[is_here], values)
+        rows = arrow.with_cells_at(rows, column.name, positions, values)
     return rows

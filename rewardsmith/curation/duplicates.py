@@ -1,4 +1,4 @@
-"""Removes duplicates, near-duplicates and templates from the whole pool.
+"""Reduces a batch of prompts to what each pass of deduplication needs to know of them.
 
 Prompts that share a key are candidates. They are then taken in an order that follows from their
 content, and a copy is dropped only for being close to a prompt that was kept. So nothing chains,
@@ -17,21 +17,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.curation import decisions, sketches, survivors
-from rewardsmith.curation.decisions import MEMBER
+from rewardsmith.curation import decisions, sketches, templates
+from rewardsmith.curation.decisions import KEY, MEMBER
 from rewardsmith.curation.screen import ISO_DATE
-from rewardsmith.curation.survivors import Sketches
-from rewardsmith.schemas import arrow
-from rewardsmith.schemas.curation import FURTHER_REPLY
-from rewardsmith.schemas.records import Drop, Message, transcript
+from rewardsmith.curation.sketches import Sets
+from rewardsmith.schemas.records import Message, transcript
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.minhash import Banding, band_keys
 from rewardsmith.text.tokens import Array
 
 NAME = "name"
 """An optional column: what the evidence calls a kept prompt, in place of its id."""
-_ROWS_PER_BUCKET = 60_000
-_OLDEST_FIRST = ("is_new", "date", "is_plain", "id", "spelling")
 
 
 @dataclass(frozen=True)
@@ -46,10 +42,6 @@ class Rules:
     """The sources that `max_per_template` spares."""
     has_replies: Set[str] = frozenset()
     """The sources whose rows are also read for their replies."""
-
-
-def bucket_count(rows: int) -> int:
-    return 1 + rows // _ROWS_PER_BUCKET
 
 
 def _id_keys(ids: pa.ChunkedArray) -> Array:
@@ -84,140 +76,82 @@ def _outside(sources: Set[str], prompts: pa.Table) -> Array:
 
 
 def keys_of(prompts: pa.Table, rules: Rules, is_new: bool) -> pa.Table:
-    """Lists each prompt's keys: its id, its MinHash bands and, if it is new, its opening."""
-    tokens, earlier = tk.tokenize(prompts["text"]), _checksums(prompts["history"], _exchanges)
-    parts = [(_id_keys(prompts["id"]), np.arange(len(prompts)))]
+    """Lists each prompt's keys, which are its id and its MinHash bands."""
+    keys = ids = _id_keys(prompts["id"])
+    rows = np.arange(len(prompts))
     if rules.threshold:
-        keys, rows = band_keys(tokens, Banding.for_threshold(rules.threshold))
-        is_compared = _outside(rules.keeps_near_copies if is_new else set(), prompts)[rows]
-        parts.append((keys[is_compared], rows[is_compared]))
-    first_template = sum(len(keys) for keys, _ in parts)
-    if is_new and rules.max_per_template:
-        keys, rows = sketches.template_keys(tokens)
-        is_counted = _outside(rules.keeps_templates, prompts)[rows]
-        parts.append(((keys ^ earlier[rows])[is_counted], rows[is_counted]))
-    keys, rows = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return pa.table(
-        {
-            "key": keys,
-            MEMBER: prompts[MEMBER].to_numpy()[rows],
-            "is_template": np.arange(len(keys)) >= first_template,
-            "answer": _answers(prompts)[rows],
-        }
-    )
+        bands, of = band_keys(tk.tokenize(prompts["text"]), Banding.for_threshold(rules.threshold))
+        is_compared = _outside(rules.keeps_near_copies if is_new else set(), prompts)[of]
+        keys, rows = np.append(keys, bands[is_compared]), np.append(rows, of[is_compared])
+    members = prompts[MEMBER].to_numpy()
+    return pa.table({KEY: keys, MEMBER: members[rows], "text": ids.astype(np.uint32)[rows]})
 
 
-def shared_keys(keys: pa.Table, rules: Rules) -> pa.Table:
-    """Keeps the rows whose key enough others have, sorted by key."""
-    order = np.argsort(keys["key"].to_numpy())
-    _, counts = np.unique(keys["key"].to_numpy()[order], return_counts=True)
-    needed = np.where(keys["is_template"].to_numpy()[order], rules.max_per_template or 0, 1)
-    return keys.take(order[np.repeat(counts, counts) > needed])
-
-
-def candidates(shared: pa.Table) -> Array:
-    """Lists, in order, the members that share a band or an id."""
-    return np.unique(shared[MEMBER].to_numpy()[~shared["is_template"].to_numpy()])
-
-
-def _shingled(texts: pa.ChunkedArray | list[str]) -> pa.Array:
-    shingles, offsets = tk.shingle_sets(tk.tokenize(texts))
-    return pa.LargeListArray.from_arrays(offsets, shingles.copy())
-
-
-def sketch(prompts: pa.Table, rules: Rules, is_new: bool) -> pa.Table:
-    """Reduces candidates to what deciding needs: their shingles, and which of two goes first."""
-    dated = pc.match_substring_regex(prompts["date"], ISO_DATE)
+def _ranks(prompts: pa.Table, is_new: bool) -> Array:
+    """Puts the oldest copy first, so that a prompt seen before the cut-off is never fresh."""
+    dates = pc.if_else(pc.match_substring_regex(prompts["date"], ISO_DATE), prompts["date"], None)
+    days = pc.replace_substring(dates, "-", "").cast(pa.int64()).fill_null(-1).to_numpy()
     names = (prompts[name].to_pylist() for name in ("text", "source", "source_id"))
-    spellings = ("\0".join(map(str, parts)).encode() for parts in zip(*names, strict=True))
-    setting = _checksums(prompts["passages"], " ".join) ^ _checksums(prompts["history"], _system)
-    histories = prompts["history"].to_pylist()
-    answering = pc.index_in(prompts["source"], pa.array(sorted(rules.has_replies), pa.string()))
+    spelled = ("\0".join(map(str, parts)).encode() for parts in zip(*names, strict=True))
+    spellings = np.fromiter(map(zlib.crc32, spelled), np.uint32)
+    is_plain, ids = prompts["instructions"].is_null().to_numpy(), prompts["id"].to_pylist()
+    return sketches.ranks(is_new, days, is_plain, ids, spellings, prompts[MEMBER].to_numpy())
+
+
+def _key_sets(keys: Array, rows: Array, count: int) -> Sets:
+    words = keys[np.lexsort((keys, rows))].view(np.uint32)
+    return words, 2 * np.append(0, np.cumsum(np.bincount(rows, minlength=count)))
+
+
+def sketch(batch: pa.Table, shared: pa.Table, rules: Rules, is_new: bool) -> pa.Table:
+    """Gives a batch's candidates as sketches, once under each key that they share.
+
+    What crowded keys and further replies come to depends on which prompts are kept. A prompt that
+    they concern has one more row, which is marked `is_deferred`.
+    """
+    members, rows = np.unique(shared[MEMBER].to_numpy(), return_inverse=True)
+    prompts, count = batch.take(members - batch[MEMBER][0].as_py()), len(members)
+    keys, is_crowded = shared[KEY].to_numpy(), shared["is_crowded"].to_numpy()
+    # Copies of one text share every band, and it is enough that they meet under their id.
+    is_id = keys == _id_keys(prompts["id"])[rows]
+    meets_by_id = np.isin(rows, rows[is_id & ~is_crowded])
+    is_sent = ~is_crowded & (is_id | ~(meets_by_id & shared["is_one_text"].to_numpy()))
+    earlier = [_exchanges(turns) if turns else "" for turns in prompts["history"].to_pylist()]
+    packed = sketches.pack(
+        _ranks(prompts, is_new),
+        _checksums(prompts["passages"], " ".join) ^ _checksums(prompts["history"], _system),
+        _answers(prompts),
+        (
+            tk.shingle_sets(tk.tokenize(prompts["text"])),
+            tk.shingle_sets(tk.tokenize(earlier)),
+            _key_sets(keys[is_sent], rows[is_sent], count),
+            _key_sets(keys[is_crowded], rows[is_crowded], count),
+        ),
+    )
+    answering = pa.array(sorted(rules.has_replies if is_new else ()), pa.string())
+    sources = pc.index_in(prompts["source"], answering)
+    deferred = np.union1d(rows[is_crowded], np.flatnonzero(sources.is_valid().to_numpy()))
+    picks = np.append(rows[is_sent], deferred)
     return pa.table(
         {
-            "is_new": pa.repeat(is_new, len(prompts)),
-            "date": pc.if_else(dated, prompts["date"], None),
-            "is_plain": prompts["instructions"].is_null(),
-            "id": prompts["id"],
-            "spelling": pa.array(map(zlib.crc32, spellings), pa.uint32()),
-            "shingles": _shingled(prompts["text"]),
-            "exchanges": _shingled([_exchanges(turns) if turns else "" for turns in histories]),
-            "setting": setting,
-            "answer": _answers(prompts),
-            "source": answering.fill_null(-1),
+            KEY: np.append(keys[is_sent], members[deferred].astype(np.uint64)),
+            "is_deferred": np.arange(len(picks)) >= is_sent.sum(),
+            "name": prompts[NAME if NAME in prompts.column_names else "id"].take(picks),
+            "sketch": packed.take(picks),
+            "source": sources.take(picks),
         }
-        | ({NAME: prompts[NAME]} if NAME in prompts.column_names else {})
     )
 
 
-def _compared_by(sketched: pa.Table) -> Sketches:
-    table = sketched.combine_chunks()  # a table is copied only if it has to be
-    lists = (table[name].chunk(0) for name in ("shingles", "exchanges"))
-    shingles, exchanges = ((sets.values.to_numpy(), sets.offsets.to_numpy()) for sets in lists)
-    is_new, settings, answers = (table[name].to_numpy() for name in ("is_new", "setting", "answer"))
-    return Sketches(is_new, _id_keys(table["id"]), settings, answers, shingles, exchanges)
-
-
-def _further_replies(prompts: Sketches, sources: Array, order: Array) -> Array:
-    """Marks the rows that repeat an earlier row's prompt, within a source that has replies."""
-    rows = order[(sources >= 0)[order] & prompts.is_new[order]]
-    keys = np.rec.fromarrays([prompts.ids[rows], prompts.settings[rows], sources[rows]])
-    is_further = np.zeros(len(order), bool)
-    is_further[np.delete(rows, np.unique(keys, return_index=True)[1])] = True
-    return is_further
-
-
-def _copies(shared: pa.Table, sketched: pa.Table, threshold: float) -> tuple[Array, list[Drop]]:
-    """Finds the members that a kept prompt displaces, and says why."""
-    members, rows = np.unique(shared[MEMBER].to_numpy(), return_inverse=True)
-    if not len(members):
-        return members, []
-    prompts = _compared_by(sketched)
-    groups = survivors.grouped(shared["key"].to_numpy(), rows, len(members))
-    # The oldest copy survives, so that a prompt seen before the cut-off is never fresh.
-    indices = pc.sort_indices(sketched, [(name, "ascending") for name in _OLDEST_FIRST])
-    order = indices.to_numpy().astype(np.int64)
-    displacer, similarity = survivors.displacers(order, prompts, groups, threshold)
-    is_further = _further_replies(prompts, sketched["source"].to_numpy(), order)
-    losers, drops = np.flatnonzero(displacer >= 0), []
-    names = sketched[NAME if NAME in sketched.column_names else "id"]
-    for prompt, name in zip(
-        losers.tolist(), names.take(displacer[losers]).to_pylist(), strict=True
-    ):
-        winner = displacer[prompt]
-        if prompts.ids[prompt] == prompts.ids[winner]:
-            reason, evidence = "duplicate", f"the same text as {name}"
-        else:
-            reason, evidence = "near_duplicate", f"Jaccard {similarity[prompt]:.2f} with {name}"
-        if is_further[prompt]:
-            drops.append(Drop(FURTHER_REPLY, "another row stands for this prompt and its replies"))
-        else:
-            drops.append(Drop(reason if prompts.is_new[winner] else "used_before", evidence))
-    return members[losers], drops
-
-
-def _templates(shared: pa.Table, most: int) -> tuple[Array, list[Drop], Array]:
-    """Finds the members of families that are too large, a drop for each size, and each one's."""
-    _, family, sizes = np.unique(shared["key"].to_numpy(), return_inverse=True, return_counts=True)
-    answers = shared["answer"].to_numpy()
-    pairs = np.unique(np.stack([family, answers])[:, answers > 0], axis=1)
-    is_puzzle = (answers > 0) & (np.bincount(pairs[0], minlength=len(sizes)) > 1)[family]
-    sizes = np.bincount(family[~is_puzzle], minlength=len(sizes))
-    goes = (sizes[family] > most) & ~is_puzzle
-    sizes, picks = np.unique(sizes[family][goes], return_inverse=True)
-    drops = [
-        Drop("template", f"{size} prompts open with the same {sketches.TEMPLATE_TOKENS} tokens")
-        for size in sizes
-    ]
-    return shared[MEMBER].to_numpy()[goes], drops, picks
-
-
-def decide(shared: pa.Table, sketched: pa.Table, rules: Rules) -> pa.Table:
-    """Decides which prompts go. `sketched` has a row for each of the `candidates`, in order."""
-    is_template, members = shared["is_template"].to_numpy(), shared[MEMBER].to_numpy()
-    copies, copy_drops = _copies(shared.filter(~is_template), sketched, rules.threshold or 1.0)
-    counted = shared.filter(is_template & ~np.isin(members, copies))
-    filled, template_drops, picks = _templates(counted, rules.max_per_template or 0)
-    picks = np.concatenate([np.arange(len(copies)), len(copies) + picks])
-    drops = arrow.to_table(Drop, copy_drops + template_drops).to_struct_array().combine_chunks()
-    return decisions.table(np.concatenate([copies, filled]), drop=drops.take(picks))
+def openings(prompts: pa.Table, copies: pa.Table | None, rules: Rules) -> pa.Table:
+    """Keys each prompt that stays by its template, and each decision about a copy by its member."""
+    copies = copies or decisions.table([], drop=[])
+    gone = copies[MEMBER].to_numpy()
+    is_left = ~np.isin(prompts[MEMBER].to_numpy(), gone)
+    keys, rows = templates.template_keys(tk.tokenize(prompts["text"]))
+    keys ^= _checksums(prompts["history"], _exchanges)[rows]
+    counted = {KEY: keys, MEMBER: prompts[MEMBER].take(rows), "answer": _answers(prompts)[rows]}
+    is_counted = (is_left & _outside(rules.keeps_templates, prompts))[rows]
+    passed_on = copies.append_column(KEY, pa.array(gone.astype(np.uint64)))
+    tables = [pa.table(counted).filter(is_counted), passed_on]
+    return pa.concat_tables(tables, promote_options="default")

@@ -1,93 +1,134 @@
-"""Compares the prompts that share a key, in order, and finds which kept one displaces each."""
+"""Walks the similar pairs in the order of rank, and finds which kept prompt displaces each.
 
-from typing import NamedTuple
+Whether a prompt goes depends on whether the one before it did, so this step cannot be split. It
+reads its input as a stream, and what it must remember lies in a temporary SQLite database.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numba import njit
 
-from rewardsmith.text.minhash import jaccard
+from rewardsmith.curation import decisions, sketches
+from rewardsmith.curation.decisions import KEY
+from rewardsmith.curation.pairs import COMPARISONS
+from rewardsmith.curation.sketches import RANK_BYTES, Rank
+from rewardsmith.schemas.curation import FURTHER_REPLY
+from rewardsmith.schemas.records import Drop
 from rewardsmith.text.tokens import Array
 
-# Kept prompts that one is compared with under one key. Only a template fills a key beyond this.
-_COMPARISONS = 256
+_ROWS_AT_A_TIME = 5000
+_TABLES = """
+PRAGMA page_size = 16384;
+PRAGMA cache_size = -32768; -- KiB
+PRAGMA journal_mode = OFF;
+CREATE TABLE dropped (rank BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE crowds (key INTEGER PRIMARY KEY, count INTEGER, sketches BLOB);
+CREATE TABLE names (rank BLOB PRIMARY KEY, name TEXT) WITHOUT ROWID;
+CREATE TABLE answered (prompt BLOB, source INTEGER, PRIMARY KEY (prompt, source)) WITHOUT ROWID;
+"""
+_FURTHER = Drop(FURTHER_REPLY, "another row stands for this prompt and its replies")
 
 
-class Sketches(NamedTuple):
-    """What prompts are compared by. Sets of shingles lie end to end, with their offsets."""
+class _Displacer(NamedTuple):
+    rank: bytes
+    name: str
+    similarity: float
 
-    is_new: Array
-    ids: Array
-    settings: Array
-    """A checksum of the passages and the system turn."""
-    answers: Array
-    shingles: tuple[Array, Array]
-    exchanges: tuple[Array, Array]
-
-
-@njit(cache=True)
-def _overlap(sets: tuple[Array, Array], a: int, b: int, threshold: float) -> float:
-    """Gives the Jaccard of two sets, or 0 if their sizes alone keep it under the threshold."""
-    values, offsets = sets
-    mine, theirs = values[offsets[a] : offsets[a + 1]], values[offsets[b] : offsets[b + 1]]
-    if min(len(mine), len(theirs)) < threshold * max(len(mine), len(theirs)) - 1e-9:
-        return 0.0
-    return float(jaccard(mine, theirs))
-
-
-@njit(cache=True)
-def _similarity(prompts: Sketches, new: int, kept: int, threshold: float) -> float:
-    """Compares two prompts. Conversations are as alike as the less alike of history and prompt."""
-    # A release does not say which passages its prompts had.
-    if prompts.is_new[kept] and prompts.settings[new] != prompts.settings[kept]:
-        return 0.0
-    if prompts.ids[new] == prompts.ids[kept]:
-        return 1.0
-    mine, theirs = prompts.answers[new], prompts.answers[kept]
-    if mine and theirs and mine != theirs:
-        return 0.0
-    score: float = _overlap(prompts.shingles, new, kept, threshold)
-    starts = prompts.exchanges[1]
-    if score >= threshold and (starts[new] < starts[new + 1] or starts[kept] < starts[kept + 1]):
-        score = min(score, _overlap(prompts.exchanges, new, kept, threshold))
-    return score
+    def drop(self, displaced: Rank) -> Drop:
+        if (own := Rank(self.rank)).id == displaced.id:
+            reason, evidence = "duplicate", f"the same text as {self.name}"
+        else:
+            reason, evidence = "near_duplicate", f"Jaccard {self.similarity:.2f} with {self.name}"
+        return Drop(reason if own.is_new else "used_before", evidence)
 
 
 @njit(cache=True)
-def displacers(
-    order: Array, prompts: Sketches, groups: tuple[Array, Array, Array], threshold: float
-) -> tuple[Array, Array]:
-    """Finds for each prompt the kept one that displaces it (-1 for none), and their Jaccard."""
-    groups_of, first_group, first_slot = groups
-    kept, filled = np.empty(len(groups_of), np.int32), np.zeros(len(first_slot), np.int32)
-    displacer, similarity = np.full(len(order), -1, np.int64), np.zeros(len(order))
-    compared, rank = np.full(len(order), -1, np.int64), np.argsort(order)
-    for prompt in order:
-        mine = groups_of[first_group[prompt] : first_group[prompt + 1]]
-        for group in mine if prompts.is_new[prompt] else mine[:0]:
-            for other in kept[
-                first_slot[group] : first_slot[group] + min(filled[group], _COMPARISONS)
-            ]:
-                if compared[other] == prompt:
-                    continue
-                compared[other] = prompt
-                score = _similarity(prompts, prompt, other, threshold)
-                if score >= threshold and (
-                    displacer[prompt] < 0 or rank[other] < rank[displacer[prompt]]
-                ):
-                    displacer[prompt], similarity[prompt] = other, score
-        if displacer[prompt] < 0:
-            for group in mine:
-                kept[first_slot[group] + filled[group]] = prompt
-                filled[group] += 1
-    return displacer, similarity
+def _first_similar(words: Array, threshold: float) -> tuple[int, float]:
+    """Compares the first sketch with the others. Gives the start of the earliest match, or 0."""
+    best, best_score, at = 0, 0.0, sketches.end_of(words, 0)
+    while at < len(words):
+        if sketches.precedes(words, at, best) and sketches.may_be_similar(words, 0, at, threshold):
+            score = sketches.similarity(words, 0, at, threshold)
+            if score >= threshold:
+                best, best_score = at, score
+        at = sketches.end_of(words, at)
+    return best, best_score
 
 
-def grouped(keys: Array, rows: Array, count: int) -> tuple[Array, Array, Array]:
-    """Turns runs of keys into each prompt's groups, where those start, and each group's slots."""
-    opens = np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]
-    groups = (np.cumsum(opens, dtype=np.int32) - 1)[np.argsort(rows, kind="stable")]
-    return (
-        groups,
-        np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=count))]),
-        np.flatnonzero(opens),
-    )
+class _Sweep:
+    """Decides about one prompt after another."""
+
+    def __init__(self, database: sqlite3.Connection, threshold: float) -> None:
+        database.executescript(_TABLES)
+        self._execute, self._threshold = database.execute, threshold
+
+    def decide(self, rank: Rank, rows: Iterable[Any]) -> Drop | None:
+        """Takes a prompt's pairs, with the earliest partner first, and last any row of its own."""
+        displacer, is_further = None, False
+        for key, name, sketch, source, similarity in rows:
+            if sketch is not None:
+                is_further = source is not None and self._repeats(rank, sketch, source)
+                displacer = self._among_crowds(rank, sketch, name, displacer)
+            elif displacer is None and not self._was_dropped(key[RANK_BYTES:]):
+                displacer = _Displacer(key[RANK_BYTES:], name, similarity)
+        if displacer is None:
+            return None
+        self._execute("INSERT INTO dropped VALUES (?)", rank)
+        return _FURTHER if is_further else displacer.drop(rank)
+
+    def _was_dropped(self, rank: bytes) -> bool:
+        return bool(self._execute("SELECT 1 FROM dropped WHERE rank = ?", [rank]).fetchone())
+
+    def _repeats(self, rank: Rank, sketch: bytes, source: int) -> bool:
+        """Says whether an earlier row of a source that has replies had the same prompt."""
+        cells = rank.id + sketches.setting_of(sketch), source
+        return not self._execute("INSERT OR IGNORE INTO answered VALUES (?, ?)", cells).rowcount
+
+    def _among_crowds(
+        self, rank: Rank, sketch: bytes, name: str, displacer: _Displacer | None
+    ) -> _Displacer | None:
+        """Compares a prompt with those kept under its crowded keys, and joins them if it stays."""
+        keys = sketches.crowded_keys(sketch)
+        query = f"SELECT * FROM crowds WHERE key IN ({','.join('?' * len(keys))})"
+        crowds = {key: (count, kept) for key, count, kept in self._execute(query, keys)}
+        if rank.is_new and crowds:
+            words = np.frombuffer(b"".join([sketch, *(kept for _, kept in crowds.values())]), "u4")
+            at, score = _first_similar(words, self._threshold)
+            other = words[at : at + sketches.RANK_WORDS].astype(">u4").tobytes()
+            if at and (displacer is None or other < displacer.rank):
+                named = self._execute("SELECT name FROM names WHERE rank = ?", [other])
+                return _Displacer(other, named.fetchone()[0], score)
+        for key in keys if displacer is None else ():
+            count, kept = crowds.get(key, (0, b""))
+            if count < COMPARISONS:
+                self._execute(
+                    "REPLACE INTO crowds VALUES (?, ?, ?)", (key, count + 1, kept + sketch)
+                )
+                self._execute("INSERT OR IGNORE INTO names VALUES (?, ?)", (rank.packed, name))
+        return displacer
+
+
+def _rows(tables: Iterable[pa.Table]) -> Iterator[Any]:
+    for table in tables:
+        columns = table.select([KEY, "name", "sketch", "source", "similarity"])
+        for batch in columns.to_batches(_ROWS_AT_A_TIME):
+            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def displaced(tables: Iterable[pa.Table], threshold: float) -> Iterator[pa.Table]:
+    """Gives decisions that drop the copies, from the rows of `similar_pairs` sorted by key."""
+    with closing(sqlite3.connect("")) as database:  # a file that goes when it is closed
+        sweep = _Sweep(database, threshold)
+        prompts = groupby(_rows(tables), lambda row: Rank(row[0][:RANK_BYTES]))
+        drops = (
+            (rank.member, drop) for rank, rows in prompts if (drop := sweep.decide(rank, rows))
+        )
+        while some := list(islice(drops, _ROWS_AT_A_TIME)):
+            members, reasons = zip(*some, strict=True)
+            yield decisions.table(members, drop=reasons)

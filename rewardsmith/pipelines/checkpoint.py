@@ -1,20 +1,21 @@
 """Runs transforms as stages that resume: what is done, what is left, and where each shard goes.
 
-This is the only code that knows of fingerprints, markers and shards while a pipeline runs.
+Only this and `sorting` know of fingerprints, markers and shards while a pipeline runs.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial, reduce
 from operator import or_
 from typing import Any, Protocol
 
 import pyarrow as pa
 
-from rewardsmith.errors import InputError, RunInterrupted
 from rewardsmith.models.fingerprints import fingerprint_of
 from rewardsmith.models.forecast import Workload
 from rewardsmith.pipelines.runner import Runner
+from rewardsmith.pipelines.sorting import shuffled
+from rewardsmith.pipelines.tasks import Task, require_shards
 from rewardsmith.schemas.statistics import Statistics
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import Marker, Output, StageFolder, shard_name
@@ -22,6 +23,7 @@ from rewardsmith.storage.tables import Rows
 from rewardsmith.text.hashing import digest
 from rewardsmith.transforms.base import Batch, Runtime, Transform
 from rewardsmith.transforms.regroup import Regroup
+from rewardsmith.transforms.shuffle import Shuffle
 from rewardsmith.version import CODE_DIGEST
 
 
@@ -31,17 +33,6 @@ class Upstream(Protocol):
     def fingerprint(self) -> object: ...
 
     def batches(self, rows: int | None = None) -> Sequence[Rows]: ...
-
-
-@dataclass(frozen=True)
-class _Task:
-    number: int
-    source: Rows
-    is_context: bool = False
-    workload: Workload | None = None
-
-    def read(self) -> Batch:
-        return Batch(self.source.read(), self.number, is_context=self.is_context)
 
 
 def checkpoint(
@@ -67,16 +58,30 @@ def checkpoint(
     )
     batches = [rows for source in sources for rows in source.batches(batch_rows)]
     known = dict(enumerate(workloads))
-    tasks = [_Task(n, rows, workload=known.get(n)) for n, rows in enumerate(batches)]
+    tasks = [Task(n, rows, workload=known.get(n)) for n, rows in enumerate(batches)]
     others = (rows for source in context for rows in source.batches())
-    informing = [_Task(number, rows, True) for number, rows in enumerate(others, len(tasks))]
+    informing = [Task(number, rows, True) for number, rows in enumerate(others, len(tasks))]
     *surveys, last = transforms[0].passes()
-    found: Sequence[Rows] = ()
-    for number, survey in enumerate(surveys if tasks else (), 1):
-        folder = StageFolder.within(runner.work.url, f"{name}_pass{number}", fingerprint)
-        found = _run(runner, folder, [*tasks, *informing], [survey.bound(found)]).shards()
     folder = StageFolder.within(runner.work.url, name, fingerprint)
-    return _run(runner, folder, tasks, [last.bound(found), *transforms[1:]])
+    scratch = StageFolder.within(runner.work.url, f"{name}_sort", fingerprint)
+    markers = _settled(folder)
+    is_done = all(shard_name(task.number) in markers for task in tasks)
+    every, found = [*tasks, *informing], list[Any]()
+    for number, survey in enumerate(surveys if tasks else (), 1):
+        step = StageFolder.within(runner.work.url, f"{name}_pass{number}", fingerprint)
+        if not isinstance(survey, Shuffle):
+            found = _run(runner, step, _settled(step), every, [survey.bound(found)]).shards()
+        elif not is_done:
+            step = replace(step, url=files.join(scratch.url, f"pass{number}"))
+            every = shuffled(runner, step, survey, every)
+    output = _run(
+        runner, folder, markers, every[: len(tasks)], [last.bound(found), *transforms[1:]]
+    )
+    if any(isinstance(survey, Shuffle) for survey in surveys):
+        files.remove(
+            scratch.url
+        )  # it is larger than the stage, and only an unfinished one needs it
+    return output
 
 
 def store(runner: Runner, name: str, tables: Iterable[pa.Table]) -> Output:
@@ -89,18 +94,27 @@ def store(runner: Runner, name: str, tables: Iterable[pa.Table]) -> Output:
     return Output(folder, folder.markers())
 
 
-def _run(
-    runner: Runner, folder: StageFolder, tasks: Sequence[_Task], transforms: Sequence[Transform]
-) -> Output:
-    """Makes the shards that have no marker, or whose requests a server should get again."""
-    first = transforms[0]
-    sizes: dict[int, int | None] = {task.number: task.source.rows for task in tasks}
-    if isinstance(first, Regroup) and tasks:
-        sizes = dict.fromkeys(range(first.buckets))
-    names, markers = [*map(shard_name, sizes)], folder.markers()
+def _settled(folder: StageFolder) -> dict[str, Marker]:
+    """Reads the markers, and forgets the shards whose requests a server should get again."""
+    markers = folder.markers()
     for name in [name for name in markers if markers[name].statistics.calls.unsettled]:
         folder.forget(name)
         del markers[name]
+    return markers
+
+
+def _run(
+    runner: Runner,
+    folder: StageFolder,
+    markers: Mapping[str, Marker],
+    tasks: Sequence[Task],
+    transforms: Sequence[Transform],
+) -> Output:
+    """Makes the shards that have no marker."""
+    first = transforms[0]
+    names = [shard_name(task.number) for task in tasks]
+    if isinstance(first, Regroup) and tasks:
+        names = [*map(shard_name, range(first.buckets))]
     if missing := set(names) - markers.keys():
         workload = _workload(tasks, transforms, markers)
         if not isinstance(first, Regroup):
@@ -112,20 +126,15 @@ def _run(
         in_turn = runner.is_cluster and any(step.shares_limits for step in steps)
         with runner.reporting(folder, len(names), workload if uses_models else None):
             for job in [[task] for task in tasks] if in_turn else [tasks]:
-                graph = partial(_graph, job, steps, partial(_write, folder, sizes))
+                graph = partial(_graph, job, steps, partial(_write, folder))
                 runner.run(graph, [task.source.rows for task in job], uses_models)
         markers = folder.markers()
-    if lost := set(names) - markers.keys():
-        # Workers that finish every task and leave no shard here would do the same again.
-        raise (InputError if lost == missing else RunInterrupted)(
-            f"Stage '{folder.name}' ended without {len(lost)} of its shards. Check that the "
-            f"workers write to the same {runner.work.url} as this machine, then run it again."
-        )
+    require_shards(runner, folder, len(missing), len(set(names) - markers.keys()))
     return Output(folder, {name: markers[name] for name in names}, frozenset(missing))
 
 
 def _workload(
-    tasks: Sequence[_Task], transforms: Sequence[Transform], markers: Mapping[str, Marker]
+    tasks: Sequence[Task], transforms: Sequence[Transform], markers: Mapping[str, Marker]
 ) -> Workload:
     left = [task for task in tasks if shard_name(task.number) not in markers]
     if every := [task.workload.calls or 0 for task in tasks if task.workload]:
@@ -136,15 +145,15 @@ def _workload(
     return Workload(rows, finished=sum(len(m.statistics.calls.used) for m in markers.values()))
 
 
-def _graph(tasks: Sequence[_Task], steps: Iterable[Transform], write: Any, pipeline: Any) -> Any:
+def _graph(tasks: Sequence[Task], steps: Iterable[Transform], write: Any, pipeline: Any) -> Any:
     import apache_beam as beam  # after `transforms`, which keeps the import quiet
 
-    batches = pipeline | beam.Create(tasks) | beam.Map(_Task.read).with_output_types(Batch)
+    batches = pipeline | beam.Create(tasks) | beam.Map(Task.read).with_output_types(Batch)
     return reduce(or_, steps, batches) | "Write" >> beam.Map(write)
 
 
-def _write(folder: StageFolder, sizes: Mapping[int, int | None], batch: Batch) -> None:
+def _write(folder: StageFolder, batch: Batch) -> None:
     """Stores a batch, unless a transform lost one of its rows without giving a reason."""
-    if (entered := sizes[batch.number]) not in (None, len(batch.table)):
+    if (entered := batch.entered) not in (None, len(batch.table)):
         raise AssertionError(f"{folder.name} took {entered} rows and gave {len(batch.table)}")
     folder.write(shard_name(batch.number), batch.table, batch.statistics)

@@ -20,7 +20,7 @@ from rewardsmith.storage.shards import StageFolder
 from rewardsmith.storage.work import WorkFolder
 
 # Starting worker processes costs about three seconds, which fewer rows than this do not repay.
-_ROWS_WORTH_PROCESSES = 200_000
+ROWS_WORTH_PROCESSES = 200_000
 _MOST_PROCESSES = 8
 _OUR_ERROR = re.compile(r"rewardsmith\.errors\.(\w+): (.*?)(?= \[while running|\n\n|\Z)", re.DOTALL)
 _ANY_ERROR = re.compile(r"^(?:\w+\.)*([A-Z_]\w*(?:Error|Exception)): (.*)", re.MULTILINE)
@@ -91,7 +91,7 @@ class Runner:
         # One torch process uses every core, and two on the same cores slow each other fivefold.
         if uses_models or self.work.url.startswith("memory:"):
             return 1
-        is_large = sum(sizes) >= _ROWS_WORTH_PROCESSES
+        is_large = sum(sizes) >= ROWS_WORTH_PROCESSES
         wanted = self.workers or (min(os.cpu_count() or 1, _MOST_PROCESSES) if is_large else 1)
         return min(wanted, len(sizes))
 

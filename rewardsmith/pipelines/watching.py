@@ -15,6 +15,8 @@ from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text.wording import counted
 
+_SHARDS_PER_LISTING = 500  # with their markers, one page of an object store's listing
+
 
 @dataclass
 class Watcher:
@@ -59,7 +61,11 @@ class Watcher:
                     self.progress.update(name, done, shards, counted(made, "vector") * bool(made))
 
         def watch() -> None:
-            while not stop.wait(0.5 if files.is_local(self.work.url) else 5):
+            # Each report lists the stage's folder, so a large one is looked at less often.
+            pause = (0.5 if files.is_local(self.work.url) else 5) * max(
+                1, shards / _SHARDS_PER_LISTING
+            )
+            while not stop.wait(pause):
                 report()
 
         with tally.listening(self.work.lease, self.has_workers and bool(workload)) as read:

@@ -170,9 +170,9 @@ def open_write(url: str) -> Iterator[IO[bytes]]:
         yield file
 
 
-def read_bytes(url: str) -> bytes:
+def read_bytes(url: str, start: int | None = None, stop: int | None = None) -> bytes:
     system, path = filesystem(url)
-    return bytes(system.cat_file(path))
+    return bytes(system.cat_file(path, start=start, end=stop))
 
 
 def write_bytes(url: str, content: bytes) -> None:

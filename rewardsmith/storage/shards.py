@@ -23,7 +23,7 @@ from rewardsmith.storage import files, sealed
 from rewardsmith.storage.tables import Rows
 
 R = TypeVar("R")
-_MARKER = ".done.json"
+MARKER = ".done.json"
 
 
 class Marker(BaseModel):
@@ -82,7 +82,7 @@ class StageFolder:
             statistics=statistics,
         )
         record = marker.model_dump(mode="json", exclude_defaults=True)
-        sealed.write(files.join(self.url, shard + _MARKER), record)
+        sealed.write(files.join(self.url, shard + MARKER), record)
 
     def read(self, shard: str, columns: list[str] | None = None) -> pa.Table:
         url, marker = files.join(self.url, f"{shard}.parquet"), self._marker(shard)
@@ -95,15 +95,15 @@ class StageFolder:
 
     def forget(self, shard: str) -> None:
         """Has the next run make a shard again."""
-        files.remove(files.join(self.url, shard + _MARKER))
+        files.remove(files.join(self.url, shard + MARKER))
 
     def marked(self) -> list[str]:
         """Lists the shards that have a marker, in the order of their numbers."""
-        markers = (name for name in files.names_in(self.url) if name.endswith(_MARKER))
-        return sorted((name.removesuffix(_MARKER) for name in markers), key=lambda n: (len(n), n))
+        markers = (name for name in files.names_in(self.url) if name.endswith(MARKER))
+        return sorted((name.removesuffix(MARKER) for name in markers), key=lambda n: (len(n), n))
 
     def _marker(self, shard: str) -> Marker | None:
-        record = sealed.read(files.join(self.url, shard + _MARKER)) or {}
+        record = sealed.read(files.join(self.url, shard + MARKER)) or {}
         return Marker(**record) if record.get("fingerprint") == self.fingerprint else None
 
     def markers(self) -> dict[str, Marker]:

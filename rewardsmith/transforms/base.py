@@ -16,6 +16,11 @@ from rewardsmith.schemas.statistics import Statistics
 from rewardsmith.storage.tables import Rows
 
 
+def first_member(batch: int) -> int:
+    """Gives the number of a batch's first row among the rows of all batches."""
+    return batch << 32
+
+
 @dataclass(frozen=True)
 class Batch:
     """Some rows, with what has been counted about them."""
@@ -28,11 +33,14 @@ class Batch:
     """Whether it only informs decisions about the other batches, and is not passed on."""
     originals: Any = None
     """The caller's own rows, one for each of the table's. They pass through untouched."""
+    found: pa.Table | None = None
+    """What the pass before found about these rows, if that does not come as a side input."""
+    entered: int | None = None
+    """How many rows a stage read for it, and so must write."""
 
     @property
     def first_member(self) -> int:
-        """The number of its first row among the rows of all batches."""
-        return self.number << 32
+        return first_member(self.number)
 
     def with_table(self, table: pa.Table, *counted: Statistics) -> Self:
         return replace(self, table=table, statistics=sum(counted, self.statistics))

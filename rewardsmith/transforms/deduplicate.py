@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY
-from functools import lru_cache
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -10,28 +10,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.curation import duplicates
+from rewardsmith.curation import duplicates, pairs, survivors, templates
 from rewardsmith.curation.decisions import MEMBER
 from rewardsmith.curation.duplicates import Rules
 from rewardsmith.errors import InputError
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Prompt
 from rewardsmith.sources.reader import read_values
-from rewardsmith.storage.tables import Rows
+from rewardsmith.storage.runs import Limits
 from rewardsmith.text.hashing import text_id
-from rewardsmith.text.tokens import Array
 from rewardsmith.transforms import rows
 from rewardsmith.transforms.base import Batch, Transform
 from rewardsmith.transforms.regroup import (
-    BUCKET,
     ApplyDecisions,
     MultiPass,
-    Regroup,
-    joined,
+    found_about,
     split_by,
     with_members,
 )
 from rewardsmith.transforms.rows import RowTransform
+from rewardsmith.transforms.shuffle import NOTHING, Reducer, Shuffle
 
 _COMPARED = ["id", "text", "history", "gold", "source", MEMBER]
 
@@ -116,48 +114,62 @@ class DeduplicatePrompts(MultiPass):
     """Removes copies from batches of `Prompt`s, by rules that may depend on their source."""
 
     rules: Rules
-    buckets: int
+    buckets: int = 1
+    limits: Limits = Limits()
 
     def passes(self) -> Sequence[Transform]:
-        rules = self.rules
-        return [_FindSharedKeys(rules, self.buckets), _ChooseSurvivors(rules), ApplyDecisions()]
+        kinds = [
+            _FindSharedKeys,
+            _DropCopies,
+            *[_DropTemplates] * bool(self.rules.max_per_template),
+        ]
+        shuffles = (kind(self.rules, buckets=self.buckets, limits=self.limits) for kind in kinds)
+        return [*shuffles, ApplyDecisions()]
 
 
-class _FindSharedKeys(Regroup):
-    """Finds the prompts that share an id, a MinHash band or an opening."""
+def _prompts(batch: Batch) -> pa.Table:
+    return with_members(batch).select(_COMPARED).filter(pc.field("id") != "")
+
+
+class _FindSharedKeys(Shuffle):
+    """Finds the prompts that share an id or a MinHash band."""
 
     rules: Rules
-    count: int
-
-    @property
-    def buckets(self) -> int:
-        return self.count
 
     def keys(self, batch: Batch) -> pa.Table:
-        prompts = with_members(batch).select(_COMPARED).filter(pc.field("id") != "")
-        keys = duplicates.keys_of(prompts, self.rules, is_new=not batch.is_context)
-        buckets = (keys["key"].to_numpy() >> np.uint64(40)) % np.uint64(self.count)
-        return keys.append_column(BUCKET, pa.array(buckets.astype(np.uint32)))
+        return duplicates.keys_of(_prompts(batch), self.rules, is_new=not batch.is_context)
 
-    def combine(self, keys: pa.Table) -> pa.Table:
-        return duplicates.shared_keys(keys, self.rules)
+    def reducers(self) -> Sequence[Reducer]:
+        return [Reducer(pairs.shared_keys)]
 
 
-@lru_cache(maxsize=1)
-def _candidates(shared: Sequence[Rows]) -> Array:
-    return np.unique(np.concatenate([duplicates.candidates(part.read()) for part in shared]))
-
-
-class _ChooseSurvivors(Regroup):
+class _DropCopies(Shuffle):
     """Compares the prompts that share a key, and decides which of them go."""
 
     rules: Rules
 
     def keys(self, batch: Batch) -> pa.Table:
-        members, first = _candidates(self.found), batch.first_member
-        low, high = np.searchsorted(members, [first, first + len(batch.table)])
-        prompts = batch.table.take(members[low:high] - first)
-        return duplicates.sketch(prompts, self.rules, is_new=not batch.is_context)
+        if not (shared := found_about(batch, self.found)):
+            return NOTHING
+        return duplicates.sketch(with_members(batch), shared, self.rules, not batch.is_context)
 
-    def combine(self, keys: pa.Table) -> pa.Table:
-        return duplicates.decide(joined(self.found), keys, self.rules)
+    def reducers(self) -> Sequence[Reducer]:
+        threshold = self.rules.threshold or 1.0
+        return [
+            Reducer(partial(pairs.similar_pairs, threshold=threshold)),
+            Reducer(partial(survivors.displaced, threshold=threshold), is_sequential=True),
+        ]
+
+
+class _DropTemplates(Shuffle):
+    """Counts the prompts that are left by their openings, and adds to the decisions."""
+
+    rules: Rules
+
+    def keys(self, batch: Batch) -> pa.Table:
+        if batch.is_context:
+            return NOTHING
+        return duplicates.openings(_prompts(batch), found_about(batch, self.found), self.rules)
+
+    def reducers(self) -> Sequence[Reducer]:
+        return [Reducer(partial(templates.overfilled, most=self.rules.max_per_template or 0))]

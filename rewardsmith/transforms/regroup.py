@@ -61,6 +61,13 @@ class Regroup(Transform):
             | "Combine" >> self.call(Regroup.gather, side, Batch)
         )
 
+    def run(self, batches: Sequence[Batch]) -> list[Batch]:
+        """Runs in this process, without a pipeline."""
+        buckets = defaultdict(list)
+        for bucket, keys in (keyed for batch in batches for keyed in self.scatter(batch)):
+            buckets[bucket].append(keys)
+        return [made for group in buckets.items() for made in self.gather(group)]
+
     def scatter(self, batch: Batch) -> list[Keyed]:
         keys = self.keys(batch)
         parts = [keys]
@@ -89,13 +96,27 @@ def _spilled(parts: Sequence[pa.Table], folder: str, number: int) -> Iterable[Ro
 
 
 def joined(parts: Iterable[Rows]) -> pa.Table:
-    table = pa.concat_tables(part.read() for part in parts).combine_chunks()
+    """Joins tables. One with no columns stands for no rows of any kind."""
+    tables = [part.read() for part in parts]
+    table = pa.concat_tables([t for t in tables if t.num_columns] or tables).combine_chunks()
+    del tables
     pa.default_memory_pool().release_unused()  # or the parts' memory stays out of numpy's reach
     return table
 
 
-# Every batch needs them, and some runners set a DoFn up anew for each.
-_decisions = lru_cache(maxsize=1)(joined)
+@lru_cache(maxsize=1)  # every batch needs them, and some runners set a DoFn up anew for each
+def _by_member(found: Sequence[Rows]) -> pa.Table | None:
+    table = joined(found)
+    return table.sort_by(decisions.MEMBER) if table.num_columns else None
+
+
+def found_about(batch: Batch, found: Sequence[Rows]) -> pa.Table | None:
+    """Gives what the pass before found about a batch's rows, from the batch or the side input."""
+    if not found or (table := _by_member(found)) is None:
+        return batch.found
+    ends = batch.first_member, batch.first_member + len(batch.table)
+    low, high = np.searchsorted(table[decisions.MEMBER].to_numpy(), ends)
+    return table[low:high]
 
 
 class ApplyDecisions(Transform):
@@ -105,7 +126,7 @@ class ApplyDecisions(Transform):
     """What becomes of the rows that no decision names."""
 
     def process(self, batch: Batch) -> Batch:
-        decided = _decisions(self.found)
+        decided = found_about(batch, self.found)
         return batch.with_table(
             decisions.apply(batch.table, batch.first_member, decided, self.otherwise)
         )
@@ -122,14 +143,11 @@ class MultiPass(Transform):
 
     def run(self, batches: Sequence[Batch]) -> list[Batch]:
         """Runs every pass in this process, without a pipeline."""
-        *regroups, last = self.passes()
+        surveys: Sequence[Any]
+        *surveys, last = self.passes()
         found: list[Rows] = []
-        for step in regroups:
-            assert isinstance(step, Regroup)
-            regroup, buckets = step.bound(found), defaultdict(list)
-            for bucket, keys in (keyed for batch in batches for keyed in regroup.scatter(batch)):
-                buckets[bucket].append(keys)
-            found = [_as_rows(made) for group in buckets.items() for made in regroup.gather(group)]
+        for survey in surveys:
+            found = [*map(_as_rows, survey.bound(found).run(batches))]
         return [*map(last.bound(found).process, batches)]
 
 

@@ -63,9 +63,7 @@ def _prompts(build: Build) -> list[Stage]:
     rules, needs, client = recipe.curation, resources.needs, resources.client
     # Left out early, so that others take their places.
     withdrawn = Exclude(build.base.withdrawn() if build.base else {})
-
-    def deduplicate(pool: Output) -> DeduplicatePrompts:
-        return DeduplicatePrompts(_duplicate_rules(build), duplicates.bucket_count(pool.kept))
+    deduplicate = DeduplicatePrompts(_duplicate_rules(build))
 
     def shortlist(_: Output) -> Decide:
         subsets = {name: s for name, s in resources.pool_subsets.items() if needs[name].previews}
