@@ -20,6 +20,8 @@ PARTS = {
     "skill-speed": skills.savings,
     "lexical-scale": scale.lexical,
     "build-scale": scale.building,
+    "dedupe-scale": scale.dedupe,
+    "dedupe-skew-scale": scale.dedupe_skew,
     "full-scale": scale.full,
     "reference-scale": scale.references,
     "wrong-labels": items.wrong_labels,

@@ -2,6 +2,9 @@
 
 import random
 import re
+from collections import deque
+from datetime import date
+from string import ascii_lowercase
 
 from benchmarks import leak_exam
 from benchmarks.common import OUT, exam, read_cases
@@ -9,6 +12,7 @@ from benchmarks.speed import audit, build
 
 _REFERENCES = 160_000
 _MOST_GROWTH, _MOST_GB, _MOST_SWELLING, _LEAST_SPEEDUP = 11, 1.5, 1.3, 1.6
+_MOST_DEDUPE_SWELLING = 1.25
 
 
 def _tenfold(run, rows):
@@ -47,6 +51,54 @@ def lexical():
 def building():
     _, large, figures = _tenfold(lambda rows: build(rows, "decontaminate"), 200_000)
     return figures | _two_workers(large, build(2_000_000, "decontaminate", workers=2))
+
+
+def dedupe():
+    """A build up to `deduplicate` with one worker, judged by CPU time and peak memory."""
+    build(1000, "deduplicate")  # compiles the kernels
+    small, large = (build(rows, "deduplicate") for rows in (400_000, 4_000_000))
+    growth, swelling = large.cpu_seconds / small.cpu_seconds, large.peak_gb / small.peak_gb
+    return {
+        "400,000 prompts": small._asdict(),
+        "4,000,000 prompts": large._asdict(),
+        "CPU time grows": growth,
+        f"at most {_MOST_GROWTH}-fold": growth <= _MOST_GROWTH,
+        "memory grows": swelling,
+        f"at most {_MOST_DEDUPE_SWELLING}-fold": swelling <= _MOST_DEDUPE_SWELLING,
+    }
+
+
+def skewed_pool(kind, rows):
+    """Prompts of 60 made-up words, a day apart.
+
+    In a `template` the first 50 words are the same, which leaves any two just under the threshold.
+    A `chain` moves on by a word at a time, so all its prompts are one component of near-copies.
+    """
+    path, rng = OUT / f"{kind}-{rows}.jsonl", random.Random(0)
+    vocabulary = ["".join(rng.choices(ascii_lowercase, k=7)) for _ in range(50_000)]
+    words = deque(rng.choices(vocabulary, k=60), 60)
+
+    def prompt():
+        for _ in range(10 * (kind == "template")):
+            words.pop()
+        words.extend(rng.choices(vocabulary, k={"copies": 0, "template": 10, "chain": 1}[kind]))
+        return " ".join(words)
+
+    days = (date.fromordinal(day).isoformat() for day in range(400_000, 400_000 + rows))
+    leak_exam.write(path, ({"prompt": prompt(), "date": day} for day in days))
+    return path
+
+
+def dedupe_skew():
+    """The same build, on pools that are all copies, all one template, or all one chain."""
+    build(1000, "deduplicate")
+    return {
+        f"{kind}, {rows:,} prompts": build(
+            rows, "deduplicate", source=skewed_pool(kind, rows)
+        )._asdict()
+        for kind, most in {"copies": 1_000_000, "template": 500_000, "chain": 500_000}.items()
+        for rows in (100_000, most)
+    }
 
 
 def full():

@@ -58,12 +58,12 @@ def audit(rows, mode="lexical", workers=1, evals=None):
     return _process("rewardsmith", "audit", pool(rows), *options, "--workers", workers)
 
 
-def build(rows, until, workers=1):
+def build(rows, until, workers=1, source=None):
     folder = fresh("pool-build")
     recipe = {
         "name": "pool",
         "version": "1.0.0",
-        "sources": [str(pool(rows))],
+        "sources": [str(source or pool(rows))],
         "evals": [str(exam() / "evals" / ("gsm8k.jsonl" if until == "deduplicate" else ""))],
         "decontamination": {"mode": "lexical"},
         "generators": ["hf:HuggingFaceTB/SmolLM2-135M-Instruct"],

@@ -5,7 +5,7 @@ shares with other prompts, as two words each. It opens with the prompt's rank, w
 two prompts goes first: one that was used before, then the older, then by content.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -143,7 +143,7 @@ def are_twins(words: Array, a: int, b: int) -> bool:
 
 
 @njit(cache=True)
-def least_shared_key(words: Array, a: int, b: int) -> int:
+def least_shared_key(words: Array, a: int, b: int) -> Any:
     """Finds the least of the keys that two prompts share and that are not crowded."""
     i, j = _keys_start(words, a), _keys_start(words, b)
     mine = words[i : i + words[a + _KEYS]].copy().view(np.uint64)
@@ -151,7 +151,7 @@ def least_shared_key(words: Array, a: int, b: int) -> int:
     i = j = 0
     while i < len(mine) - 1 and j < len(theirs) and mine[i] != theirs[j]:
         i, j = (i + 1, j) if mine[i] < theirs[j] else (i, j + 1)
-    return mine[i]  # type: ignore[no-any-return]
+    return mine[i]
 
 
 @njit(cache=True, inline="always")
@@ -159,14 +159,14 @@ def may_be_similar(words: Array, a: int, b: int, threshold: float) -> bool:
     """Rules out most pairs quickly. Each bit in which their bitmaps differ is a shingle of one."""
     differing = 0
     for k in range(_BITMAP, _HEADER):
-        bits = np.int64(words[a + k] ^ words[b + k])
+        bits = np.int64(words[a + k] ^ words[b + k])  # counted below, as numba has no popcount
         bits -= bits >> 1 & 0x55555555
         bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333)
-        differing += (((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24) & 255  # type: ignore[assignment]
+        differing += int((((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24) & 255)
     mine, theirs = np.int64(words[a + _SHINGLES]), np.int64(words[b + _SHINGLES])
-    least = max(differing, abs(mine - theirs))
+    least = max(float(differing), float(abs(mine - theirs)))
     is_near = least * (1 + threshold) <= (1 - threshold) * (mine + theirs) + 1e-6
-    return bool(is_near) | _same_id(words, a, b)
+    return bool(is_near | _same_id(words, a, b))
 
 
 @njit(cache=True)

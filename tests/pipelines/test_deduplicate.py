@@ -8,28 +8,22 @@ import pytest
 
 from rewardsmith.curation.duplicates import Rules
 from rewardsmith.errors import RunInterrupted
-from rewardsmith.pipelines.checkpoint import checkpoint
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.storage.runs import Limits
-from rewardsmith.storage.tables import Inline
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.transforms.base import Batch
 from rewardsmith.transforms.deduplicate import DeduplicatePrompts
-from tests.support.duplicates import chain, copies, drops_in, expected_drops, family, mixed, tables
-
-RULES = Rules(0.8, 4, keeps_near_copies={"t"}, keeps_templates={"u"}, has_replies={"u", "v"})
-SMALL = Limits(task_bytes=40_000, fan_in=3)
-
-
-@dataclass
-class Pool:
-    shards: list
-
-    def fingerprint(self):
-        return [len(shard) for shard in self.shards]
-
-    def batches(self, rows=None):
-        return [*map(Inline, self.shards)]
+from tests.support.duplicates import (
+    RULES,
+    as_stage,
+    chain,
+    copies,
+    drops_in,
+    expected_drops,
+    family,
+    mixed,
+    tables,
+)
 
 
 @dataclass
@@ -51,12 +45,6 @@ def in_process(rows, rules, used, size, buckets):
     context = [Batch(t, n, is_context=True) for n, t in enumerate(tables(used, 7), len(batches))]
     made = DeduplicatePrompts(rules, buckets).run(batches + context)
     return drops_in(batch.table for batch in made if not batch.is_context)
-
-
-def as_stage(runner, rows, used=(), size=40, limits=SMALL):
-    step, context = DeduplicatePrompts(RULES, limits=limits), [Pool(tables(used, 7))]
-    output = checkpoint(runner, "deduplicate", Pool(tables(rows, size)), step, context=context)
-    return drops_in(output.tables())
 
 
 @pytest.mark.parametrize("seed", range(12))

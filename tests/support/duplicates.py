@@ -3,15 +3,23 @@
 import random
 import zlib
 from collections import Counter, defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from rewardsmith.curation.duplicates import Rules
 from rewardsmith.curation.templates import template_keys
+from rewardsmith.pipelines.checkpoint import checkpoint
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.records import Drop, Instruction, Message, Prompt, transcript
+from rewardsmith.storage.runs import Limits
+from rewardsmith.storage.tables import Inline
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.hashing import text_id
 from rewardsmith.text.minhash import Banding, band_keys
+from rewardsmith.transforms.deduplicate import DeduplicatePrompts
 from tests.support.files import sentence
+
+RULES = Rules(0.8, 4, keeps_near_copies={"t"}, keeps_templates={"u"}, has_replies={"u", "v"})
+SMALL = Limits(task_bytes=40_000, fan_in=3)
 
 
 def numbered(rows):
@@ -89,6 +97,23 @@ def tables(rows, size):
 def drops_in(made):
     rows = (row for table in made for row in table.select(["source_id", "drop"]).to_pylist())
     return {row["source_id"]: Drop(**row["drop"]) for row in rows if row["drop"]}
+
+
+@dataclass
+class Pool:
+    shards: list
+
+    def fingerprint(self):
+        return [len(shard) for shard in self.shards]
+
+    def batches(self, rows=None):
+        return [*map(Inline, self.shards)]
+
+
+def as_stage(runner, rows, used=(), size=40, limits=SMALL):
+    step, context = DeduplicatePrompts(RULES, limits=limits), [Pool(tables(used, 7))]
+    output = checkpoint(runner, "deduplicate", Pool(tables(rows, size)), step, context=context)
+    return drops_in(output.tables())
 
 
 class _Seen:
