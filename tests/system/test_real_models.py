@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+import rewardsmith
 from rewardsmith import InputError
 from rewardsmith.models import backends, blocking, hub
 from rewardsmith.models.encoders import ENGLISH, encoder
 from rewardsmith.models.protocols import Request
 from rewardsmith.schemas.models import ChatModel
 from rewardsmith.schemas.records import Message
+from tests.support.files import sentence
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = Request("What is the capital of France?", None, 0.0, 1.0, 24, 0, 0)
