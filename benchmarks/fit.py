@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import leak_exam
 from benchmarks.common import OUT, read_cases
-from rewardsmith.decontam import classifier
+from rewardsmith.decontam import catalogue, classifier
 from rewardsmith.decontam.classifier import Logistic
 from rewardsmith.decontam.detector import Scanner
 from rewardsmith.models import encoders, hub
@@ -47,7 +47,7 @@ class Scene:
         # One reference per text, so that a corpus entry's number is its reference's too.
         references = list({reference.text: reference for reference in references}.values())
         self.number, self.references = number, references
-        self.check = Scanner(references, str(OUT / "vectors")).semantic
+        self.check = Scanner(catalogue.of_references(references), str(OUT / "vectors")).semantic
         indexed = {reference.id for reference in references}
         self.cases = [
             case

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from rewardsmith.decontam.holders import Chunks
 from rewardsmith.decontam.references import Evals
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Policy
@@ -170,7 +171,8 @@ def _eval_summaries(evals: Evals, hits: Sequence[Hit]) -> Iterator[EvalSummary]:
     prompts = _rows_by_eval(hits)
     leaked = _ids_by_eval((match.eval, match.reference_id) for hit in hits for match in hit.leaks)
     items = _ids_by_eval((reference.eval, reference.id) for reference in evals.references)
-    lengths = np.diff(tk.tokenize([reference.text for reference in evals.references]).offsets)
+    chunks = Chunks(tk.pack([reference.text for reference in evals.references]))
+    lengths = np.concatenate([np.diff(chunk.tokens.offsets) for chunk in chunks])
     short = [evals.references[i] for i in np.flatnonzero(lengths < tk.SHINGLE)]
     for record in evals.records:
         name = record.name

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from rewardsmith.decontam import symbols
-from rewardsmith.decontam.corpus import Corpus, Evidence
+from rewardsmith.decontam.catalogue import Catalogue
+from rewardsmith.decontam.corpus import Evidence
 from rewardsmith.decontam.lexical import WORTH_A_LOOK, LexicalCheck
 from rewardsmith.decontam.near_duplicates import MinHashCheck
 from rewardsmith.text import spelling
@@ -20,16 +21,14 @@ def _rank(found: Evidence) -> tuple[float, bool]:
 
 
 class CopyCheck:
-    def __init__(self, items: Sequence[str]) -> None:
-        self._items = items
-        self._respelled = spelling.changed(spelling.as_array(items))
-        self._corpus = Corpus(items, {at: new.text for at, new in self._respelled.items()})
-        self._lexical = LexicalCheck(self._corpus)
-        self._minhash = MinHashCheck(self._corpus, self._lexical)
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._corpus = catalogue.corpus
+        self._lexical = LexicalCheck(self._corpus, catalogue.shingles)
+        self._minhash = MinHashCheck(self._corpus, catalogue.sets, self._lexical)
 
     def find(self, texts: pa.Array) -> tuple[list[Evidence], set[int]]:
         """Returns evidence by item, with spans as given, and the texts that reached MinHash."""
-        changed = spelling.changed(texts)
+        changed = dict(spelling.changes(texts))
         found, minhashed = self._scan(texts)
         evidence = [self._as_given(each) for each in found if not self._is_respelled(each)]
         others = [self._as_given(each) for each in found if self._is_respelled(each)]
@@ -60,7 +59,8 @@ class CopyCheck:
 
     def _as_given(self, found: Evidence) -> Evidence:
         item, span = int(self._corpus.items[found.entry]), found.entry_span
-        span = self._respelled[item].given_span(span) if self._is_respelled(found) else span
+        if self._is_respelled(found):
+            span = spelling.respelled(self._corpus.text_of(item)).given_span(span)
         return found._replace(entry=item, entry_span=span)
 
     def heeding_symbols(self, evidence: Sequence[Evidence], texts: pa.Array) -> list[Evidence]:
@@ -73,7 +73,7 @@ class CopyCheck:
             and symbols.differ(
                 texts[found.text].as_py(),
                 found.text_span,
-                self._items[found.entry],
+                self._corpus.text_of(found.entry),
                 found.entry_span,
             )
         }

@@ -1,38 +1,58 @@
-"""Tokenizes the references, and weighs each token by how much matching it proves."""
+"""Weighs each token of the references by how much matching it proves."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from importlib import resources
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from rewardsmith.decontam.templates import CORE, LONG, TEMPLATE, holders, parts_of
+from rewardsmith.decontam.holders import Chunks, Keys, holders, owners
+from rewardsmith.decontam.templates import CORE, parts_of
 from rewardsmith.schemas.records import MatchKind, Method
 from rewardsmith.text import tokens as tk
-from rewardsmith.text.code import description
 from rewardsmith.text.folding import DIGIT, IDEOGRAPH
-from rewardsmith.text.tokens import Array, Tokens
+from rewardsmith.text.tokens import Array, Packed, Tokens
 
 # A handful of references cannot say which words are common. So counts start from those of an
 # imagined collection of this size, in which frequency follows from the look of a word.
 _PRIOR_TEXTS = 2000
 _PRIOR_FUNCTION_WORD, _PRIOR_ONE_CHARACTER, _PRIOR_SHORT, _PRIOR_OTHER = 600, 200, 40, 3
 _IDEOGRAPH_PRIOR = 60
+_SHARED_RUN = 2 * tk.SHINGLE
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)  # takes a word's 32 bits to all 64
 
 
-class Weighted(NamedTuple):
-    """The references' tokens and weights. All but `offsets` have one entry per token."""
+class Corpus(NamedTuple):
+    """The items as entries. One that has another spelling is followed by a second entry.
 
-    tokens: Array
+    The two count as one holder of whatever they share. Tokens take five times the room of their
+    text and are quick to make again, so only their weights are kept.
+    """
+
+    texts: Packed
+    items: Array
+    """Per entry: its item."""
+    core_lengths: Array
+    """Per entry: how many of its tokens are `CORE`."""
     offsets: Array
+    """Per entry: where its tokens start in the arrays below."""
     information: Array
     """Inverse document frequency, in nats."""
     sharers: Array
-    """How many references hold the same six tokens around it. Boilerplate has many."""
+    """How many items hold the same six tokens around it. Boilerplate has many."""
     parts: Array
     """`CORE`, `PASSAGE` or `TEMPLATE`."""
+
+    def text_of(self, item: int) -> str:
+        """Returns an item's text as it was given."""
+        return self.texts.text(int(self.items.searchsorted(np.int32(item))))
+
+    def parts_in(self, entry: int) -> Array:
+        return self.parts[self.offsets[entry] : self.offsets[entry + 1]]
+
+    def parts_over(self, entries: slice) -> Array:
+        return self.parts[self.offsets[entries.start] : self.offsets[entries.stop]]
 
 
 class Evidence(NamedTuple):
@@ -79,81 +99,46 @@ def information(counts: Array, priors: Array, texts: int) -> Array:
     return np.asarray(np.log((texts + _PRIOR_TEXTS) / (counts + priors)), np.float32)
 
 
-def owners(offsets: Array) -> Array:
-    """Returns, for each token, the text that it belongs to."""
-    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+@njit(cache=True)
+def _runs(tokens: Tokens) -> Keys:
+    """Hashes each run of `_SHARED_RUN` tokens, with its numbers folded."""
+    keys, offsets = np.empty(len(tokens.all), np.uint64), np.zeros(len(tokens.offsets), np.int64)
+    count = 0
+    for text in range(len(offsets) - 1):
+        for at in range(tokens.offsets[text], tokens.offsets[text + 1] - _SHARED_RUN + 1):
+            first = tk.folded_shingle(tokens.all, at)
+            keys[count] = tk.mix(first, tk.folded_shingle(tokens.all, at + tk.SHINGLE), 0)
+            count += 1
+        offsets[text + 1] = count
+    return Keys(keys[:count], offsets)
 
 
 @njit(cache=True)
-def _sharers(tokens: Array, owner: Array, items: Array) -> Array:
-    span = 2 * tk.SHINGLE
-    starts = np.flatnonzero(owner[: max(len(owner) - span + 1, 0)] == owner[span - 1 :])
-    keys = np.empty(len(starts), np.uint64)
-    for i, at in enumerate(starts):
-        keys[i] = tk.mix(
-            tk.folded_shingle(tokens, at), tk.folded_shingle(tokens, at + tk.SHINGLE), 0
-        )
-    counts = holders(keys, items[owner[starts]])
-    sharers = np.ones(len(tokens), np.int32)
-    for i, at in enumerate(starts):
-        for k in range(at, at + span):
-            sharers[k] = max(sharers[k], counts[i])
+def _sharers(offsets: Array, counts: Array) -> Array:
+    """Gives each token the most holders that a run over it has."""
+    sharers, run = np.ones(offsets[-1], np.uint16), 0
+    for text in range(len(offsets) - 1):
+        for at in range(offsets[text], offsets[text + 1] - _SHARED_RUN + 1):
+            for k in range(at, at + _SHARED_RUN):
+                sharers[k] = max(sharers[k], min(counts[run], 0xFFFF))
+            run += 1
     return sharers
 
 
-class Corpus:
-    """The distinct texts among the references, which are its items.
-
-    Each item is an entry. One that has another spelling is followed by a second entry, and the two
-    count as one holder of whatever they share.
-    """
-
-    def __init__(self, items: Sequence[str], spellings: Mapping[int, str] | None = None) -> None:
-        others = spellings or {}
-        self.items = np.sort(np.array([*range(len(items)), *others], np.int32))
-        """For each entry, its item."""
-        self.texts = [
-            form
-            for at, text in enumerate(items)
-            for form in (text, others.get(at))
-            if form is not None
-        ]
-        self.tokens: Tokens = tk.tokenize(self.texts)
-        tokens, offsets = self.tokens
-        owner = owners(offsets)
-        counts = holders(tokens["word"].astype(np.uint64), self.items[owner])
-        nats = information(counts, prior_counts(tokens), len(items))
-        self.parts = parts_of(self.texts, self.tokens, owner, self.items)
-        self.core_lengths = np.bincount(owner[self.parts == CORE], minlength=len(self.texts))
-        self.weighted = Weighted(
-            tokens, offsets, nats, _sharers(tokens, owner, self.items), self.parts
-        )
-
-    def parts_in(self, entry: int) -> Array:
-        return self.parts[self.tokens.offsets[entry] : self.tokens.offsets[entry + 1]]
-
-    @cached_property
-    def core_texts(self) -> list[str]:
-        """The texts without their long templates, which would drown what each one asks."""
-        return [self._core_text(entry) for entry in range(len(self.texts))]
-
-    def _core_text(self, entry: int) -> str:
-        text, is_shared = self.texts[entry], self.parts_in(entry) == TEMPLATE
-        if is_shared.sum() < LONG:
-            return text
-        starts = [0, *self.tokens.of(entry)["start"][1:].tolist(), len(text)]
-        runs = np.flatnonzero(np.diff(is_shared, prepend=False, append=False)).reshape(-1, 2)
-        for low, high in runs[::-1].tolist():
-            if high - low >= LONG:
-                text = text[: starts[low]] + text[starts[high] :]
-        return text
-
-    @cached_property
-    def descriptions(self) -> dict[int, str]:
-        """The description of each text that holds a program, by the text's position."""
-        return {i: found for i, text in enumerate(self.core_texts) if (found := description(text))}
-
-    @cached_property
-    def compared(self) -> list[str]:
-        """The form of each text that the embedding check compares."""
-        return [self.descriptions.get(i, text) for i, text in enumerate(self.core_texts)]
+def build(texts: Packed, chunks: Chunks, items: Array) -> Corpus:
+    parts = parts_of(chunks, items)
+    in_runs = holders([_runs(chunk.tokens) for chunk in chunks], items)
+    sharers, lengths = [], []
+    for _, _, tokens in chunks:
+        sharers.append(_sharers(tokens.offsets, in_runs.pop(0)))
+        lengths.append(np.diff(tokens.offsets))
+    offsets = np.append(0, np.cumsum(np.concatenate(lengths)))
+    words = (Keys(tokens.all["word"] * _SPREAD, tokens.offsets) for _, _, tokens in chunks)
+    of_words, size = holders([*words], items), int(items.max(initial=-1)) + 1
+    nats, cores = np.empty(len(parts), np.float32), np.empty(len(items), np.int64)
+    for entries, _, tokens in chunks:
+        span = slice(offsets[entries.start], offsets[entries.stop])
+        nats[span] = information(of_words.pop(0), prior_counts(tokens.all), size)
+        in_core = owners(tokens.offsets)[parts[span] == CORE]
+        cores[entries] = np.bincount(in_core, minlength=len(tokens.offsets) - 1)
+    return Corpus(texts, items, cores, offsets, nats, np.concatenate(sharers), parts)

@@ -5,14 +5,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, get_args
 
 import pyarrow as pa
 
-from rewardsmith.decontam import classifier, presets
+from rewardsmith.decontam import catalogue, classifier, presets
+from rewardsmith.decontam.catalogue import Catalogue
 from rewardsmith.decontam.copies import CopyCheck
-from rewardsmith.decontam.corpus import Corpus, Evidence
+from rewardsmith.decontam.cores import Cores
+from rewardsmith.decontam.corpus import Evidence
 from rewardsmith.decontam.references import load, plain, user_turns
 from rewardsmith.decontam.semantic import SemanticCheck
 from rewardsmith.decontam.templates import COMMON
@@ -57,25 +59,13 @@ def revisions() -> dict[str, str]:
 class Scanner:
     """Runs the checks over batches of texts. It knows no thresholds."""
 
-    def __init__(self, references: Sequence[Reference], cache_root: str | None = None) -> None:
-        self._references, self._cache_root = references, cache_root
-        positions: dict[str, list[int]] = {}
-        for position, reference in enumerate(references):
-            positions.setdefault(reference.text, []).append(position)
-        # An item that several evals hold counts once.
-        self._items, self._positions = list(positions), list(positions.values())
-        self._copies = CopyCheck(self._items)
-        # For a text that the evals repeat very often: its first position in each of them.
-        self._firsts = {
-            entry: list({references[at].eval: at for at in reversed(positions)}.values())
-            for entry, positions in enumerate(self._positions)
-            if len(positions) > COMMON
-        }
+    def __init__(self, known: Catalogue, cache_root: str | None = None) -> None:
+        self._known, self._cache_root, self._copies = known, cache_root, CopyCheck(known)
 
     @cached_property
     def semantic(self) -> SemanticCheck:
-        evals = [self._references[positions[0]].eval for positions in self._positions]
-        return SemanticCheck(Corpus(self._items), evals, self._cache_root)
+        evals = [*map(self._known.evals.text, self._known.positions[self._known.starts[:-1]])]
+        return SemanticCheck(Cores(self._known.corpus), evals, self._cache_root)
 
     def scan(self, given: Sequence[str] | pa.Array, mode: Mode) -> Findings:
         texts = spelling.as_array(given)
@@ -98,14 +88,21 @@ class Scanner:
         matches: dict[int, list[Match]] = defaultdict(list)
         ranked = sorted(evidence, key=lambda found: (found.score, -found.text))
         strongest = {found.entry: found for found in ranked}
+        evals, ids = self._known.evals, self._known.ids
+
+        @cache
+        def fewer(item: int) -> list[int]:
+            if len(every := self._known.references_of(item)) <= COMMON:
+                return every
+            return list({evals.text(at): at for at in reversed(every)}.values())
+
         for found in evidence:
-            firsts = None if found is strongest[found.entry] else self._firsts.get(found.entry)
-            for position in firsts or self._positions[found.entry]:
-                reference = self._references[position]
+            is_strongest = found is strongest[found.entry]
+            for position in (self._known.references_of if is_strongest else fewer)(found.entry):
                 matches[found.text].append(
                     Match(
-                        eval=reference.eval,
-                        reference_id=reference.id,
+                        eval=evals.text(position),
+                        reference_id=ids.text(position),
                         reference=position,
                         kind=found.kind,
                         method=found.method,
@@ -188,7 +185,7 @@ class Detector:
             raise InputError(
                 "There are no references, so nothing could be found. Pass at least one."
             )
-        self._scanner = Scanner(known)
+        self._scanner = Scanner(catalogue.of_references(known))
 
     def match(self, texts: Iterable[Any]) -> list[list[Match]]:
         """Returns each text's `contaminated` and `suspect` matches, strongest first.

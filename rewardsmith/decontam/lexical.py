@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rewardsmith.decontam import overlap, shingle_index
+from rewardsmith.decontam import overlap, proposals
 from rewardsmith.decontam.corpus import Corpus, Evidence
-from rewardsmith.decontam.shingle_index import Scan
+from rewardsmith.decontam.proposals import Scan
+from rewardsmith.decontam.shingle_index import ShingleIndex
 from rewardsmith.decontam.templates import CORE
 from rewardsmith.schemas.policy import NEAR_MISS
 from rewardsmith.schemas.records import MatchKind
@@ -36,17 +37,16 @@ def _bare(text: str) -> str:
 
 
 class LexicalCheck:
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
-        self._index = shingle_index.build(corpus)
+    def __init__(self, corpus: Corpus, index: ShingleIndex) -> None:
+        self._corpus, self._index = corpus, index
         self._short: dict[tuple[int, ...] | str, list[int]] = {}
         for entry in np.flatnonzero(corpus.core_lengths < tk.SHINGLE).tolist():
-            tokens = corpus.tokens.of(entry)[corpus.parts_in(entry) == CORE]
-            key = _whole_key(tokens, corpus.texts[entry])
+            text = corpus.texts.text(entry)
+            key = _whole_key(tk.tokenize([text]).all[corpus.parts_in(entry) == CORE], text)
             self._short.setdefault(key, []).append(entry)
 
     def scan(self, packed: Packed) -> Scan:
-        scan: Scan = shingle_index.scan(packed, folding(), self._index)
+        scan: Scan = proposals.scan(packed, folding(), self._index)
         return scan
 
     def find(self, packed: Packed, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
@@ -56,8 +56,8 @@ class LexicalCheck:
         for i in np.flatnonzero(scores >= NEAR_MISS):
             yield self._evidence(overlaps[i], float(scores[i]), text_at(int(overlaps[i]["text"])))
 
-    def measure(self, packed: Packed, proposals: Array) -> Array:
-        overlaps: Array = overlap.measure(packed, folding(), self._corpus.weighted, proposals)
+    def measure(self, packed: Packed, proposed: Array) -> Array:
+        overlaps: Array = overlap.measure(packed, folding(), self._corpus, proposed)
         return overlaps
 
     def _whole_texts(self, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
@@ -67,7 +67,7 @@ class LexicalCheck:
         tokens = tk.tokenize(texts)
         for i, (position, text) in enumerate(zip(short, texts, strict=True)):
             for entry in self._short.get(_whole_key(tokens.of(i), text), ()):
-                entry_span = (0, len(self._corpus.texts[entry]))
+                entry_span = (0, len(self._corpus.texts.text(entry)))
                 yield Evidence(position, entry, "exact", "exact", 1.0, (0, len(text)), entry_span)
 
     def ends_differently(self, found: Any) -> bool:
@@ -76,7 +76,7 @@ class LexicalCheck:
         if min(ours, theirs) < _ENDING_TOKENS:
             return False
         # Answer options left off an item in the middle of a long prompt are no other ending.
-        ending = self._corpus.texts[found["reference"]][found["reference_end"] + 1 :]
+        ending = self._corpus.texts.text(found["reference"])[found["reference_end"] + 1 :]
         return bool(ours <= 3 * theirs + 10 or "?" in ending)
 
     def _evidence(self, found: Any, score: float, text: str) -> Evidence:
@@ -84,7 +84,8 @@ class LexicalCheck:
         in_text = (int(found["text_start"]), int(found["text_end"]))
         in_entry = (int(found["reference_start"]), int(found["reference_end"]))
         differs = self.ends_differently(found)
-        kind = _kind(found, text[slice(*in_text)], self._corpus.texts[entry][slice(*in_entry)])
+        theirs = self._corpus.texts.text(entry)[slice(*in_entry)]
+        kind = _kind(found, text[slice(*in_text)], theirs)
         return Evidence(
             int(found["text"]),
             entry,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from rewardsmith.decontam.corpus import Weighted
+from rewardsmith.decontam.corpus import Corpus
 from rewardsmith.decontam.templates import CORE, PASSAGE
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT, Folding
@@ -159,11 +159,11 @@ def _tile(reference: Array, wanted: Array, text: Array) -> tuple[Array, Array, A
 
 
 @njit(cache=True)
-def _measure(
-    corpus: Weighted, span: slice, wanted: Array, text: Array, low: int, high: int, out: Any
+def _fill(
+    weighed: tuple[Array, Array, Array], wanted: Array, text: Array, low: int, high: int, out: Any
 ) -> bool:
     """Fills `out` for one reference and a stretch of one text. Returns whether they overlap."""
-    reference, nats, sharers = corpus.tokens[span], corpus.information[span], corpus.sharers[span]
+    reference, nats, sharers = weighed
     low, high = max(low - len(reference), 0), min(high + len(reference), len(text))
     how, where, solid, tiles = _tile(reference, wanted, text[low:high])
     total = in_words = held = renumbered = information = unshared = around = 0.0
@@ -211,24 +211,30 @@ def _measure(
 
 
 @njit(cache=True)
-def measure(texts: Packed, table: Folding, corpus: Weighted, proposals: Array) -> Array:
+def _tokens(texts: Packed, at: int, table: Folding) -> Array:
+    content = texts.data[texts.offsets[at] : texts.offsets[at + 1]]
+    tokens = np.empty(tk.room_for(len(content)), tk.TOKEN)
+    return tokens[: tk.split(content, table, tokens)]
+
+
+@njit(cache=True)
+def measure(texts: Packed, table: Folding, corpus: Corpus, proposals: Array) -> Array:
     """Returns an `OVERLAP` for each (text, reference, first token, last token) that has any.
 
     A reference with a `PASSAGE` is measured twice, without it and with it.
     """
     overlaps, count = np.zeros(2 * len(proposals), OVERLAP), 0
-    tokens, size, current = np.empty(0, tk.TOKEN), 0, -1
+    tokens, current = np.empty(0, tk.TOKEN), -1
     for k in range(len(proposals)):
         text, reference, low, high = proposals[k]
         if text != current:
-            content = texts.data[texts.offsets[text] : texts.offsets[text + 1]]
-            if len(tokens) < tk.room_for(len(content)):
-                tokens = np.empty(tk.room_for(len(content)), tk.TOKEN)
-            size, current = tk.split(content, table, tokens), text
+            tokens, current = _tokens(texts, text, table), text
         span = slice(corpus.offsets[reference], corpus.offsets[reference + 1])
+        theirs = _tokens(corpus.texts, reference, table)
+        weighed = theirs, corpus.information[span], corpus.sharers[span]
         for part in (CORE, PASSAGE):
             if part in corpus.parts[span]:
                 out, wanted = overlaps[count], corpus.parts[span] <= part
                 out["text"], out["reference"] = text, reference
-                count += _measure(corpus, span, wanted, tokens[:size], low, high, out)
+                count += _fill(weighed, wanted, tokens, low, high, out)
     return overlaps[:count]

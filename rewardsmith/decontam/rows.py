@@ -11,20 +11,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rewardsmith.decontam import detector
+from rewardsmith.decontam import catalogue, detector
+from rewardsmith.decontam.catalogue import Catalogue
 from rewardsmith.decontam.detector import Scanner
 from rewardsmith.decontam.references import Evals
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Mode
 from rewardsmith.schemas.records import Audited, Located, Match, Reference
 from rewardsmith.schemas.statistics import Calls, Statistics
-from rewardsmith.storage import files, sealed
+from rewardsmith.storage import files, mapped, sealed
 from rewardsmith.storage.tables import InFile, Inline, Rows
 from rewardsmith.storage.work import WorkFolder
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.hashing import digest
 from rewardsmith.text.tokens import Array
+from rewardsmith.version import CODE_DIGEST
 
+SHARED_FROM = 10_000
+"""From this many references, a machine's processes share one index. Fewer take under a second."""
 # Some runners give one process several threads, and a scanner fills its caches as it goes.
 _LOCK = threading.Lock()
 # Outside the user's turns, a match needs this many tokens, or three words that end a sentence.
@@ -74,7 +78,13 @@ class RowFindings:
 
 @lru_cache(maxsize=2)
 def scanner_for(index: Index) -> Scanner:
-    return Scanner(arrow.from_table(Reference, index.references.read()), index.cache_root)
+    def build() -> Catalogue:
+        return catalogue.build(index.references.read())
+
+    if index.references.rows < SHARED_FROM:
+        return Scanner(build(), index.cache_root)
+    folder = files.join(files.user_cache(), "indexes", digest(CODE_DIGEST, index.digest)[:24])
+    return Scanner(mapped.shared(Catalogue, folder, build), index.cache_root)
 
 
 def texts_of(table: pa.Table) -> pa.Table:

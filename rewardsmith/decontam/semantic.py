@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 
 from rewardsmith.decontam.classifier import Features, fitted, meaning_features
-from rewardsmith.decontam.corpus import Corpus, Evidence
+from rewardsmith.decontam.cores import Cores
+from rewardsmith.decontam.corpus import Evidence
 from rewardsmith.decontam.passages import Passage, TextBatch
 from rewardsmith.decontam.terms import NEIGHBOURS, TermIndex
 from rewardsmith.decontam.vectors import ReferenceVectors
@@ -37,12 +38,12 @@ class TextPair:
 
 
 class SemanticCheck:
-    def __init__(self, corpus: Corpus, evals: Sequence[str], cache_root: str | None) -> None:
-        """Prepares the check. `evals` names the eval of each of the corpus's distinct texts."""
-        self._corpus, self._evals = corpus, evals
-        self._index = TermIndex(corpus)
-        self._english = ReferenceVectors(corpus, ENGLISH, cache_root)
-        self._multilingual = ReferenceVectors(corpus, MULTILINGUAL, cache_root)
+    def __init__(self, cores: Cores, evals: Sequence[str], cache_root: str | None) -> None:
+        """Prepares the check. `evals` names the eval of each item."""
+        self._cores, self._evals = cores, evals
+        self._index = TermIndex(cores)
+        self._english = ReferenceVectors(cores, ENGLISH, cache_root)
+        self._multilingual = ReferenceVectors(cores, MULTILINGUAL, cache_root)
 
     @property
     def calls(self) -> int:
@@ -52,7 +53,7 @@ class SemanticCheck:
     @cached_property
     def _languages(self) -> Array:
         """Each reference's language. One that is rare in its eval becomes that eval's usual one."""
-        found = [language_of(text[:1000]) for text in self._corpus.core_texts]
+        found = [language_of(text[:1000]) for text in self._cores.core_texts]
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for name, language in zip(self._evals, found, strict=True):
             counts[name][language] += language != UNKNOWN
@@ -175,7 +176,7 @@ class SemanticCheck:
         for pair in pairs:
             key = (pair.passage.text, pair.entry)
             score = getattr(fitted(), pair.rewrite).score(pair.features)
-            entry_span = (0, len(self._corpus.texts[pair.entry]))
+            entry_span = (0, len(self._cores.texts[pair.entry]))
             if score >= (best[key].score if key in best else NEAR_MISS):
                 best[key] = Evidence(
                     *key, pair.rewrite, "embedding", score, pair.passage.span, entry_span
@@ -190,7 +191,7 @@ class SemanticCheck:
 
     def _ends_alike(self, shared: Evidence, texts: Sequence[str]) -> bool:
         """Compares only what follows a shared passage, which would make any texts look alike."""
-        theirs = self._corpus.texts[shared.entry][shared.entry_span[1] :]
+        theirs = self._cores.texts[shared.entry][shared.entry_span[1] :]
         ours = texts[shared.text][shared.text_span[1] :][: 3 * len(theirs)]
         vectors = self._english if self._languages[shared.entry] == "en" else self._multilingual
         first, second = vectors.of_passages([ours, theirs])

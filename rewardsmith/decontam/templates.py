@@ -4,11 +4,12 @@ Few-shot examples, instructions and passages can stand before, after or within a
 differ from subject to subject. So each token is judged by how many items hold the text around it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numba import njit
 
+from rewardsmith.decontam.holders import Chunks, Keys, holders, owners
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT
 from rewardsmith.text.tokens import Array, Tokens
@@ -27,23 +28,7 @@ _BASE = 0x100000001B3  # of the rolling hash; FNV's prime
 
 
 @njit(cache=True)
-def holders(keys: Array, owner: Array) -> Array:
-    """Counts the distinct owners of each key. Owners come in order, and -1 is nobody."""
-    size = 1 << int(np.log2(2 * len(keys) + 2) + 1)
-    stored, last = np.zeros(size, np.uint64), np.full(size, -2, np.int32)
-    counts, slots = np.zeros(size, np.int32), np.empty(len(keys), np.int64)
-    for i in range(len(keys)):
-        slot = np.int64(tk.mix(keys[i], 0, 0) >> np.uint64(20)) & (size - 1)
-        while last[slot] > -2 and stored[slot] != keys[i]:
-            slot = (slot + 1) & (size - 1)
-        counts[slot] += last[slot] != owner[i] and owner[i] >= 0
-        stored[slot], last[slot], slots[i] = keys[i], owner[i], slot
-    return counts[slots]
-
-
-@njit(cache=True)
-def _holders_of_spans(words: Array, spans: Array, owner: Array) -> Array:
-    """Returns, for each token, the most holders that any span over it has."""
+def _span_keys(words: Array, spans: Array) -> Array:
     sums, powers = np.zeros(len(words) + 1, np.uint64), np.ones(len(words) + 1, np.uint64)
     for i in range(len(words)):
         sums[i + 1] = sums[i] * np.uint64(_BASE) + np.uint64(words[i])
@@ -51,11 +36,35 @@ def _holders_of_spans(words: Array, spans: Array, owner: Array) -> Array:
     keys = np.empty(len(spans), np.uint64)
     for i, (low, high, edge) in enumerate(spans):
         keys[i] = tk.mix(sums[high] - sums[low] * powers[high - low], edge, 0)
-    counts, most = holders(keys, owner[spans[:, 0]]), np.ones(len(words), np.int32)
+    return keys
+
+
+@njit(cache=True)
+def _most_over(size: int, spans: Array, counts: Array) -> Array:
+    most = np.ones(size, np.int32)
     for k in np.flatnonzero(counts > 1):
         for at in range(spans[k, 0], spans[k, 1]):
             most[at] = max(most[at], counts[k])
     return most
+
+
+def _holders_of_spans(
+    chunks: Chunks, spans_of: Callable[[Tokens], Array], items: Array
+) -> Iterator[Array]:
+    """Yields, for each token of each chunk, the most holders that any span over it has."""
+
+    def keys(tokens: Tokens) -> Keys:
+        spans, words = spans_of(tokens), np.ascontiguousarray(tokens.all["word"])
+        return Keys(_span_keys(words, spans), np.searchsorted(spans[:, 0], tokens.offsets))
+
+    counted = holders([keys(chunk.tokens) for chunk in chunks], items)
+    for chunk in chunks:
+        yield _most_over(len(chunk.tokens.all), spans_of(chunk.tokens), counted.pop(0))
+
+
+def _clauses(tokens: Tokens) -> Array:
+    breaks = np.append(np.flatnonzero(tokens.all["gap"] >= tk.CLAUSE), len(tokens.all))
+    return np.column_stack([breaks[:-1], breaks[1:], 0 * breaks[1:]]).astype(np.int32)
 
 
 @njit(cache=True)
@@ -121,20 +130,22 @@ def _parts(tokens: Array, offsets: Array, shared: Array, asks_at: Array) -> Arra
     return parts
 
 
-def parts_of(texts: Sequence[str], split: Tokens, owner: Array, items: Array) -> Array:
-    """Marks each token `CORE`, `PASSAGE` or `TEMPLATE`, given its text and each text's item."""
-    tokens, offsets = split
-    words = np.ascontiguousarray(tokens["word"])
+def parts_of(chunks: Chunks, items: Array) -> Array:
+    """Marks each token `CORE`, `PASSAGE` or `TEMPLATE`, given each text's item."""
     # Items with the same words, such as a question with its options shuffled, count as one.
-    bags = np.bincount(owner, words, len(offsets) - 1)
-    is_first = np.zeros(len(bags), bool)
-    is_first[np.unique(bags, return_index=True)[1]] = True
-    owner = np.where(is_first[owner], items[owner], np.int32(-1))
-    breaks = np.append(np.flatnonzero(tokens["gap"] >= tk.CLAUSE), len(tokens))
-    clauses = np.column_stack([breaks[:-1], breaks[1:], 0 * breaks[1:]]).astype(np.int32)
-    by_clause = _holders_of_spans(words, clauses, owner)
-    shared = _holders_of_spans(words, _windows(offsets), owner)
-    shared = np.maximum(shared, by_clause * (by_clause > COMMON))
-    asks_at = np.array([max(text.rfind("?"), text.rfind("？")) for text in texts], np.int64)
-    parts: Array = _parts(tokens, offsets, shared, asks_at)
-    return parts
+    bags = np.concatenate(
+        [
+            np.bincount(owners(offsets), tokens["word"], len(offsets) - 1)
+            for _, _, (tokens, offsets) in chunks
+        ]
+    )
+    firsts, counting = np.unique(bags, return_index=True)[1], np.full_like(items, -1)
+    counting[firsts] = items[firsts]
+    by_window = _holders_of_spans(chunks, lambda tokens: _windows(tokens.offsets), counting)
+    by_clause, parts = _holders_of_spans(chunks, _clauses, counting), []
+    for chunk, in_windows, in_clauses in zip(chunks, by_window, by_clause, strict=True):
+        shared = np.maximum(in_windows, in_clauses * (in_clauses > COMMON))
+        texts = map(chunk.texts.text, range(len(chunk.texts.offsets) - 1))
+        asks_at = np.array([max(text.rfind("?"), text.rfind("？")) for text in texts], np.int64)
+        parts.append(_parts(*chunk.tokens, shared, asks_at))
+    return np.concatenate(parts)

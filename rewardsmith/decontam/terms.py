@@ -8,6 +8,8 @@ import numpy as np
 from numba import njit
 
 from rewardsmith.decontam import corpus
+from rewardsmith.decontam.cores import Cores
+from rewardsmith.decontam.holders import owners, positions_in
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT
 from rewardsmith.text.tokens import Array
@@ -57,31 +59,23 @@ def _number_words() -> tuple[Array, Array]:
     return pairs[:, 0], pairs[:, 1]
 
 
-def _positions(known: Array, keys: Array) -> Array:
-    """Returns where each key stands in a sorted array, or -1."""
-    if not len(known):
-        return np.full(len(keys), -1)
-    at = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-    return np.where(known[at] == keys, at, -1)
-
-
 def _keys(tokens: Array) -> tuple[Array, Array, Array]:
     """Returns each token's term, whether it is a number, and whether it carries content."""
     words, numerals = _number_words()
-    spelt = _positions(words, tokens["word"])
+    spelt = positions_in(words, tokens["word"])
     keys = np.where(spelt >= 0, numerals[spelt], tokens["stem"])
-    has_content = _positions(corpus.function_words(), tokens["word"]) < 0
+    has_content = positions_in(corpus.function_words(), tokens["word"]) < 0
     return keys, (spelt >= 0) | (tokens["kind"] == DIGIT), has_content
 
 
 class TermIndex:
-    def __init__(self, references: corpus.Corpus) -> None:
+    def __init__(self, references: Cores) -> None:
         tokens = tk.tokenize(references.compared)
         self.lengths = np.maximum(np.diff(tokens.offsets), 1)
         self.is_code = np.isin(np.arange(len(self.lengths)), list(references.descriptions))
         self._offsets, self._size = tokens.offsets, len(tokens.offsets) - 1
         keys, _, has_content = _keys(tokens.all)
-        owner = corpus.owners(tokens.offsets)
+        owner = owners(tokens.offsets)
         pairs = np.unique(
             (keys.astype(np.uint64) << np.uint64(32) | owner.astype(np.uint64))[has_content]
         )
@@ -89,7 +83,7 @@ class TermIndex:
             (pairs >> np.uint64(32)).astype(np.uint32), return_index=True, return_counts=True
         )
         priors = np.zeros(len(self._vocabulary))
-        ids = _positions(self._vocabulary, keys)
+        ids = positions_in(self._vocabulary, keys)
         np.maximum.at(priors, ids[has_content], corpus.prior_counts(tokens.all)[has_content])
         self._weights = corpus.information(self._counts, priors, self._size)
         entries = (pairs & np.uint64(0xFFFFFFFF)).astype(np.int32)
@@ -101,7 +95,7 @@ class TermIndex:
 
     def terms(self, tokens: Array) -> Terms:
         keys, is_number, has_content = _keys(tokens)
-        ids = np.where(has_content, _positions(self._vocabulary, keys), -1)
+        ids = np.where(has_content, positions_in(self._vocabulary, keys), -1)
         weights = corpus.information(np.zeros(1), corpus.prior_counts(tokens), self._size)
         weights[ids >= 0] = self._weights[ids[ids >= 0]]
         return Terms(keys, ids, weights * has_content, is_number)

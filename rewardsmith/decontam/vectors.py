@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rewardsmith.decontam.corpus import Corpus
+from rewardsmith.decontam.cores import Cores
 from rewardsmith.models.encoders import encoder
 from rewardsmith.models.protocols import Vectors
 from rewardsmith.storage import files
@@ -18,12 +18,12 @@ _SEARCH_ROWS = 256
 class ReferenceVectors:
     """Prompts' vectors are kept in the work folder alone, references' in the user's cache too."""
 
-    def __init__(self, corpus: Corpus, model: str, cache_root: str | None) -> None:
+    def __init__(self, cores: Cores, model: str, cache_root: str | None) -> None:
         roots = [cache_root] if cache_root else []
-        self._corpus, self._passages = corpus, encoder(model, roots)
+        self._cores, self._passages = cores, encoder(model, roots)
         self._references = encoder(model, [*roots, files.user_cache()])
-        self._is_embedded = np.zeros(len(corpus.texts), bool)
-        self._matrix = np.zeros((len(corpus.texts), 0), np.float32)
+        self._is_embedded = np.zeros(len(cores.texts), bool)
+        self._matrix = np.zeros((len(cores.texts), 0), np.float32)
 
     @property
     def calls(self) -> int:
@@ -36,7 +36,7 @@ class ReferenceVectors:
     def prepare(self, entries: Iterable[int]) -> None:
         missing = sorted({entry for entry in entries if not self._is_embedded[entry]})
         if missing:
-            vectors = self._references.encode([self._corpus.compared[entry] for entry in missing])
+            vectors = self._references.encode([self._cores.compared[entry] for entry in missing])
             if not self._matrix.size:
                 self._matrix = np.zeros((len(self._matrix), vectors.shape[1]), np.float32)
             self._matrix[missing], self._is_embedded[missing] = vectors, True

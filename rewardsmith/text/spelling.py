@@ -8,7 +8,7 @@ import json
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -147,11 +147,9 @@ def as_array(texts: Sequence[str] | pa.Array) -> pa.Array:
     return texts if isinstance(texts, pa.Array) else pa.array(map(repaired, texts), pa.string())
 
 
-def changed(texts: pa.Array) -> dict[int, Respelled]:
-    """Returns, by position, the texts that respelling changes. Most are never read in Python."""
+def changes(texts: pa.Array) -> Iterator[tuple[int, Respelled]]:
+    """Yields the texts that respelling changes, by position. Most are never read in Python."""
     anything = "|".join(pattern.pattern.removeprefix(_MAY_START) for pattern in _passes())
-    positions = pc.indices_nonzero(pc.match_substring_regex(texts, anything))
-    made = zip(
-        positions.to_pylist(), map(respelled, texts.take(positions).to_pylist()), strict=True
-    )
-    return {position: new for position, new in made if any(new.passes)}
+    for position in pc.indices_nonzero(pc.match_substring_regex(texts, anything)).to_pylist():
+        if any((new := respelled(texts[position].as_py())).passes):
+            yield position, new

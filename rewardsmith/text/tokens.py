@@ -48,6 +48,9 @@ class Packed(NamedTuple):
     data: Array
     offsets: Array
 
+    def text(self, at: int) -> str:
+        return self.data[self.offsets[at] : self.offsets[at + 1]].tobytes().decode()
+
 
 class Tokens(NamedTuple):
     """Text `i` has the tokens `all[offsets[i]:offsets[i + 1]]`."""
@@ -68,13 +71,14 @@ def pack(texts: Sequence[str] | pa.Array | pa.ChunkedArray) -> Packed:
         texts = pa.array([text.encode("utf-8", "replace") for text in texts], pa.binary())
     _, offsets, data = texts.buffers()
     ends = np.frombuffer(offsets, np.int32)[texts.offset : texts.offset + len(texts) + 1]
-    content = np.frombuffer(data or b"", np.uint8)
-    content.flags.writeable = False  # one array type means one compiled version of each kernel
-    return Packed(content, ends.astype(np.int64))
+    packed = Packed(np.frombuffer(data or b"", np.uint8), ends.astype(np.int64))
+    for array in packed:
+        array.flags.writeable = False  # one array type means one compiled version of each kernel
+    return packed
 
 
-def tokenize(texts: Sequence[str] | pa.Array | pa.ChunkedArray) -> Tokens:
-    return Tokens(*_tokenize(pack(texts), folding()))
+def tokenize(texts: Sequence[str] | pa.Array | pa.ChunkedArray | Packed) -> Tokens:
+    return Tokens(*_tokenize(texts if isinstance(texts, Packed) else pack(texts), folding()))
 
 
 def word_hashes(words: str) -> Array:
@@ -85,7 +89,7 @@ def word_hashes(words: str) -> Array:
 def _tokenize(packed: Packed, table: Folding) -> tuple[Array, Array]:
     count = len(packed.offsets) - 1
     offsets = np.zeros(count + 1, np.int64)
-    tokens = np.empty(len(packed.data) // 4 + 64, TOKEN)
+    tokens = np.empty((packed.offsets[-1] - packed.offsets[0]) // 4 + 64, TOKEN)
     for i in range(count):
         text = packed.data[packed.offsets[i] : packed.offsets[i + 1]]
         used = offsets[i]

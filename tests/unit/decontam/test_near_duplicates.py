@@ -3,6 +3,7 @@
 import pytest
 
 from rewardsmith import Reference
+from rewardsmith.decontam.catalogue import of_references
 from rewardsmith.decontam.detector import Scanner
 from tests.support.files import words
 
@@ -11,7 +12,7 @@ from tests.support.files import words
 def test_minhash_reports_the_exact_jaccard(shift, jaccard):
     """92 words make 90 shingles."""
     vocabulary = words(130)
-    scanner = Scanner([Reference(eval="e", id="0", text=" ".join(vocabulary[:92]))])
+    scanner = Scanner(of_references([Reference(eval="e", id="0", text=" ".join(vocabulary[:92]))]))
 
     evidence = scanner.scan([" ".join(vocabulary[shift : shift + 92])], "lexical").evidence[0]
 

@@ -121,5 +121,5 @@ def test_a_word_maps_back_to_itself_between_any_spellings(before, after):
     start = new.text.index("QQQ")
 
     assert text[slice(*new.given_span((start, start + 3)))] == "QQQ"
-    assert bool(spelling.changed(spelling.as_array([text]))) == (new.text != text)
+    assert any(spelling.changes(spelling.as_array([text]))) == (new.text != text)
     assert new.text.encode()
