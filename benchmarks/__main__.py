@@ -3,7 +3,18 @@
 import argparse
 import json
 
-from benchmarks import accuracy, exports, injection, items, scale, scoring, serving, skills, speed
+from benchmarks import (
+    accuracy,
+    cluster,
+    exports,
+    injection,
+    items,
+    scale,
+    scoring,
+    serving,
+    skills,
+    speed,
+)
 from benchmarks.common import OUT
 
 PARTS = {
@@ -24,6 +35,7 @@ PARTS = {
     "dedupe-skew-scale": scale.dedupe_skew,
     "full-scale": scale.full,
     "reference-scale": scale.references,
+    "cluster-scale": cluster.run,
     "wrong-labels": items.wrong_labels,
     "exports": exports.loaders,
 }

@@ -3,7 +3,7 @@
 import numpy as np
 
 import rewardsmith
-from benchmarks import leak_exam, peers
+from benchmarks import decon, leak_exam, peers
 from benchmarks.common import exam, fresh, read_cases
 from rewardsmith.models import encoders
 from rewardsmith.storage import files
@@ -75,6 +75,8 @@ def others():
     for name, make in _LEXICAL_PEERS.items():
         is_leak = make(texts)
         figures[name] = _score(name, _unsourced(cases, [is_leak(case.text) for case in cases]))
+    lines = decon.flagged(exam() / "prompts.jsonl")
+    figures["Ai2 decon"] = _score("Ai2 decon", {cases[line].id: () for line in lines})
     scores = np.array(peers.semhash_scores(texts, [case.text for case in cases], _ForSemHash()))
     leaks = np.array([bool(case.leaks) for case in cases])
     cut = max(

@@ -286,7 +286,7 @@ def score(folder, flags, verbose=True):
     return figures
 
 
-def pool(path, count, seed):
+def pool(path, count, seed, first=0):
     rng = random.Random(seed)
     sentences = [
         s for p in load_real_prompts() for s in re.split(r"(?<=[.?!])\s+", p) if 20 < len(s) < 400
@@ -294,7 +294,7 @@ def pool(path, count, seed):
     texts = (
         " ".join(rng.choices(sentences, k=rng.choice([2, 2, 3, 4, 6, 12]))) for _ in range(count)
     )
-    write(path, ({"id": f"q{i}", "prompt": f"{text} ({i})"} for i, text in enumerate(texts)))
+    write(path, ({"id": f"q{i}", "prompt": f"{text} ({i})"} for i, text in enumerate(texts, first)))
 
 
 if __name__ == "__main__":

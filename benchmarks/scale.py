@@ -1,7 +1,6 @@
 """How time and memory grow with prompts, references and workers. Each run is a whole process."""
 
 import random
-import re
 from collections import deque
 from datetime import date
 from string import ascii_lowercase
@@ -10,8 +9,8 @@ from benchmarks import leak_exam
 from benchmarks.common import OUT, exam, read_cases
 from benchmarks.speed import audit, build
 
-_REFERENCES = 160_000
-_MOST_GROWTH, _MOST_GB, _MOST_SWELLING, _LEAST_SPEEDUP = 11, 1.5, 1.3, 1.6
+_REFERENCES, _MOST_INDEX_GB = 1_000_000, 4
+_MOST_GROWTH, _MOST_GB, _MOST_SWELLING, _LEAST_SPEEDUP = 11, 1.5, 1.3, 1.7
 _MOST_DEDUPE_SWELLING = 1.25
 
 
@@ -105,24 +104,20 @@ def full():
     return _tenfold(lambda rows: audit(rows, mode="full"), 10_000)[2]
 
 
-def _recombined():
-    """The exam's items, and new ones made of sentences that are drawn from them."""
-    path, rng = OUT / "many-references.jsonl", random.Random(0)
-    texts = [reference.text for reference in read_cases(exam())[0]]
-    split = [re.split(r"(?<=[.?!])\s+", text) for text in texts]
-    sentences = [sentence for own in split for sentence in own]
-    while len(texts) < _REFERENCES:
-        texts.append(" ".join(rng.choices(sentences, k=max(2, len(rng.choice(split))))))
-    leak_exam.write(path, ({"id": i, "question": text} for i, text in enumerate(texts)))
+def _many_references():
+    """Items as long as the exam's, of words drawn from those. Nearly every shingle is new."""
+    path, rng = OUT / f"references-{_REFERENCES}.jsonl", random.Random(0)
+    if not path.exists():
+        split = [reference.text.split() for reference in read_cases(exam())[0]]
+        words = [word for own in split for word in own]
+        texts = (" ".join(rng.choices(words, k=len(rng.choice(split)))) for _ in range(_REFERENCES))
+        leak_exam.write(path, ({"id": i, "question": text} for i, text in enumerate(texts)))
     return path
 
 
 def references():
-    """The first size shows what indexing costs, and the second what each prompt does."""
+    """Each audit builds the index anew. Two workers should need little more memory than one."""
     audit(1000)
-    sets = {"the exam's": exam() / "evals", f"{_REFERENCES:,}": _recombined()}
-    return {
-        f"{name} references, {rows:,} prompts": audit(rows, evals=evals)._asdict()
-        for name, evals in sets.items()
-        for rows in (1000, 200_000)
-    }
+    runs = {n: audit(200_000, workers=n, evals=_many_references()) for n in (1, 2)}
+    figures = {f"{_REFERENCES:,} references, --workers {n}": runs[n]._asdict() for n in runs}
+    return figures | {f"under {_MOST_INDEX_GB} GB": runs[1].peak_gb < _MOST_INDEX_GB}

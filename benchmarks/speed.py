@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
+import psutil
 import yaml
 
-from benchmarks import leak_exam
+from benchmarks import decon, leak_exam
 from benchmarks.common import OUT, exam, fresh, read_cases
 from rewardsmith import Detector
 from rewardsmith.models import encoders
@@ -23,6 +26,8 @@ class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
     peak_gb: float
+    """Of the largest process."""
+    total_gb: float
 
 
 def pool(rows):
@@ -33,14 +38,37 @@ def pool(rows):
     return path
 
 
-def _process(module, *arguments):
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)]) as child:
+def _total_memory(process):
+    """Adds up a process and its children, with a page that they share counted once."""
+    with suppress(psutil.Error):
+        uses = [each.memory_full_info() for each in (process, *process.children(recursive=True))]
+        return sum(getattr(use, "pss", use.rss) for use in uses)  # only Linux has `pss`
+    return 0
+
+
+def _cost(*command, **variables):
+    start, total, environment = time.perf_counter(), [0], os.environ | variables
+    with subprocess.Popen(
+        [*map(str, command)], env=environment, stdout=subprocess.DEVNULL
+    ) as child:
+        process, ended = psutil.Process(child.pid), threading.Event()
+
+        def sample():
+            while not ended.wait(1):
+                total.append(_total_memory(process))
+
+        threading.Thread(target=sample).start()
         _, status, usage = os.wait4(child.pid, 0)
+        ended.set()
     if status:
-        raise SystemExit(f"{module} {arguments[0]} failed.")
+        raise SystemExit(f"This failed: {' '.join(map(str, command))}")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
+    seconds = time.perf_counter() - start
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, peak, max(total) / 1e9)
+
+
+def _process(module, *arguments, **variables):
+    return _cost(sys.executable, "-m", module, *arguments, **variables)
 
 
 def _compared(ours, rows, peer, peer_rows):
@@ -54,22 +82,27 @@ def _compared(ours, rows, peer, peer_rows):
 
 
 def audit(rows, mode="lexical", workers=1, evals=None):
+    """A lexical audit starts with an empty cache, so that its time includes indexing."""
     options = ["--against", evals or exam() / "evals", "--out", fresh("pool-audit"), "--mode", mode]
-    return _process("rewardsmith", "audit", pool(rows), *options, "--workers", workers)
+    cache = {"REWARDSMITH_CACHE": str(fresh("cache"))} if mode == "lexical" else {}
+    return _process("rewardsmith", "audit", pool(rows), *options, "--workers", workers, **cache)
 
 
-def build(rows, until, workers=1, source=None):
-    folder = fresh("pool-build")
-    recipe = {
+def recipe(source, until):
+    return {
         "name": "pool",
         "version": "1.0.0",
-        "sources": [str(source or pool(rows))],
+        "sources": [str(source)],
         "evals": [str(exam() / "evals" / ("gsm8k.jsonl" if until == "deduplicate" else ""))],
         "decontamination": {"mode": "lexical"},
         "generators": ["hf:HuggingFaceTB/SmolLM2-135M-Instruct"],
         "subsets": {"Precise IF": {"prompts": 1}},
     }
-    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+
+
+def build(rows, until, workers=1, source=None):
+    folder = fresh("pool-build")
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe(source or pool(rows), until)))
     options = ["--out", folder, "--until", until, "--workers", workers]
     return _process("rewardsmith", "build", folder / "recipe.yaml", *options)
 
@@ -77,8 +110,12 @@ def build(rows, until, workers=1, source=None):
 def lexical():
     """Whole processes with one worker. Ours also writes the report and the clean copy."""
     audit(1000)  # compiles the kernels, which happens once per installation
-    janitor = _process("benchmarks.peers", "janitor", exam() / "evals", pool(POOL_ROWS))
-    return _compared(audit(POOL_ROWS), POOL_ROWS, janitor, POOL_ROWS)
+    ours, prompts = audit(POOL_ROWS), pool(POOL_ROWS)
+    others = {
+        "lm-eval janitor": _process("benchmarks.peers", "janitor", exam() / "evals", prompts),
+        "Ai2 decon": _cost(*decon.command(prompts)),
+    }
+    return {name: _compared(ours, POOL_ROWS, peer, POOL_ROWS) for name, peer in others.items()}
 
 
 def dedupe():

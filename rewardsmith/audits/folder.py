@@ -11,7 +11,9 @@ from rewardsmith.audits import report
 from rewardsmith.audits.results import CLEAN, Results
 from rewardsmith.schemas.records import Reference
 from rewardsmith.schemas.summary import Summary
+from rewardsmith.sources.inputs import Staging
 from rewardsmith.storage import files
+from rewardsmith.storage.jobs import Job
 from rewardsmith.storage.outputs import FileContent, OutputFolder
 from rewardsmith.storage.work import WorkFolder
 
@@ -67,14 +69,18 @@ class AuditFolder:
         folder.check(expected)  # a clean copy that was added to is no longer known to be clean
         return summary if all(files.exists(folder.path(name)) for name in expected) else None
 
-    def write(self, summary: Summary, results: Results, references: Sequence[Reference]) -> None:
+    def write(
+        self, summary: Summary, results: Results, references: Sequence[Reference], staging: Staging
+    ) -> None:
         contents: dict[str, FileContent] = {
             _MATCHES: partial(files.write_table, table=results.matches_table()),
             _UNCHECKED: partial(files.write_table, table=results.unchecked_table()),
         }
         for source in results.sources:
-            contents[source.clean_copy] = partial(source.plan.copy_without, source.rows_to_remove())
+            plan, target = source.plan, self._folder.path(source.clean_copy)
+            copy = partial(plan.copy_without, source.rows_to_remove(), target)
+            contents[source.clean_copy] = Job(copy, staging.seconds_for(plan.input.file))
         for name, location in results.companions.items():
             contents[name] = partial(files.copy, location.url)
         contents[_REPORT] = report.render(summary, results.hits, references)
-        self._folder.replace(contents | {_SUMMARY: summary})
+        self._folder.replace(contents | {_SUMMARY: summary}, staging.spread)

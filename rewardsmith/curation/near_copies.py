@@ -7,17 +7,17 @@ that get published, where a miss would put one question in both `dev` and `test`
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from rewardsmith.text import tokens as tk
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array, Tokens
 
 LEAST_JACCARD = 0.8
 _ROWS = 256  # compared at a time, as shared boilerplate makes the product dense
 
 
-@njit(cache=True)
+@kernel
 def _shingles(tokens: Tokens) -> tuple[Array, Array]:
     """Lists each shingle with the text that it is in. A very short text is one shingle."""
     hashes = np.empty(len(tokens.all), np.uint64)

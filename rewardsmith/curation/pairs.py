@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from rewardsmith.curation import sketches
 from rewardsmith.curation.decisions import KEY, MEMBER
 from rewardsmith.curation.sketches import RANK_BYTES
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array
 
 COMPARISONS = 256
@@ -63,7 +63,7 @@ def shared_keys(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield shared
 
 
-@njit(cache=True)
+@kernel
 def _pairs(
     words: Array, starts: Array, keys: Array, bounds: Array, threshold: float
 ) -> tuple[Array, Array, int]:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
+from rewardsmith.text.kernels import inlined, kernel
 from rewardsmith.text.minhash import jaccard
 from rewardsmith.text.tokens import Array
 
@@ -59,7 +59,7 @@ def rank_bytes(words: Array, starts: Array) -> Array:
     return words[starts[:, None] + np.arange(RANK_WORDS)].astype(">u4").view(np.uint8)
 
 
-@njit(cache=True)
+@kernel
 def _pack(headers: Array, parts: tuple[Sets, Sets, Sets, Sets]) -> Sets:
     starts = _HEADER * np.arange(len(headers) + 1)
     for _, offsets in parts:
@@ -106,22 +106,22 @@ def crowded_keys(sketch: bytes) -> list[int]:
     return words[len(words) - words[_CROWDED] :].cast("B").cast("q").tolist()
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _keys_start(words: Array, at: int) -> int:
     return int(at + _HEADER + np.int64(words[at + _SHINGLES]) + np.int64(words[at + _EXCHANGES]))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def end_of(words: Array, at: int) -> int:
     return int(_keys_start(words, at) + np.int64(words[at + _KEYS] + words[at + _CROWDED]))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def is_new(words: Array, at: int) -> bool:
     return bool(words[at] >= _IS_NEW)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def precedes(words: Array, a: int, b: int) -> bool:
     k = 0
     while k < RANK_WORDS - 1 and words[a + k] == words[b + k]:
@@ -129,12 +129,12 @@ def precedes(words: Array, a: int, b: int) -> bool:
     return bool(words[a + k] < words[b + k])
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _same_id(words: Array, a: int, b: int) -> bool:
     return bool((words[a + _ID] == words[b + _ID]) & (words[a + _ID + 1] == words[b + _ID + 1]))
 
 
-@njit(cache=True)
+@kernel
 def are_twins(words: Array, a: int, b: int) -> bool:
     """Says whether two sketches have the same id, and differ in nothing but their rank."""
     return _same_id(words, a, b) and np.array_equal(
@@ -142,7 +142,7 @@ def are_twins(words: Array, a: int, b: int) -> bool:
     )
 
 
-@njit(cache=True)
+@kernel
 def least_shared_key(words: Array, a: int, b: int) -> Any:
     """Finds the least of the keys that two prompts share and that are not crowded."""
     i, j = _keys_start(words, a), _keys_start(words, b)
@@ -154,7 +154,7 @@ def least_shared_key(words: Array, a: int, b: int) -> Any:
     return mine[i]
 
 
-@njit(cache=True, inline="always")
+@inlined
 def may_be_similar(words: Array, a: int, b: int, threshold: float) -> bool:
     """Rules out most pairs quickly. Each bit in which their bitmaps differ is a shingle of one."""
     differing = 0
@@ -169,7 +169,7 @@ def may_be_similar(words: Array, a: int, b: int, threshold: float) -> bool:
     return bool(is_near | _same_id(words, a, b))
 
 
-@njit(cache=True)
+@kernel
 def similarity(words: Array, new: int, kept: int, threshold: float) -> float:
     """Compares two prompts. Conversations are as alike as the less alike of history and prompt."""
     # A release does not say which passages its prompts had.

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from rewardsmith.curation import decisions, sketches
 from rewardsmith.curation.decisions import KEY
@@ -20,6 +19,7 @@ from rewardsmith.curation.pairs import COMPARISONS
 from rewardsmith.curation.sketches import RANK_BYTES, Rank
 from rewardsmith.schemas.curation import FURTHER_REPLY
 from rewardsmith.schemas.records import Drop
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array
 
 _ROWS_AT_A_TIME = 5000
@@ -48,7 +48,7 @@ class _Displacer(NamedTuple):
         return Drop(reason if own.is_new else "used_before", evidence)
 
 
-@njit(cache=True)
+@kernel
 def _first_similar(words: Array, threshold: float) -> tuple[int, float]:
     """Compares the first sketch with the others. Gives the start of the earliest match, or 0."""
     best, best_score, at = 0, 0.0, sketches.end_of(words, 0)

@@ -4,20 +4,20 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from rewardsmith.curation import decisions
 from rewardsmith.curation.decisions import KEY, MEMBER
 from rewardsmith.curation.pairs import group_bounds
 from rewardsmith.schemas.records import Drop
 from rewardsmith.text import tokens as tk
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array, Tokens
 
 # Prompts that open with this many equal tokens, numbers aside, fill in the same template.
 TEMPLATE_TOKENS = 12
 
 
-@njit(cache=True)
+@kernel
 def template_keys(tokens: Tokens) -> tuple[Array, Array]:
     """Returns keys, and the text of each. A text that is no longer than an opening has none."""
     texts = np.flatnonzero(np.diff(tokens.offsets) > TEMPLATE_TOKENS)

@@ -49,8 +49,8 @@ class CopyCheck:
         def text_at(position: int) -> str:
             return str(texts[position].as_py())
 
-        scan = self._lexical.scan(packed := tk.pack(texts))
-        found = [*self._lexical.find(packed, scan, text_at), *self._minhash.find(scan, text_at)]
+        scan = self._lexical.scan(tk.pack(texts))
+        found = [*self._lexical.find(scan, text_at), *self._minhash.find(scan, text_at)]
         return found, set(self._minhash.could_match(scan).tolist())
 
     def _is_respelled(self, found: Evidence) -> bool:

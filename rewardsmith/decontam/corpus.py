@@ -5,13 +5,13 @@ from importlib import resources
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rewardsmith.decontam.holders import Chunks, Keys, holders, owners
 from rewardsmith.decontam.templates import CORE, parts_of
 from rewardsmith.schemas.records import MatchKind, Method
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT, IDEOGRAPH
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array, Packed, Tokens
 
 # A handful of references cannot say which words are common. So counts start from those of an
@@ -99,7 +99,7 @@ def information(counts: Array, priors: Array, texts: int) -> Array:
     return np.asarray(np.log((texts + _PRIOR_TEXTS) / (counts + priors)), np.float32)
 
 
-@njit(cache=True)
+@kernel
 def _runs(tokens: Tokens) -> Keys:
     """Hashes each run of `_SHARED_RUN` tokens, with its numbers folded."""
     keys, offsets = np.empty(len(tokens.all), np.uint64), np.zeros(len(tokens.offsets), np.int64)
@@ -113,7 +113,7 @@ def _runs(tokens: Tokens) -> Keys:
     return Keys(keys[:count], offsets)
 
 
-@njit(cache=True)
+@kernel
 def _sharers(offsets: Array, counts: Array) -> Array:
     """Gives each token the most holders that a run over it has."""
     sharers, run = np.ones(offsets[-1], np.uint16), 0

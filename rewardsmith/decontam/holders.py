@@ -9,9 +9,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rewardsmith.text import tokens as tk
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array, Packed, Tokens
 
 CHUNK_BYTES = 8 << 20
@@ -102,7 +102,7 @@ def holders(chunks: Sequence[Keys], items: Array) -> list[Array]:
     return counts
 
 
-@njit(cache=True)
+@kernel
 def _count(keys: Array, owner: Array) -> Array:
     size = 1 << int(np.log2(1.5 * len(keys) + 2) + 1)
     stored, last = np.zeros(size, np.uint64), np.full(size, -2, np.int32)

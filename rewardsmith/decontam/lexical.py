@@ -16,7 +16,7 @@ from rewardsmith.schemas.policy import NEAR_MISS
 from rewardsmith.schemas.records import MatchKind
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import folding
-from rewardsmith.text.tokens import Array, Packed
+from rewardsmith.text.tokens import Array, Packed, Tokens
 
 TextAt = Callable[[int], str]
 
@@ -49,15 +49,15 @@ class LexicalCheck:
         scan: Scan = proposals.scan(packed, folding(), self._index)
         return scan
 
-    def find(self, packed: Packed, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
+    def find(self, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:
         yield from self._whole_texts(scan, text_at)
-        overlaps = self.measure(packed, scan.proposals)
+        overlaps = self.measure(scan.tokens, scan.proposals)
         scores = _scores(overlaps)
         for i in np.flatnonzero(scores >= NEAR_MISS):
             yield self._evidence(overlaps[i], float(scores[i]), text_at(int(overlaps[i]["text"])))
 
-    def measure(self, packed: Packed, proposed: Array) -> Array:
-        overlaps: Array = overlap.measure(packed, folding(), self._corpus, proposed)
+    def measure(self, texts: Tokens, proposed: Array) -> Array:
+        overlaps: Array = overlap.measure(texts, folding(), self._corpus, proposed)
         return overlaps
 
     def _whole_texts(self, scan: Scan, text_at: TextAt) -> Iterator[Evidence]:

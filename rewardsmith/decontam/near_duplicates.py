@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rewardsmith.decontam.corpus import Corpus, Evidence
 from rewardsmith.decontam.holders import Chunks, positions_in
@@ -13,6 +12,7 @@ from rewardsmith.decontam.proposals import Scan
 from rewardsmith.decontam.templates import COMMON, CORE
 from rewardsmith.schemas.records import MatchKind
 from rewardsmith.text import tokens as tk
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.minhash import PERMUTATIONS, Banding, jaccard, lean_minhash
 from rewardsmith.text.tokens import Array
 
@@ -45,7 +45,7 @@ def sets_of(chunks: Chunks) -> ShingleSets:
     return ShingleSets(every, np.append(0, np.cumsum(sizes)), common)
 
 
-@njit(cache=True)
+@kernel
 def _mostly_among(sets: ShingleSets, seen: Array) -> Array:
     """Finds the references that have enough of their shingles among these to match."""
     marked = np.zeros(1 << _MARK_BITS, np.bool_)
@@ -98,7 +98,7 @@ class MinHashCheck:
             pairs = [(0, e, 0, scan.lengths[position]) for e in candidates if scores[e] >= FLOOR]
             if not pairs:
                 continue
-            for found in self._lexical.measure(tk.pack([text]), np.array(pairs, np.int64)):
+            for found in self._lexical.measure(tk.tokenize([text]), np.array(pairs, np.int64)):
                 entry = int(found["reference"])
                 if found["coverage"] >= _MIN_COVERAGE and not self._lexical.ends_differently(found):
                     renumbered = found["other_numbers"] and not found["edits"]

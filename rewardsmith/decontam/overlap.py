@@ -9,13 +9,13 @@ with it adds to the evidence.
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from rewardsmith.decontam.corpus import Corpus
 from rewardsmith.decontam.templates import CORE, PASSAGE
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT, Folding
-from rewardsmith.text.tokens import Array, Packed
+from rewardsmith.text.kernels import inlined, kernel
+from rewardsmith.text.tokens import Array, Tokens
 
 OVERLAP = np.dtype(
     [
@@ -49,7 +49,7 @@ _SEED_TRIES = 200
 _HEADER_SHARERS = 12
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _likeness(a: Any, b: Any) -> int:
     if a["word"] == b["word"]:
         return _SAME
@@ -58,7 +58,7 @@ def _likeness(a: Any, b: Any) -> int:
     return _RETYPED if a["bag"] == b["bag"] else _UNMATCHED
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _is_split(word: Any, parts: Array, at: int, step: int) -> bool:
     """Whether a line break has cut `word` in two at `parts[at]`."""
     if not 0 <= at + step < len(parts):
@@ -66,7 +66,7 @@ def _is_split(word: Any, parts: Array, at: int, step: int) -> bool:
     return bool((np.int64(parts[at]["bag"]) + parts[at + step]["bag"]) & 0xFFFFFFFF == word["bag"])
 
 
-@njit(cache=True)
+@kernel
 def _resumes(reference: Array, text: Array, i: int, j: int, step: int, run: int) -> bool:
     """Whether `run` tokens agree from here on, or all that the reference has left."""
     for k in range(run):
@@ -80,7 +80,7 @@ def _resumes(reference: Array, text: Array, i: int, j: int, step: int, run: int)
     return True
 
 
-@njit(cache=True)
+@kernel
 def _grow(
     reference: Array, text: Array, i: int, j: int, step: int, how: Array, where: Array
 ) -> int:
@@ -106,7 +106,7 @@ def _grow(
     return i - step
 
 
-@njit(cache=True)
+@kernel
 def _seeds(wanted: Array) -> tuple[Array, int]:
     """Lists shingles with all, some and none of their tokens wanted, and counts those with any."""
     seeds, count, with_any = np.empty(len(wanted), np.int32), 0, 0
@@ -118,7 +118,7 @@ def _seeds(wanted: Array) -> tuple[Array, int]:
     return seeds[:count], with_any
 
 
-@njit(cache=True)
+@kernel
 def _tile(reference: Array, wanted: Array, text: Array) -> tuple[Array, Array, Array, int]:
     """Returns how each reference token matched, where, and whether in a solid tile."""
     size = 1 << int(np.log2(2 * len(text) + 2) + 1)
@@ -158,7 +158,7 @@ def _tile(reference: Array, wanted: Array, text: Array) -> tuple[Array, Array, A
     return how, where, solid, tiles
 
 
-@njit(cache=True)
+@kernel
 def _fill(
     weighed: tuple[Array, Array, Array], wanted: Array, text: Array, low: int, high: int, out: Any
 ) -> bool:
@@ -210,28 +210,22 @@ def _fill(
     return True
 
 
-@njit(cache=True)
-def _tokens(texts: Packed, at: int, table: Folding) -> Array:
-    content = texts.data[texts.offsets[at] : texts.offsets[at + 1]]
-    tokens = np.empty(tk.room_for(len(content)), tk.TOKEN)
-    return tokens[: tk.split(content, table, tokens)]
-
-
-@njit(cache=True)
-def measure(texts: Packed, table: Folding, corpus: Corpus, proposals: Array) -> Array:
+@kernel
+def measure(texts: Tokens, table: Folding, corpus: Corpus, proposals: Array) -> Array:
     """Returns an `OVERLAP` for each (text, reference, first token, last token) that has any.
 
     A reference with a `PASSAGE` is measured twice, without it and with it.
     """
     overlaps, count = np.zeros(2 * len(proposals), OVERLAP), 0
-    tokens, current = np.empty(0, tk.TOKEN), -1
+    (data, starts), theirs = corpus.texts, np.empty(0, tk.TOKEN)
     for k in range(len(proposals)):
         text, reference, low, high = proposals[k]
-        if text != current:
-            tokens, current = _tokens(texts, text, table), text
+        tokens = texts.all[texts.offsets[text] : texts.offsets[text + 1]]
         span = slice(corpus.offsets[reference], corpus.offsets[reference + 1])
-        theirs = _tokens(corpus.texts, reference, table)
-        weighed = theirs, corpus.information[span], corpus.sharers[span]
+        content = data[starts[reference] : starts[reference + 1]]
+        theirs = tk.with_room(theirs, 0, len(content))
+        size = tk.split(content, table, theirs)
+        weighed = theirs[:size], corpus.information[span], corpus.sharers[span]
         for part in (CORE, PASSAGE):
             if part in corpus.parts[span]:
                 out, wanted = overlaps[count], corpus.parts[span] <= part

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rewardsmith.decontam.shingle_index import SHARE, ShingleIndex, bucket_of, filter_bits
 from rewardsmith.decontam.templates import COMMON
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import Folding
-from rewardsmith.text.tokens import Array, Packed
+from rewardsmith.text.kernels import kernel
+from rewardsmith.text.tokens import Array, Packed, Tokens
 
 # This much weight, about a sentence of unshared text, is enough if it is `SHARE` of the text.
 _EXCERPT = 10.0
@@ -23,10 +23,12 @@ class Scan(NamedTuple):
     known_share: Array
     """Per text: the share of its shingles that the evals may hold. It bounds any Jaccard."""
     lengths: Array
-    """Per text: its tokens."""
+    """Per text: how many tokens it has."""
+    tokens: Tokens
+    """Of the texts that have a proposal."""
 
 
-@njit(cache=True)
+@kernel
 def _hits(
     tokens: Array, present: Array, buckets: Array, postings: Array, hits: Array
 ) -> tuple[int, int]:
@@ -60,7 +62,7 @@ def _hits(
     return kept, known
 
 
-@njit(cache=True)
+@kernel
 def _densest(places: Array, weights: Array, width: int) -> tuple[float, int, int]:
     """Finds the heaviest stretch of hits that spans at most `width` tokens."""
     best, total, low, first, last = 0.0, 0.0, 0, 0, 0
@@ -74,7 +76,7 @@ def _densest(places: Array, weights: Array, width: int) -> tuple[float, int, int
     return best, first, last
 
 
-@njit(cache=True)
+@kernel
 def _drop_stock(touched: Array, totals: Array, stock: Array) -> None:
     """Drops the references made of stock phrases, except those that the text holds most of."""
     best = np.zeros(COMMON, np.float32)
@@ -88,13 +90,13 @@ def _drop_stock(touched: Array, totals: Array, stock: Array) -> None:
             totals[reference] = -1
 
 
-@njit(cache=True)
+@kernel
 def scan(texts: Packed, folding: Folding, index: ShingleIndex) -> Scan:
     """Proposes references for each text, each with the stretch of tokens that may hold it."""
     present, buckets, postings, needed, stock, is_slight, reference_lengths = index
     count = len(texts.offsets) - 1
     room = tk.room_for(np.diff(texts.offsets).max() if count else 0)
-    scratch = np.empty(room, tk.TOKEN)
+    tokens, offsets = np.empty(room, tk.TOKEN), np.zeros(count + 1, np.int64)
     hits = np.empty(2 * room, _HIT)
     its_places, its_weights = np.empty(2 * room, np.int32), np.empty(2 * room, np.float32)
     totals, touched = np.zeros(len(needed), np.float32), np.empty(len(needed) + 1, np.int32)
@@ -104,8 +106,10 @@ def scan(texts: Packed, folding: Folding, index: ShingleIndex) -> Scan:
     known_share, lengths = np.zeros(count, np.float32), np.zeros(count, np.int64)
     found = [(0, 0, 0, 0)][:0]
     for text in range(count):
-        size = tk.split(texts.data[texts.offsets[text] : texts.offsets[text + 1]], folding, scratch)
-        hit_count, known = _hits(scratch[:size], present, buckets, postings, hits)
+        content, used = texts.data[texts.offsets[text] : texts.offsets[text + 1]], offsets[text]
+        tokens, offsets[text + 1] = tk.with_room(tokens, used, len(content)), used
+        size = tk.split(content, folding, tokens[used:])
+        hit_count, known = _hits(tokens[used : used + size], present, buckets, postings, hits)
         lengths[text], known_share[text] = size, known / max(size - tk.SHINGLE + 1, 1)
         seen = links = total = longest = 0
         for hit in range(hit_count):
@@ -139,8 +143,9 @@ def scan(texts: Packed, folding: Folding, index: ShingleIndex) -> Scan:
                 weight, first, last = _densest(its_places[at:], its_weights[at:], width)
                 if weight >= least:
                     found.append((text, np.int64(reference), first, last + tk.SHINGLE))
+                    offsets[text + 1] = used + size
             totals[reference], latest[reference] = 0, -1
     proposals = np.empty((len(found), 4), np.int64)
     for i, proposal in enumerate(found):
         proposals[i] = proposal
-    return Scan(proposals, known_share, lengths)
+    return Scan(proposals, known_share, lengths, Tokens(tokens, offsets))

@@ -3,12 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rewardsmith.decontam.corpus import Corpus
 from rewardsmith.decontam.holders import Chunks, KeyRange, Keys, by_range, holders
 from rewardsmith.decontam.templates import COMMON, CORE, TEMPLATE
 from rewardsmith.text import tokens as tk
+from rewardsmith.text.kernels import inlined, kernel
 from rewardsmith.text.tokens import Array, Tokens
 
 # A `COMMON` shingle proposes nothing, except for a reference that has fewer rarer ones than this.
@@ -38,7 +38,7 @@ class ShingleIndex(NamedTuple):
     lengths: Array
 
 
-@njit(cache=True)
+@kernel
 def _shingles(tokens: Tokens, parts: Array) -> tuple[Keys, Array]:
     """Lists every shingle outside templates with numbers folded, and also as written."""
     keys, offsets = np.empty(2 * len(parts), np.uint64), np.zeros(len(tokens.offsets), np.int64)
@@ -55,12 +55,12 @@ def _shingles(tokens: Tokens, parts: Array) -> tuple[Keys, Array]:
     return Keys(keys[:count].copy(), offsets), is_core[:count].copy()
 
 
-@njit(cache=True, inline="always")
+@inlined
 def bucket_of(buckets: Array, key: Any) -> int:
     return int(np.int64((key >> np.uint64(32)) * np.uint64(len(buckets) - 1) >> np.uint64(32)))
 
 
-@njit(cache=True, inline="always")
+@inlined
 def filter_bits(present: Array, key: Any) -> tuple[int, Any]:
     """Returns a key's word of the filter, and its two bits in that word."""
     bit, six = np.uint64(1), np.uint64(63)
@@ -68,20 +68,20 @@ def filter_bits(present: Array, key: Any) -> tuple[int, Any]:
     return int(np.int64(key >> np.uint64(28)) & (len(present) - 1)), mask
 
 
-@njit(cache=True)
+@kernel
 def _enter(keys: Array, present: Array) -> None:
     for key in keys:
         word, mask = filter_bits(present, key)
         present[word] |= mask
 
 
-@njit(cache=True)
+@kernel
 def _tally(keys: Array, buckets: Array) -> None:
     for key in keys:
         buckets[bucket_of(buckets, key) + 1] += 1
 
 
-@njit(cache=True)
+@kernel
 def _limits(offsets: Array, counts: Array, is_core: Array) -> Array:
     """Gives, per reference, the most holders that a shingle of its may have, and the fewest."""
     limits = np.empty((len(offsets) - 1, 2), np.int32)

@@ -7,11 +7,11 @@ differ from subject to subject. So each token is judged by how many items hold t
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numba import njit
 
 from rewardsmith.decontam.holders import Chunks, Keys, holders, owners
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array, Tokens
 
 CORE, PASSAGE, TEMPLATE = range(3)
@@ -27,7 +27,7 @@ _FIRST_LABEL = 0xE40C292C  # the token "a"
 _BASE = 0x100000001B3  # of the rolling hash; FNV's prime
 
 
-@njit(cache=True)
+@kernel
 def _span_keys(words: Array, spans: Array) -> Array:
     sums, powers = np.zeros(len(words) + 1, np.uint64), np.ones(len(words) + 1, np.uint64)
     for i in range(len(words)):
@@ -39,7 +39,7 @@ def _span_keys(words: Array, spans: Array) -> Array:
     return keys
 
 
-@njit(cache=True)
+@kernel
 def _most_over(size: int, spans: Array, counts: Array) -> Array:
     most = np.ones(size, np.int32)
     for k in np.flatnonzero(counts > 1):
@@ -67,7 +67,7 @@ def _clauses(tokens: Tokens) -> Array:
     return np.column_stack([breaks[:-1], breaks[1:], 0 * breaks[1:]]).astype(np.int32)
 
 
-@njit(cache=True)
+@kernel
 def _windows(offsets: Array) -> Array:
     """Returns (first token, end, edge) for each `LONG` tokens, and shorter openings and ends."""
     spans, count = np.empty((offsets[-1] + LONG * len(offsets), 3), np.int32), 0
@@ -79,7 +79,7 @@ def _windows(offsets: Array) -> Array:
     return spans[:count]
 
 
-@njit(cache=True)
+@kernel
 def _core_level(tokens: Array, shared: Array, asks_at: int) -> int:
     """Evens out `shared` within clauses, and returns how many items hold the item's core."""
     breaks = np.append(np.flatnonzero(tokens["gap"] >= tk.CLAUSE), len(tokens))
@@ -99,7 +99,7 @@ def _core_level(tokens: Array, shared: Array, asks_at: int) -> int:
     return least
 
 
-@njit(cache=True)
+@kernel
 def _divide(tokens: Array, shared: Array, asks_at: int, parts: Array) -> None:
     """Marks one item's `parts`. `asks_at` is the position of its last question mark."""
     least, start = _core_level(tokens, shared, asks_at), 0
@@ -120,7 +120,7 @@ def _divide(tokens: Array, shared: Array, asks_at: int, parts: Array) -> None:
         start = end + 1
 
 
-@njit(cache=True)
+@kernel
 def _parts(tokens: Array, offsets: Array, shared: Array, asks_at: Array) -> Array:
     parts = np.full(len(tokens), CORE, np.uint8)
     for text in range(len(offsets) - 1):

@@ -5,13 +5,13 @@ from importlib import resources
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rewardsmith.decontam import corpus
 from rewardsmith.decontam.cores import Cores
 from rewardsmith.decontam.holders import owners, positions_in
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.folding import DIGIT
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array
 
 NEIGHBOURS = 5
@@ -113,7 +113,7 @@ class TermIndex:
         return found
 
 
-@njit(cache=True)
+@kernel
 def _nearest(terms: Terms, windows: Array, postings: _Postings, limit: int) -> tuple[Array, Array]:
     first, entries, inverse_norms = postings
     nearest = np.full((len(windows), NEIGHBOURS), -1, np.int64)

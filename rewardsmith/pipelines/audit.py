@@ -112,7 +112,7 @@ def audit(
             scanner = rows.scanner_for(index)
             summary.self_test = [*self_testing.run(scanner, evals.references, inputs, mode, policy)]
         work.require_held()
-        folder.write(summary, results, evals.references)
+        folder.write(summary, results, evals.references, runner.staging)
     return summary
 
 

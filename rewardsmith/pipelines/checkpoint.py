@@ -15,7 +15,7 @@ from rewardsmith.models.fingerprints import fingerprint_of
 from rewardsmith.models.forecast import Workload
 from rewardsmith.pipelines.runner import Runner
 from rewardsmith.pipelines.sorting import shuffled
-from rewardsmith.pipelines.tasks import Task, require_shards
+from rewardsmith.pipelines.tasks import Task
 from rewardsmith.schemas.statistics import Statistics
 from rewardsmith.storage import files
 from rewardsmith.storage.shards import Marker, Output, StageFolder, shard_name
@@ -78,9 +78,8 @@ def checkpoint(
         runner, folder, markers, every[: len(tasks)], [last.bound(found), *transforms[1:]]
     )
     if any(isinstance(survey, Shuffle) for survey in surveys):
-        files.remove(
-            scratch.url
-        )  # it is larger than the stage, and only an unfinished one needs it
+        # It is larger than the stage, and only an unfinished one needs it.
+        files.remove(scratch.url)
     return output
 
 
@@ -129,7 +128,7 @@ def _run(
                 graph = partial(_graph, job, steps, partial(_write, folder))
                 runner.run(graph, [task.source.rows for task in job], uses_models)
         markers = folder.markers()
-    require_shards(runner, folder, len(missing), len(set(names) - markers.keys()))
+    runner.require_shards(folder, len(missing), len(set(names) - markers.keys()))
     return Output(folder, {name: markers[name] for name in names}, frozenset(missing))
 
 

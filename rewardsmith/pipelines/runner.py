@@ -3,24 +3,29 @@
 import logging
 import os
 import re
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 from rewardsmith import errors
-from rewardsmith.errors import InputError, RewardsmithError
+from rewardsmith.errors import InputError, RewardsmithError, RunInterrupted
 from rewardsmith.models import worker_models
 from rewardsmith.models.forecast import Workload
 from rewardsmith.pipelines.cluster import Cluster
 from rewardsmith.pipelines.options import Progress, RunOptions
 from rewardsmith.pipelines.watching import Watcher
 from rewardsmith.sources.inputs import Staging
-from rewardsmith.storage.shards import StageFolder
+from rewardsmith.storage import files, sealed
+from rewardsmith.storage.jobs import Job, in_turn
+from rewardsmith.storage.shards import MARKER, StageFolder, shard_name
 from rewardsmith.storage.work import WorkFolder
 
 # Starting worker processes costs about three seconds, which fewer rows than this do not repay.
 ROWS_WORTH_PROCESSES = 200_000
+SECONDS_WORTH_WORKERS = 10
 _MOST_PROCESSES = 8
 _OUR_ERROR = re.compile(r"rewardsmith\.errors\.(\w+): (.*?)(?= \[while running|\n\n|\Z)", re.DOTALL)
 _ANY_ERROR = re.compile(r"^(?:\w+\.)*([A-Z_]\w*(?:Error|Exception)): (.*)", re.MULTILINE)
@@ -71,7 +76,36 @@ class Runner:
 
     @property
     def staging(self) -> Staging:
-        return Staging(self.work.path("staged"), workers_share_disk=not self.is_cluster)
+        return Staging(self.work.path("staged"), not self.is_cluster, self.spread)
+
+    def spread(self, name: str, jobs: Sequence[Job]) -> list[Any]:
+        """Gives the workers the jobs that they can do, if those take long enough to be worth it."""
+        sent = {shard_name(number): job for number, job in enumerate(jobs) if job.seconds}
+        sizes = [ROWS_WORTH_PROCESSES] * len(sent)
+        if sum(job.seconds for job in jobs) < SECONDS_WORTH_WORKERS or not (
+            self._cluster or self._processes(sizes, False) > 1
+        ):
+            return in_turn(name, jobs)
+        folder = StageFolder.within(self.work.url, name, uuid.uuid4().hex)
+        urls = {shard: files.join(folder.url, shard + MARKER) for shard in sent}
+        with self.reporting(folder, len(sent), None):
+            self.run(partial(_jobs_graph, [(urls[s], sent[s].run) for s in sent]), sizes, False)
+        done = {shard: record for shard, url in urls.items() if (record := sealed.read(url))}
+        self.require_shards(folder, len(sent), len(sent) - len(done))
+        files.remove(folder.url)
+        return [
+            done[shard_name(number)]["result"] if job.seconds else job.run()
+            for number, job in enumerate(jobs)
+        ]
+
+    def require_shards(self, folder: StageFolder, asked: int, lost: int) -> None:
+        """Stops the run if some of the shards that workers were asked for are not there."""
+        if lost:
+            # Workers that finish every task and leave no shard here would do the same again.
+            raise (InputError if lost == asked else RunInterrupted)(
+                f"Stage '{folder.name}' ended without {lost} of its shards. Check that the "
+                f"workers write to the same {self.work.url} as this machine, then run it again."
+            )
 
     def send_models(self, models: Iterable[str]) -> None:
         """Gives a cluster's workers what they need to load these models as the driver would."""
@@ -101,6 +135,16 @@ class Runner:
         watched = self.watcher.stage(stage.name, calls, lambda: len(stage.marked()), total)
         with watched, _short_errors(stage.name):
             yield
+
+
+def _jobs_graph(jobs: Sequence[tuple[str, Callable[[], Any]]], pipeline: Any) -> Any:
+    import apache_beam as beam  # after `transforms`, which keeps the import quiet
+
+    return pipeline | beam.Create(jobs) | beam.MapTuple(_run_job)
+
+
+def _run_job(url: str, run: Callable[[], Any]) -> None:
+    sealed.write(url, {"result": run()})
 
 
 @contextmanager

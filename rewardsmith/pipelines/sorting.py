@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from rewardsmith.curation.decisions import KEY, MEMBER
 from rewardsmith.pipelines.runner import ROWS_WORTH_PROCESSES, Runner
-from rewardsmith.pipelines.tasks import Task, require_shards
+from rewardsmith.pipelines.tasks import Task
 from rewardsmith.storage import files, runs
 from rewardsmith.storage.runs import KeyRange, Limits, Run
 from rewardsmith.storage.shards import StageFolder, shard_name
@@ -85,7 +85,7 @@ class _Sort:
                 )
             for number in missing:
                 done[number] = runs.written(stems[number])
-            require_shards(self.runner, folder, len(missing), done.count(None))
+            self.runner.require_shards(folder, len(missing), done.count(None))
         return [made or [] for made in done]
 
 

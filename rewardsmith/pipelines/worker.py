@@ -1,5 +1,6 @@
 """The entry point of an embedded worker process: Beam's own, but quiet and tied to its driver."""
 
+import gc
 import logging
 import os
 import signal
@@ -17,6 +18,7 @@ def _follow(lifeline: str, driver: int) -> None:
 def main(lifeline: str, driver: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver answers Ctrl-C for everyone
     threading.Thread(target=_follow, args=(lifeline, driver), daemon=True).start()
+    gc.set_threshold(50_000)  # as the command does
     logging.disable(logging.CRITICAL)  # a failure reaches the driver with its traceback anyway
     from apache_beam.runners.worker import sdk_worker_main
 

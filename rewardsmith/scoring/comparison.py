@@ -122,7 +122,9 @@ def compare(
 
 
 def _unlisted(_: str, summary: dict[str, Any]) -> Sequence[str]:
-    return _FILES if {"standings", "tests"} <= summary.keys() else ()
+    if not {"standings", "tests"} <= summary.keys():
+        return ()
+    return (*_FILES, _ITEMS) if summary.get("diagnosis") else _FILES
 
 
 def _shared_rule(evaluated: Sequence[Contender]) -> Rule:

@@ -3,7 +3,9 @@
 import shutil
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,27 +16,38 @@ from rewardsmith.schemas.source import TERMS, Source
 from rewardsmith.sources import formats, pieces
 from rewardsmith.sources.extract import Wanted
 from rewardsmith.sources.filters import FILTERED_OUT
-from rewardsmith.sources.formats.streams import CODECS
+from rewardsmith.sources.formats.streams import CODECS, DataFile
 from rewardsmith.sources.locate import Location, locate
 from rewardsmith.sources.pieces import Span, Staged
 from rewardsmith.sources.reader import Input, open_input, require_rows
 from rewardsmith.storage import files
+from rewardsmith.storage.jobs import Job, Spread, in_turn
 from rewardsmith.text.hashing import digest
 from rewardsmith.version import CODE_DIGEST
 
 _CHOOSE_REPLIES = {"response_field", "model_field", "model", "second_label", *Marks.model_fields}
 _CHOOSE_REPLIES |= {"wrong_field", "corrected_field"}
+# Bytes a second on one core, of a file that is only hashed or copied, and of one that is parsed.
+_COPIED, _PARSED = 500e6, 10e6
 
 
 @dataclass(frozen=True)
 class Staging:
-    """Where the inputs go that workers cannot read in place."""
+    """Where the inputs go that workers cannot read in place, and who reads whole files."""
 
     folder: str
     workers_share_disk: bool = True
+    spread: Spread = in_turn
 
     def workers_can_open(self, url: str) -> bool:
         return self.workers_share_disk if files.is_local(url) else not url.startswith("memory:")
+
+    def seconds_for(self, file: DataFile) -> float:
+        """Estimates one pass over a file, or gives 0 if no worker can make it."""
+        if file.snapshot or file.source.on_hub or not self.workers_can_open(file.url):
+            return 0
+        is_plain = file.container == "jsonl" and not file.compression
+        return files.size(file.url) / (_COPIED if is_plain else _PARSED)
 
 
 @dataclass(frozen=True)
@@ -134,6 +147,22 @@ def plan_input(given: Input, staging: Staging, limit: int | None = None) -> Plan
         file.require_unchanged()
 
 
+def _described(given: Input, staging: Staging) -> list[Any]:
+    """Plans an input, and gives the plan as JSON values."""
+    plan = plan_input(given, staging)
+    cut = [{k: v for k, v in vars(piece).items() if k != "input"} for piece in plan.pieces]
+    return [plan.digest, cut]
+
+
+def _planned(inputs: Sequence[Input], staging: Staging) -> Iterator[Plan]:
+    """Hashes and cuts whole files, on the workers where that pays."""
+    alone = replace(staging, spread=in_turn)
+    jobs = [Job(partial(_described, one, alone), staging.seconds_for(one.file)) for one in inputs]
+    for given, (content, cut) in zip(inputs, staging.spread("read", jobs), strict=True):
+        made = [Staged(**piece) if "url" in piece else Span(given, **piece) for piece in cut]
+        yield Plan(given, content, pieces=made)
+
+
 @dataclass(frozen=True)
 class Inputs:
     """The planned files of some sources."""
@@ -197,15 +226,20 @@ def plan_inputs(
         seen.add(identity)
         return is_new
 
+    whole: list[Input] = []
     for source in sources:
-        listing, left, first = locate(source, base), limit, len(inputs.plans)
+        listing, left, opened = locate(source, base), limit, []
         inputs.passed_over.extend(filter(is_input, listing.passed_over))
         inputs.companions.extend(filter(is_input, listing.companions))
         for location in filter(is_input, listing.found):
             if left == 0:
                 break
-            plan = plan_input(open_input(location, dates=dates, wanted=wanted), staging, left)
-            inputs.plans.append(plan)
-            left = None if left is None else left - plan.wanted_rows()
-        require_rows([plan.input for plan in inputs.plans[first:]])
+            opened.append(given := open_input(location, dates=dates, wanted=wanted))
+            if left is None:
+                whole.append(given)
+            else:
+                inputs.plans.append(plan := plan_input(given, staging, left))
+                left -= plan.wanted_rows()
+        require_rows(opened)
+    inputs.plans.extend(_planned(whole, staging))
     return inputs

@@ -17,6 +17,7 @@ from rewardsmith.sources.reader import BATCH_BYTES, BATCH_ROWS, Input
 from rewardsmith.storage import files, sealed
 
 BLOCK_BYTES = BATCH_BYTES // 4
+_READ_AHEAD = 1 << 16  # s3fs would fetch 50 MB past each piece
 _STAGED = "rows.json"
 
 
@@ -33,7 +34,7 @@ class Span:
 
     def read(self) -> pa.Table:
         try:
-            with self.input.file.open_bytes() as stream:
+            with self.input.file.open_bytes(_READ_AHEAD) as stream:
                 is_parquet = self.input.file.container == "parquet"
                 values, lines = self._row_groups(stream) if is_parquet else self._lines(stream)
             return self.input.table(values, lines, self.first_row)

@@ -124,11 +124,12 @@ def remove_partial(folder: str, prefix: str = "") -> None:
             remove(str(path))
 
 
-def open_read(url: str) -> IO[bytes]:
+def open_read(url: str, read_ahead: int | None = None) -> IO[bytes]:
+    """Opens a file. From a store, each request fetches `read_ahead` bytes more than is read."""
     if is_local(url):
         return open(url, "rb")
     system, path = filesystem(url)
-    file = system.open(path, "rb")
+    file = system.open(path, "rb", block_size=read_ahead)
     if getattr(file, "size", 0) is None:
         file.close()
         raise InputError(f"{url.partition('?')[0]} does not say how long it is. Download it first.")
@@ -188,6 +189,11 @@ def copy(source: str, target: str) -> None:
 def sha256(url: str) -> str:
     with open_read(url) as file:
         return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()
+
+
+def size(url: str) -> int:
+    system, path = filesystem(url)
+    return int(system.size(path) or 0)
 
 
 def stamp(url: str) -> tuple[str, ...]:

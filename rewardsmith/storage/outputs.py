@@ -16,9 +16,11 @@ from pydantic import BaseModel
 
 from rewardsmith.errors import InputError
 from rewardsmith.storage import files
+from rewardsmith.storage.jobs import Job, Spread, in_turn
 
-FileContent = bytes | BaseModel | Callable[[str], object] | None
-"""A file's bytes, a model to save as JSON, a function that writes to a URL, or None for no file."""
+FileContent = bytes | BaseModel | Callable[[str], object] | Job | None
+"""A file's bytes, a model to save as JSON, a function that writes to a URL, a job that writes the
+file, or None for no file."""
 Digests = dict[str, str | None]
 """Each file's digest, by its path in the folder. None if it is not known."""
 
@@ -56,7 +58,7 @@ def _put(url: str, content: FileContent) -> None:
         files.write_bytes(url, content)
     elif callable(content):
         content(url)
-    else:
+    elif content is None:
         files.remove(url)
 
 
@@ -122,14 +124,20 @@ class OutputFolder:
                     raise self._refusal(name, f"has changed since `{self.command}` wrote it")
                 raise self._refusal(name, f"no `{self.command}` wrote")
 
-    def replace(self, contents: Mapping[str, FileContent]) -> None:
+    def replace(self, contents: Mapping[str, FileContent], spread: Spread = in_turn) -> None:
         """Removes the command's earlier results, and writes these."""
         self.check(contents)
         with files.checking_address(self.url):
             self.clear()
-        self.update(contents)
+        self.update(contents, spread=spread)
 
-    def update(self, contents: Mapping[str, FileContent], *, keep_summary: bool = False) -> None:
+    def update(
+        self,
+        contents: Mapping[str, FileContent],
+        *,
+        keep_summary: bool = False,
+        spread: Spread = in_turn,
+    ) -> None:
         """Writes these files, the summary last, and leaves the command's others in place.
 
         The old summary is removed first, unless `keep_summary` says that a rerun needs it.
@@ -144,6 +152,8 @@ class OutputFolder:
             if self.summary in contents and not keep_summary:
                 files.remove(self.path(self.summary))
         try:
+            jobs = {name: job for name, job in contents.items() if isinstance(job, Job)}
+            spread("write", [*jobs.values()])
             for name in sorted(contents, key=lambda name: name == self.summary):
                 _put(self.path(name), contents[name])
         finally:

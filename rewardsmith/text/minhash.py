@@ -9,9 +9,9 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 
 from rewardsmith.text import tokens as tk
+from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array, Tokens
 
 PERMUTATIONS = 128
@@ -60,7 +60,7 @@ def lean_minhash(shingles: Array) -> Any:
     return LeanMinHash(seed=_blank().seed, hashvalues=signature, scheme=_blank().scheme)
 
 
-@njit(cache=True)
+@kernel
 def _signatures(shingles: Array, offsets: Array, permutations: Array) -> Array:
     found = np.full((len(offsets) - 1, permutations.shape[1]), 0xFFFFFFFF, np.uint32)
     multipliers, addends = permutations[0], permutations[1]
@@ -75,7 +75,7 @@ def _signatures(shingles: Array, offsets: Array, permutations: Array) -> Array:
     return found
 
 
-@njit(cache=True)
+@kernel
 def _band_keys(signed: Array, bands: int, rows: int) -> Array:
     keys = np.empty((len(signed), bands), np.uint64)
     for text in range(len(signed)):
@@ -95,7 +95,7 @@ def band_keys(tokens: Tokens, banding: Banding) -> tuple[Array, Array]:
     return keys[texts].ravel(), np.repeat(texts, banding.bands)
 
 
-@njit(cache=True)
+@kernel
 def jaccard(a: Array, b: Array) -> float:
     """Returns the Jaccard similarity of two sorted sets. Empty sets match nothing."""
     i = j = shared = 0

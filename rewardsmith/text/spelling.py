@@ -20,14 +20,12 @@ from rewardsmith.text import formulas
 from rewardsmith.text.repair import repaired
 
 _GREEK = "Α-ωϑϕϖϱϵ"
-_RAISED, _LOWERED = "⁰¹²³⁴-⁹⁺⁻ⁿ", "₀-₉₊₋ₙ"
+_RAISED, _LOWERED, _FRACTIONS = "⁰¹²³⁴-⁹⁺⁻ⁿ", "₀-₉₊₋ₙ", "¼-¾⅐-⅞"
 # UTF-8's later bytes, as Latin-1 and Windows-1252 show them.
 _CONTINUATION = "\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")
 _GREEK_WORD = 3  # letters
 _QUOTED = re.compile(r"%20[A-Za-z]|[A-Za-z]\+[A-Za-z]+%[0-9A-F]{2}|%5C|%[C-E][0-9A-F]%[89AB]")
 _BREAKS = {"n": "\n", "r": "\n", "t": " "}
-# Spares Python's engine from trying each kind at every letter.
-_MAY_START = r"(?![ -$'-[\]-ac-~])"
 
 # Each kind of encoded text, by a pattern that RE2 can read too.
 _ENCODED = {
@@ -43,7 +41,7 @@ _FORMULA = {
     "greek": f"[{_GREEK}]+",
     "raised": f"[{_RAISED}]+",
     "lowered": f"[{_LOWERED}]+",
-    "fraction": "[¼-¾⅐-⅞]",
+    "fraction": f"[{_FRACTIONS}]",
 }
 
 
@@ -116,24 +114,44 @@ def _spelled(found: re.Match[str]) -> str:
     return mark + plain if mark else signs[text]
 
 
-def _named(kinds: dict[str, str]) -> re.Pattern[str]:
+class _Pass(NamedTuple):
+    starts: re.Pattern[str]
+    """The characters that can open a match. Python finds those ten times as fast as the kinds."""
+    kinds: re.Pattern[str]
+    spell: Callable[[re.Match[str]], str]
+
+    def matches(self, text: str) -> Iterator[re.Match[str]]:
+        at = 0
+        while True:
+            if found := self.kinds.match(text, at):
+                yield found
+            if not (start := self.starts.search(text, found.end() if found else at + 1)):
+                return
+            at = start.start()
+
+
+def _pass(starts: str, kinds: dict[str, str], spell: Callable[[re.Match[str]], str]) -> _Pass:
     named = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items())
-    return re.compile(f"{_MAY_START}(?:{named})")
+    return _Pass(re.compile(f"[{starts}]"), re.compile(named), spell)
 
 
 @cache
-def _passes() -> dict[re.Pattern[str], Callable[[re.Match[str]], str]]:
+def _passes() -> tuple[_Pass, _Pass]:
     """Encodings go first, as they may hide a formula. Signs that fold alike anyway are skipped."""
     signs = "".join(sign for sign in formulas.signs() if sign not in "–—…")
-    return {_named(_ENCODED): _decoded, _named(_FORMULA | {"sign": f"[{signs}]"}): _spelled}
+    in_formulas = rf"\\{_GREEK}{_RAISED}{_LOWERED}{_FRACTIONS}{signs}"
+    return (
+        _pass(r"\\&%Â-ô", _ENCODED, _decoded),
+        _pass(in_formulas, _FORMULA | {"sign": f"[{signs}]"}, _spelled),
+    )
 
 
 def respelled(text: str) -> Respelled:
     passes = []
-    for pattern, spell in _passes().items():
+    for one in _passes():
         edits, pieces, taken, growth = [], [], 0, 0
-        for found in pattern.finditer(text):
-            if (new := spell(found)) != found[0]:
+        for found in one.matches(text):
+            if (new := one.spell(found)) != found[0]:
                 start, end = found.span()
                 edits.append(Edit(start, end, start + growth, start + growth + len(new)))
                 pieces += text[taken:start], new
@@ -149,7 +167,7 @@ def as_array(texts: Sequence[str] | pa.Array) -> pa.Array:
 
 def changes(texts: pa.Array) -> Iterator[tuple[int, Respelled]]:
     """Yields the texts that respelling changes, by position. Most are never read in Python."""
-    anything = "|".join(pattern.pattern.removeprefix(_MAY_START) for pattern in _passes())
+    anything = "|".join(one.kinds.pattern for one in _passes())
     for position in pc.indices_nonzero(pc.match_substring_regex(texts, anything)).to_pylist():
         if any((new := respelled(texts[position].as_py())).passes):
             yield position, new

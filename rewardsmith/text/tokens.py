@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 from numpy.typing import NDArray
 
 from rewardsmith.text.folding import (
@@ -18,6 +17,7 @@ from rewardsmith.text.folding import (
     Folding,
     folding,
 )
+from rewardsmith.text.kernels import inlined, kernel
 
 Array = NDArray[Any]
 
@@ -85,34 +85,40 @@ def word_hashes(words: str) -> Array:
     return tokenize([words]).all["word"]
 
 
-@njit(cache=True)
+@kernel
 def _tokenize(packed: Packed, table: Folding) -> tuple[Array, Array]:
     count = len(packed.offsets) - 1
     offsets = np.zeros(count + 1, np.int64)
     tokens = np.empty((packed.offsets[-1] - packed.offsets[0]) // 4 + 64, TOKEN)
     for i in range(count):
         text = packed.data[packed.offsets[i] : packed.offsets[i + 1]]
-        used = offsets[i]
-        if len(tokens) - used < room_for(len(text)):
-            grown = np.empty(2 * len(tokens) + room_for(len(text)), TOKEN)
-            grown[:used] = tokens[:used]
-            tokens = grown
-        offsets[i + 1] = used + split(text, table, tokens[used:])
+        tokens = with_room(tokens, offsets[i], len(text))
+        offsets[i + 1] = offsets[i] + split(text, table, tokens[offsets[i] :])
     return tokens[: offsets[count]], offsets
 
 
-@njit(cache=True, inline="always")
+@kernel
+def with_room(tokens: Array, used: int, size: int) -> Array:
+    """Returns a buffer with these `used` tokens, and room after them for a text of `size` bytes."""
+    if len(tokens) - used >= room_for(size):
+        return tokens
+    grown = np.empty(2 * len(tokens) + room_for(size), TOKEN)
+    grown[:used] = tokens[:used]
+    return grown
+
+
+@inlined
 def room_for(size: int) -> int:
     """Returns the most tokens that `size` bytes can make: a squared kana of three folds to six."""
     return 2 * size + 1
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _is_digit(text: Array, at: int) -> bool:
     return at < len(text) and 48 <= text[at] <= 57
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _decode(text: Array, at: int) -> tuple[int, int]:
     """Decodes the code point of two or more bytes at `at`, and returns it with its size."""
     lead = np.int64(text[at])
@@ -123,7 +129,7 @@ def _decode(text: Array, at: int) -> tuple[int, int]:
     return int(code), size
 
 
-@njit(cache=True)
+@kernel
 def split(text: Array, table: Folding, out: Array) -> int:
     """Writes one text's tokens to `out`, which has `room_for` them, and returns their number."""
     starts, codes, classes = table
@@ -196,13 +202,13 @@ def split(text: Array, table: Folding, out: Array) -> int:
             dotted = dotted or code == 46
 
 
-@njit(cache=True, inline="always")
+@inlined
 def folded(token: Any) -> Any:
     """Returns the token's hash, with all numbers alike."""
     return np.uint64(_ANY_NUMBER if token["kind"] == DIGIT else token["word"])
 
 
-@njit(cache=True, inline="always")
+@inlined
 def mix(a: Any, b: Any, c: Any) -> Any:
     """Hashes three hashes in order to 64 bits. Never returns zero, which marks an empty slot."""
     value = (
@@ -213,17 +219,17 @@ def mix(a: Any, b: Any, c: Any) -> Any:
     return ((value ^ (value >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)) | np.uint64(1)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def shingle(tokens: Array, at: int) -> Any:
     return mix(tokens[at]["word"], tokens[at + 1]["word"], tokens[at + 2]["word"])
 
 
-@njit(cache=True, inline="always")
+@inlined
 def folded_shingle(tokens: Array, at: int) -> Any:
     return mix(folded(tokens[at]), folded(tokens[at + 1]), folded(tokens[at + 2]))
 
 
-@njit(cache=True)
+@kernel
 def shingle_set(tokens: Array) -> Array:
     """Returns a text's distinct shingles as sorted 32-bit hashes. A very short text has none."""
     hashes = np.empty(max(len(tokens) - SHINGLE + 1, 0), np.uint32)
@@ -232,7 +238,7 @@ def shingle_set(tokens: Array) -> Array:
     return np.unique(hashes)
 
 
-@njit(cache=True)
+@kernel
 def shingle_sets(tokens: Tokens) -> tuple[Array, Array]:
     """Returns every text's `shingle_set` end to end, and the offsets at which they start."""
     hashes, offsets = np.empty(len(tokens.all), np.uint32), np.zeros(len(tokens.offsets), np.int64)

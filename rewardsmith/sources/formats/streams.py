@@ -87,10 +87,11 @@ class DataFile(Location):
             )
 
     @contextmanager
-    def open_bytes(self) -> Iterator[IO[bytes]]:
+    def open_bytes(self, read_ahead: int | None = None) -> Iterator[IO[bytes]]:
         """Opens the file through its compression."""
         try:
-            with self.snapshot.open() if self.snapshot else files.open_read(self.url) as stream:
+            snapshot = self.snapshot
+            with snapshot.open() if snapshot else files.open_read(self.url, read_ahead) as stream:
                 yield CODECS[self.compression](stream, "rb")
         except (*_DAMAGE, OSError) as error:
             # Decoders report damage as an OSError too, but without the system's number.
