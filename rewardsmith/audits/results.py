@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from rewardsmith.decontam.holders import Chunks
 from rewardsmith.decontam.references import Evals
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Policy
-from rewardsmith.schemas.records import Match
+from rewardsmith.schemas.records import Match, Reference
 from rewardsmith.schemas.summary import EvalSummary, Outcomes, Scanned, SourceSummary, UncheckedRow
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.inputs import Inputs, Plan
@@ -23,7 +22,7 @@ from rewardsmith.storage.shards import Output
 from rewardsmith.text import tokens as tk
 
 CLEAN = "clean"
-_LISTED_ROWS = 1000
+_LISTED_ROWS, _TOKENIZED_AT_ONCE = 1000, 10_000
 _MATCH_COLUMNS = [
     "eval", "reference_id", "kind", "method", "score", "verdict", "turn",
     "prompt_start", "prompt_end", "reference_start", "reference_end", "field",
@@ -167,13 +166,19 @@ def _clean_names(locations: Sequence[Location]) -> list[str]:
     return [f"{CLEAN}/{sources.index(at.source) + 1}/{at.relative}" for at in locations]
 
 
+def _too_short(references: Sequence[Reference]) -> Iterator[Reference]:
+    """Yields the references that have no shingle."""
+    for start in range(0, len(references), _TOKENIZED_AT_ONCE):
+        some = references[start : start + _TOKENIZED_AT_ONCE]
+        lengths = np.diff(tk.tokenize([reference.text for reference in some]).offsets)
+        yield from compress(some, lengths < tk.SHINGLE)
+
+
 def _eval_summaries(evals: Evals, hits: Sequence[Hit]) -> Iterator[EvalSummary]:
     prompts = _rows_by_eval(hits)
     leaked = _ids_by_eval((match.eval, match.reference_id) for hit in hits for match in hit.leaks)
     items = _ids_by_eval((reference.eval, reference.id) for reference in evals.references)
-    chunks = Chunks(tk.pack([reference.text for reference in evals.references]))
-    lengths = np.concatenate([np.diff(chunk.tokens.offsets) for chunk in chunks])
-    short = [evals.references[i] for i in np.flatnonzero(lengths < tk.SHINGLE)]
+    short = [*_too_short(evals.references)]
     for record in evals.records:
         name = record.name
         yield EvalSummary(

@@ -14,8 +14,8 @@ from rewardsmith.text import tokens as tk
 from rewardsmith.text.kernels import kernel
 from rewardsmith.text.tokens import Array, Packed, Tokens
 
-CHUNK_BYTES = 8 << 20
-KEYS_AT_A_TIME = 2 << 20
+CHUNK_BYTES = 5 << 20
+KEYS_AT_A_TIME = 1 << 20
 
 
 class Chunk(NamedTuple):
