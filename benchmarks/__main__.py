@@ -23,6 +23,7 @@ PARTS = {
     "chats": accuracy.chats,
     "lexical-speed": speed.lexical,
     "full-speed": speed.full,
+    "first-audit-speed": speed.first_audit,
     "dedupe-speed": speed.dedupe,
     "server-speed": serving.slots,
     "needle-speed": injection.speed,

@@ -3,7 +3,7 @@
     python -m benchmarks.fit
 
 It reads only `leak_exam.py make --training` cases, which share no prompt with the exam, and
-rewrites rewardsmith/decontam/classifiers.json.
+rewrites classifiers.json and estimates.npy in rewardsmith/decontam.
 """
 
 import json
@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from benchmarks import leak_exam
-from benchmarks.common import OUT, read_cases
-from rewardsmith.decontam import catalogue, classifier
+from benchmarks.common import OUT, exam, read_cases
+from rewardsmith.decontam import catalogue, classifier, estimates
 from rewardsmith.decontam.classifier import Logistic
 from rewardsmith.decontam.detector import Scanner
 from rewardsmith.models import encoders, hub
@@ -31,6 +31,7 @@ SMALL_INDEXES = (20, 20, 20, 60, 60, 300)
 GATE_RECALL = 0.98
 # A missed leak costs more than a lost prompt, so the threshold sits below even odds.
 FLAG_AT = 0.4
+ESTIMATED_A_KIND = 300
 
 
 class Example(NamedTuple):
@@ -89,7 +90,7 @@ class Scene:
 
     def translation_examples(self):
         tagged = self.check.foreign(list(self.batch.covering(range(len(self.cases)))))
-        return self.pair_examples(self.check.translation_pairs(tagged))
+        return self.pair_examples(self.check.translation_pairs(tagged, exhaustive=True))
 
 
 def scenes():
@@ -156,7 +157,21 @@ def fit_and_report(name, examples):
     return model
 
 
+def fit_estimates():
+    """On a sample of the eval items that the exam does not index, and of the training's prompts."""
+    rng, indexed = random.Random(0), {reference.text for reference in read_cases(exam())[0]}
+    evals = [
+        [text for text in own if text not in indexed] for own in leak_exam.load_evals().values()
+    ]
+    kinds = [*evals, *(leak_exam.column(*place) for place in leak_exam.TRAINING_PROMPTS[:3])]
+    texts = [text for own in kinds for text in rng.sample(own, min(len(own), ESTIMATED_A_KIND))]
+    vectors = encoders.encoder(encoders.MULTILINGUAL, [str(OUT / "vectors")]).encode(texts)
+    model = Ridge(alpha=1).fit(estimates.pooled(texts), vectors)
+    np.save(str(estimates.WEIGHTS), np.vstack([model.coef_.T, model.intercept_]).astype("<f2"))
+
+
 def main():
+    fit_estimates()
     made = scenes()
     gate = fit_gate([example for scene in made for example in scene.gate_examples()])
     examples = {

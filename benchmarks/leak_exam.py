@@ -27,6 +27,13 @@ DATA = Path(os.environ.get("REWARDSMITH_DATA", "../shared/data")).resolve()
 PER_KIND = 200
 COPIES = ["verbatim", "short", "reformatted", "embedded", "numbers", "edited"]
 REWRITES = ["paraphrased", "paraphrased_embedded", "translated", "code_rewritten"]
+TRAINING_PROMPTS = [
+    ("prompts/nq_open_dev.jsonl", "question"),
+    ("prompts/self_instruct_user_oriented.jsonl", "instruction"),
+    ("evals/arena_hard_v0.1_question.jsonl", "prompt"),
+    ("longform/hellobench_chat/claude35.jsonl", "instruction"),
+    ("longform/longbench_write_prompts.jsonl", "prompt"),
+]
 
 
 def rows(path):
@@ -227,13 +234,7 @@ def make_training(folder, seed):
     rewrites = {
         kind: [p for p in pairs if p[1] not in seen] for kind, pairs in load_rewrites(evals).items()
     }
-    real = (
-        column("prompts/nq_open_dev.jsonl", "question")[:1000]
-        + column("prompts/self_instruct_user_oriented.jsonl", "instruction")
-        + column("evals/arena_hard_v0.1_question.jsonl", "prompt")
-        + column("longform/hellobench_chat/claude35.jsonl", "instruction")
-        + column("longform/longbench_write_prompts.jsonl", "prompt")
-    )
+    real = [text for place in TRAINING_PROMPTS for text in column(*place)[:1000]]
     make(folder, seed + 1, evals, rewrites, real, avoid=set(exam))
 
 

@@ -1,6 +1,7 @@
 """Speed, each time as a ratio to a peer that is timed in the same run."""
 
 import os
+import random
 import subprocess
 import sys
 import threading
@@ -20,6 +21,7 @@ from rewardsmith.text.language import UNKNOWN, language_of
 POOL_ROWS = 1_000_000
 # The loop only slows down as its index grows, so timing its first rows favours it.
 LOOP_ROWS = 200_000
+FIRST_ROWS = 2000
 
 
 class Cost(NamedTuple):
@@ -125,10 +127,34 @@ def dedupe():
     return _compared(build(POOL_ROWS, "deduplicate"), POOL_ROWS, loop, LOOP_ROWS)
 
 
-def _seconds(function, *arguments):
-    start = time.perf_counter()
+def first_audit():
+    """Whole processes with empty caches, on English prompts. The peer embeds them and the items."""
+    audit(1000)
+    real = (case.text for case in read_cases(exam())[1] if case.kind == "real")
+    english = [text for text in real if language_of(text) == "en"]
+    code = leak_exam.column("contamination/mbxp.jsonl.gz", "prompt")
+    figures = {}
+    for name, texts in {"chat": english, "code": code}.items():
+        folder = fresh("first-audit")
+        chosen = random.Random(0).sample(texts, FIRST_ROWS)
+        leak_exam.write(prompts := OUT / f"{name}.jsonl", ({"prompt": text} for text in chosen))
+        options = ["--against", exam() / "evals", "--out", folder / "out"]
+        cost = _process("rewardsmith", "audit", prompts, *options, REWARDSMITH_CACHE=str(folder))
+        figures[name] = {"cpu_seconds": cost.cpu_seconds}
+    encode = encoders.encoder(encoders.ENGLISH).encode
+    encode(["Loading the model is not counted for the peer."])
+    items = _seconds(encode, [item.text for item in read_cases(exam())[0]], clock=time.process_time)
+    for name, own in figures.items():
+        texts = leak_exam.column(OUT / f"{name}.jsonl", "prompt")
+        own["peer_cpu_seconds"] = items + _seconds(encode, texts, clock=time.process_time)
+        own["share"] = own["cpu_seconds"] / own["peer_cpu_seconds"]
+    return figures
+
+
+def _seconds(function, *arguments, clock=time.perf_counter):
+    start = clock()
     function(*arguments)
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def full():

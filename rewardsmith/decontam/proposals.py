@@ -142,7 +142,7 @@ def scan(texts: Packed, folding: Folding, index: ShingleIndex) -> Scan:
                 width = 2 * reference_lengths[reference]
                 weight, first, last = _densest(its_places[at:], its_weights[at:], width)
                 if weight >= least:
-                    found.append((text, np.int64(reference), first, last + tk.SHINGLE))
+                    found.append((text, int(np.int64(reference)), first, last + tk.SHINGLE))
                     offsets[text + 1] = used + size
             totals[reference], latest[reference] = 0, -1
     proposals = np.empty((len(found), 4), np.int64)

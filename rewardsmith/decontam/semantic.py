@@ -14,9 +14,10 @@ from rewardsmith.decontam.corpus import Evidence
 from rewardsmith.decontam.passages import Passage, TextBatch
 from rewardsmith.decontam.terms import NEIGHBOURS, TermIndex
 from rewardsmith.decontam.vectors import ReferenceVectors
+from rewardsmith.models.backends import replacement
 from rewardsmith.models.encoders import ENGLISH, MULTILINGUAL
 from rewardsmith.schemas.policy import NEAR_MISS
-from rewardsmith.text.language import UNKNOWN, language_of
+from rewardsmith.text.language import UNKNOWN, language_of, prose_language
 from rewardsmith.text.tokens import Array
 
 Rewrite = Literal["paraphrase", "translation"]
@@ -107,14 +108,14 @@ class SemanticCheck:
         pairs = [
             *self.paraphrase_pairs(gated, search=False),
             *self.paraphrase_pairs(covering, search=True),
-            *self.translation_pairs(translated),
+            *self.translation_pairs(translated, exhaustive),
         ]
         embedded = {p.text for p in (*gated, *covering, *(p for p, _ in translated))}
         return self._scored(pairs, lexical, texts), embedded
 
     def foreign(self, passages: Sequence[Passage]) -> list[tuple[Passage, str]]:
         """Returns the passages that are in another language than some eval, with that language."""
-        tagged = ((passage, language_of(passage.content)) for passage in passages)
+        tagged = ((passage, prose_language(passage.content)) for passage in passages)
         return [(passage, language) for passage, language in tagged if self._is_foreign(language)]
 
     def paraphrase_pairs(self, passages: Sequence[Passage], search: bool) -> Iterator[TextPair]:
@@ -133,13 +134,20 @@ class SemanticCheck:
             ]
             yield from self._pairs(chosen, embedded, candidates, vectors, "paraphrase")
 
-    def translation_pairs(self, tagged: Sequence[tuple[Passage, str]]) -> Iterator[TextPair]:
-        vectors = self._multilingual
+    def translation_pairs(
+        self, tagged: Sequence[tuple[Passage, str]], exhaustive: bool = False
+    ) -> Iterator[TextPair]:
+        """Pairs each passage with the nearest references in other languages than its own."""
+        if not tagged:
+            return
+        # The estimates are of the built-in encoder's vectors, for English.
+        vectors, is_estimated = self._multilingual, not (exhaustive or replacement("encoder"))
+        shortlisted = (self._languages == "en") & is_estimated
         embedded = vectors.of_passages([passage.content for passage, _ in tagged])
         for language in sorted({language for _, language in tagged}):
             rows = [i for i, (_, tag) in enumerate(tagged) if tag == language]
             members = self._languages != language
-            nearest = vectors.search(embedded[rows], members, NEIGHBOURS)
+            nearest = vectors.search(embedded[rows], members, NEIGHBOURS, shortlisted)
             passages = [tagged[i][0] for i in rows]
             # Numbers, names and formulas survive translation, so wording proposes candidates too.
             candidates = [

@@ -1,9 +1,11 @@
 """Embeds passages, and each reference when it is first needed, and searches among those."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from rewardsmith.decontam import estimates
 from rewardsmith.decontam.cores import Cores
 from rewardsmith.models.encoders import encoder
 from rewardsmith.models.protocols import Vectors
@@ -13,6 +15,9 @@ from rewardsmith.text.tokens import Array
 # Two references this close are one item in two evals. Neither lowers the other's margin.
 _TWINS = 0.97
 _SEARCH_ROWS = 256
+SHORTLIST = 128
+"""Among 16,000 items, this many by their estimates hold the original of 98% of translations."""
+_WORTH_A_SHORTLIST = 2 * SHORTLIST
 
 
 class ReferenceVectors:
@@ -47,15 +52,36 @@ class ReferenceVectors:
     def twins(self, entries: list[int]) -> Array:
         return self._matrix[entries] @ self._matrix[entries].T >= _TWINS
 
-    def search(self, vectors: Vectors, members: Array, count: int) -> list[list[int]]:
-        """Returns, for each vector, the nearest of the references that `members` marks."""
+    def search(
+        self, vectors: Vectors, members: Array, count: int, shortlisted: Array | None = None
+    ) -> list[list[int]]:
+        """Returns, for each vector, the nearest of the references that `members` marks.
+
+        Of those that `shortlisted` marks too, only the likeliest are embedded and compared.
+        """
         if not len(vectors):
             return []
-        self.prepare(np.flatnonzero(members & ~self._is_embedded).tolist())
-        count, nearest = min(count, int(members.sum())), []
-        for start in range(0, len(vectors), _SEARCH_ROWS):
-            distances = np.where(
-                members, -vectors[start : start + _SEARCH_ROWS] @ self._matrix.T, 2
-            )
-            nearest += np.sort(np.argpartition(distances, count - 1)[:, :count]).tolist()
-        return nearest
+        many = np.flatnonzero(members & shortlisted) if shortlisted is not None else np.arange(0)
+        many = many if len(many) > _WORTH_A_SHORTLIST else many[:0]
+        lists = many[:0].reshape(len(vectors), 0)
+        if len(many):
+            lists = many[_nearest(vectors, self._estimates[many], SHORTLIST)]
+        rest = np.setdiff1d(np.flatnonzero(members), many)
+        self.prepare(np.union1d(rest, lists).tolist())
+        lists = np.hstack([lists, rest[_nearest(vectors, self._matrix[rest], count)]])
+        return [
+            np.sort(entries[np.argsort(-self._matrix[entries] @ vector)[:count]]).tolist()
+            for vector, entries in zip(vectors, lists, strict=True)
+        ]
+
+    @cached_property
+    def _estimates(self) -> Vectors:
+        return estimates.estimated(self._cores.compared)
+
+
+def _nearest(vectors: Vectors, among: Vectors, count: int) -> Array:
+    """Gives, in no order, the positions of each vector's nearest."""
+    if len(among) <= count:
+        return np.tile(np.arange(len(among)), (len(vectors), 1))
+    blocks = np.split(vectors, range(_SEARCH_ROWS, len(vectors), _SEARCH_ROWS))
+    return np.vstack([np.argpartition(-part @ among.T, count)[:, :count].copy() for part in blocks])

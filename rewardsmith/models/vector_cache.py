@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rewardsmith.models import blocking
+from rewardsmith.models import backlog, blocking
 from rewardsmith.models.protocols import EncoderBackend, Vectors
 from rewardsmith.storage import files
 
@@ -118,9 +118,11 @@ class CachedEncoder:
         chunks = [missing[i : i + _SEGMENT_TEXTS] for i in range(0, len(missing), _SEGMENT_TEXTS)]
         # Workers that need the same texts start at different chunks and find each other's results.
         turn = os.getpid() % max(len(chunks), 1)
-        for chunk in chunks[turn:] + chunks[:turn]:
-            known |= self._stored(chunk)
-            known |= self._embed({key: text_of[key] for key in chunk if key not in known})
+        with backlog.of([text_of[key] for key in missing]) as finished:
+            for chunk in chunks[turn:] + chunks[:turn]:
+                known |= self._stored(chunk)
+                known |= self._embed({key: text_of[key] for key in chunk if key not in known})
+                finished([text_of[key] for key in chunk])
         return np.array([known[key] for key in keys], dtype=np.float32)
 
     def _stored(self, keys: list[bytes]) -> dict[bytes, _Stored]:

@@ -6,16 +6,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from rewardsmith.models import spending, tally, vector_cache
+from rewardsmith.models import backlog, spending, tally, vector_cache
 from rewardsmith.models.batches.notices import announcing
 from rewardsmith.models.forecast import Forecast, Workload
 from rewardsmith.pipelines.options import Progress
 from rewardsmith.schemas.spent import Spent
 from rewardsmith.storage import files
 from rewardsmith.storage.work import WorkFolder
-from rewardsmith.text.wording import counted
+from rewardsmith.text.wording import counted, duration
 
 _SHARDS_PER_LISTING = 500  # with their markers, one page of an object store's listing
+
+
+def _embedding(made: int) -> str:
+    """Describes how the vectors stand. The time is for one shard's, and only in this process."""
+    waiting, seconds = backlog.left(time.monotonic())
+    parts = [counted(made, "vector")] * bool(made)
+    parts += [f"about {duration(seconds)} left for the next {waiting:,}"] * bool(seconds)
+    return ", ".join(parts)
 
 
 @dataclass
@@ -58,7 +66,7 @@ class Watcher:
                     self.progress.calls(name, done, shards, status)
                 elif marked:
                     made = vector_cache.stored_count(cache) - vectors if workload else 0
-                    self.progress.update(name, done, shards, counted(made, "vector") * bool(made))
+                    self.progress.update(name, done, shards, _embedding(made))
 
         def watch() -> None:
             # Each report lists the stage's folder, so a large one is looked at less often.

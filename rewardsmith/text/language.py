@@ -26,6 +26,7 @@ _NOTATION = re.compile(
     re.DOTALL,
 )
 _WORD = re.compile(r"[^\W\d_²³¹¼½¾]+(?:'[a-z]+)?")
+_PROSE = re.compile(r"(?:(?<!\S)[(\"'¿¡]*[A-Za-z]+(?:['’-][A-Za-z]+)*[)\"'.,:;?!]*(?:\s+|$)){3,}")
 _ENGLISH_SHARE = 0.9  # of the letters; the rest allows for slips and for jargon
 
 
@@ -48,6 +49,21 @@ def language_of(text: str) -> str:
         if sum(not letter.isascii() for letter in letters) > len(letters) / 20:
             return _detect(text, bestEffort=True)
     return code
+
+
+def prose_language(text: str) -> str:
+    """Returns a language as `language_of` does, but none for code and data.
+
+    CLD2 names a language for identifiers among numbers. So a text in ASCII must be mostly runs of
+    plain words, or have two words in such runs that are not English.
+    """
+    if (code := language_of(text)) in ("en", UNKNOWN):
+        return code
+    if not (letters := "".join(_WORD.findall(text))).isascii():
+        return code
+    words = _WORD.findall(" ".join(_PROSE.findall(text)))
+    is_prose = 2 * len("".join(words)) > len(letters) or len(_dictionary().unknown(words)) > 1
+    return code if is_prose else UNKNOWN
 
 
 def is_foreign(text: str) -> bool:

@@ -149,7 +149,7 @@ def _passes() -> tuple[_Pass, _Pass]:
 def respelled(text: str) -> Respelled:
     passes = []
     for one in _passes():
-        edits, pieces, taken, growth = [], [], 0, 0
+        edits, pieces, taken, growth = [], list[str](), 0, 0
         for found in one.matches(text):
             if (new := one.spell(found)) != found[0]:
                 start, end = found.span()

@@ -1,9 +1,12 @@
 """Rewordings and translations are found by the real encoders. The texts are model-written."""
 
+import random
+
 import pytest
 
 import rewardsmith
 from rewardsmith import Detector
+from rewardsmith.models import vector_cache
 from tests.support.files import SAMPLE, read_jsonl, sample_recipe
 from tests.unit.decontam.test_templates import TEMPLATES
 
@@ -60,6 +63,20 @@ def outcome(references, text, mode):
 )
 def test_rewrites_are_found_by_the_real_encoders(mode, text, expected):
     assert outcome(PROBLEMS, text, mode) == expected
+
+
+def test_one_translation_is_found_among_many_items_without_embedding_them_all(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("REWARDSMITH_CACHE", str(tmp_path))
+    item = "Why do leaves change their colour in autumn, and why do some trees keep theirs?"
+    words, rng = FILLER.split(), random.Random(0)
+    others = [" ".join(rng.sample(words, 12)) for _ in range(1000)]
+
+    match = best([*others, item], "为什么秋天树叶会变色？为什么有些树的叶子不变色？", "full")
+
+    assert (match.reference_id, match.kind) == ("1000", "translation")
+    assert vector_cache.stored_count(str(tmp_path)) < 200
 
 
 def test_an_english_prompt_is_checked_against_a_chinese_eval():
