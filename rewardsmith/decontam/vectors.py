@@ -17,7 +17,8 @@ _TWINS = 0.97
 _SEARCH_ROWS = 256
 SHORTLIST = 128
 """Among 16,000 items, this many by their estimates hold the original of 98% of translations."""
-_WORTH_A_SHORTLIST = 2 * SHORTLIST
+# Where the evals have many items on a text's topic, the estimates tell those apart less well.
+_SAME_TOPIC, _LONG_LIST = 0.6, 8 * SHORTLIST
 
 
 class ReferenceVectors:
@@ -62,17 +63,31 @@ class ReferenceVectors:
         if not len(vectors):
             return []
         many = np.flatnonzero(members & shortlisted) if shortlisted is not None else np.arange(0)
-        many = many if len(many) > _WORTH_A_SHORTLIST else many[:0]
-        lists = many[:0].reshape(len(vectors), 0)
-        if len(many):
-            lists = many[_nearest(vectors, self._estimates[many], SHORTLIST)]
+        many = many if len(many) > 2 * SHORTLIST else many[:0]
         rest = np.setdiff1d(np.flatnonzero(members), many)
-        self.prepare(np.union1d(rest, lists).tolist())
-        lists = np.hstack([lists, rest[_nearest(vectors, self._matrix[rest], count)]])
+        self.prepare(rest.tolist())
+        lists = [*rest[_nearest(vectors, self._matrix[rest], count)]]
+        if len(many):
+            lists = [*map(np.append, lists, self._shortlists(vectors, many))]
         return [
             np.sort(entries[np.argsort(-self._matrix[entries] @ vector)[:count]]).tolist()
             for vector, entries in zip(vectors, lists, strict=True)
         ]
+
+    def _shortlists(self, vectors: Vectors, entries: Array) -> list[Array]:
+        """Embeds each vector's likeliest entries, and more of them where some prove to be near."""
+
+        def likeliest(some: Vectors, count: int) -> Array:
+            lists = entries[_nearest(some, self._estimates[entries], count)]
+            self.prepare(np.unique(lists).tolist())
+            return lists
+
+        lists = [*likeliest(vectors, SHORTLIST)]
+        best = [(self._matrix[own] @ vectors[row]).max() for row, own in enumerate(lists)]
+        near = np.flatnonzero(np.array(best) >= _SAME_TOPIC)
+        for row, longer in zip(near, likeliest(vectors[near], _LONG_LIST), strict=True):
+            lists[row] = longer
+        return lists
 
     @cached_property
     def _estimates(self) -> Vectors:

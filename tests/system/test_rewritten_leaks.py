@@ -65,18 +65,19 @@ def test_rewrites_are_found_by_the_real_encoders(mode, text, expected):
     assert outcome(PROBLEMS, text, mode) == expected
 
 
-def test_one_translation_is_found_among_many_items_without_embedding_them_all(
-    tmp_path, monkeypatch
-):
+def test_a_foreign_prompt_is_checked_without_embedding_all_items(tmp_path, monkeypatch):
     monkeypatch.setenv("REWARDSMITH_CACHE", str(tmp_path))
     item = "Why do leaves change their colour in autumn, and why do some trees keep theirs?"
     words, rng = FILLER.split(), random.Random(0)
-    others = [" ".join(rng.sample(words, 12)) for _ in range(1000)]
+    others = [" ".join(rng.sample(words, 8)) for _ in range(1500)]
 
+    unrelated = best([*others, item], "请问明天上海的股市几点开盘？", "full")
+    embedded = vector_cache.stored_count(str(tmp_path))
     match = best([*others, item], "为什么秋天树叶会变色？为什么有些树的叶子不变色？", "full")
 
-    assert (match.reference_id, match.kind) == ("1000", "translation")
-    assert vector_cache.stored_count(str(tmp_path)) < 200
+    assert (match.reference_id, match.kind) == ("1500", "translation")
+    assert unrelated is None
+    assert embedded < 200
 
 
 def test_an_english_prompt_is_checked_against_a_chinese_eval():
