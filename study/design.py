@@ -64,7 +64,7 @@ SEARCH = {
 }
 
 POLICY = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
-TUNING: dict[str, Any] = {"epochs": 1, "reply_tokens": 40, "learning_rate": 2e-5}
+TUNING: dict[str, Any] = {"epochs": 0.5, "reply_tokens": 40, "learning_rate": 2e-5}
 
 BENCHMARKS = {
     "gated": "Our benchmark",
