@@ -165,8 +165,6 @@ def desk(demo, tmp_path, monkeypatch):
     write_jsonl(Path("pairs/dev.jsonl"), skill_world.rows(40))
     write_jsonl(Path("pairs/test.jsonl"), skill_world.rows(10, first=500))
     tiny_rewards.save(Path("cross-encoder/ms-marco-MiniLM-L6-v2"))  # a folder goes before the Hub
-    words = tiny_rewards.tokenizer(eos_token="</s>")
-    tiny_rewards.save(Path("HuggingFaceTB/SmolLM2-135M-Instruct"), "LlamaForCausalLM", words)
     Path("pools.jsonl").write_text(examples("correlate", "json")[-1])
     Path("ppo.csv").write_text("model,mean\na,60\nb,55\nmine,40\n")
     for block in blocks("recipes"):  # other pages continue its example
@@ -180,6 +178,9 @@ def desk(demo, tmp_path, monkeypatch):
 )
 def test_a_pages_examples_give_what_it_shows(page, cli, server, monkeypatch):
     world = skill_world.World(effect=3)
+    if page == "training":  # other pages count tokens with the real model's tokenizer
+        words = tiny_rewards.tokenizer(eos_token="</s>")
+        tiny_rewards.save(Path("HuggingFaceTB/SmolLM2-135M-Instruct"), "LlamaForCausalLM", words)
 
     def play(seen):
         if page != "skills":
