@@ -181,6 +181,7 @@ def test_a_pages_examples_give_what_it_shows(page, cli, server, monkeypatch):
     if page == "training":  # other pages count tokens with the real model's tokenizer
         words = tiny_rewards.tokenizer(eos_token="</s>")
         tiny_rewards.save(Path("HuggingFaceTB/SmolLM2-135M-Instruct"), "LlamaForCausalLM", words)
+        tiny_rewards.save(Path("sentence-transformers/all-MiniLM-L6-v2"), words=words)
 
     def play(seen):
         if page != "skills":
