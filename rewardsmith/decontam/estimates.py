@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from importlib import resources
 
 import numpy as np
-from scipy import sparse
 
 from rewardsmith.models import hub
 from rewardsmith.models.encoders import MULTILINGUAL
@@ -27,6 +26,7 @@ def _unit(vectors: Vectors) -> Vectors:
 def pooled(texts: Sequence[str]) -> Vectors:
     """Adds up each text's word vectors, a repeated word's by the root of its count."""
     from safetensors import safe_open
+    from scipy import sparse
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hub.model_file(MULTILINGUAL, "tokenizer.json"))

@@ -152,8 +152,7 @@ class OutputFolder:
             if self.summary in contents and not keep_summary:
                 files.remove(self.path(self.summary))
         try:
-            jobs = {name: job for name, job in contents.items() if isinstance(job, Job)}
-            spread("write", [*jobs.values()])
+            spread("write", [job for job in contents.values() if isinstance(job, Job)])
             for name in sorted(contents, key=lambda name: name == self.summary):
                 _put(self.path(name), contents[name])
         finally:
