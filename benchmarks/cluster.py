@@ -6,6 +6,7 @@
 import os
 import resource
 import time
+from collections import Counter
 
 import psutil
 import pytest
@@ -35,7 +36,7 @@ def _use(process):
 
 def _disturbed(cluster, store, stage, half, *arguments):
     """Runs a command. Once a stage has `half` shards, one worker is killed and another joins."""
-    start, requests, killed = time.perf_counter(), store.requests, False
+    start, requests, killed = time.perf_counter(), store.methods.copy(), False
     before = {node.pid: _use(node)[0] for node in cluster.living()}
     driver, used = cluster.submit(*arguments), {}
     os.set_blocking(driver.stdout.fileno(), False)
@@ -55,22 +56,26 @@ def _disturbed(cluster, store, stage, half, *arguments):
     cpu = {pid: seconds - before.get(pid, 0) for pid, (seconds, _) in used.items()}
     roles = {"driver": [driver.pid], "scheduler": [cluster.nodes[0].pid]}
     roles["workers"] = [node.pid for node in cluster.nodes[1:] if node.pid in used]
-    return {
+    figures = {
         "seconds": time.perf_counter() - start,
-        "requests": store.requests - requests,
+        "requests": dict(store.methods - requests),
         "cpu_seconds": {role: sum(cpu[pid] for pid in pids) for role, pids in roles.items()},
         "peak_gb": {role: max(used[pid][1] for pid in pids) for role, pids in roles.items()},
     }
+    print(arguments[0], figures, flush=True)
+    return figures
 
 
 class _Store(ObjectStore):
-    """Also notes which shards are finished, without a request of its own."""
+    """Also counts requests by kind, and notes which shards are finished."""
 
     def __init__(self, patch):
         super().__init__(patch)
-        self.markers = []
+        self.markers, self.methods = [], Counter()
 
     def _answer(self, environ, start_response):
+        is_listing = "list-type" in environ["QUERY_STRING"]
+        self.methods["LIST" if is_listing else environ["REQUEST_METHOD"]] += 1
         if environ["REQUEST_METHOD"] == "PUT" and environ["PATH_INFO"].endswith(".done.json"):
             self.markers.append(environ["PATH_INFO"])
         return super()._answer(environ, start_response)
