@@ -9,6 +9,7 @@ from benchmarks import (
     exports,
     injection,
     items,
+    left_out,
     scale,
     scoring,
     serving,
@@ -18,6 +19,7 @@ from benchmarks import (
 from benchmarks.common import OUT
 
 PARTS = {
+    "left-out": left_out.run,
     "exam": accuracy.ours,
     "exam-peers": accuracy.others,
     "chats": accuracy.chats,

@@ -1,7 +1,6 @@
 """A labelled decontamination exam, made from the public data in $REWARDSMITH_DATA.
 
     leak_exam.py make DIR [--seed N]     DIR/evals/*.jsonl, DIR/prompts.jsonl, DIR/key.jsonl
-    leak_exam.py make DIR --training     the same, sharing no prompt with the exam: fit on this
     leak_exam.py score DIR MATCHES       recall and false alarms by kind, then F1
     leak_exam.py pool FILE --rows N      N prompts recombined from real ones, for speed runs
 
@@ -18,7 +17,6 @@ import json
 import os
 import random
 import re
-import tempfile
 import textwrap
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -27,13 +25,6 @@ DATA = Path(os.environ.get("REWARDSMITH_DATA", "../shared/data")).resolve()
 PER_KIND = 200
 COPIES = ["verbatim", "short", "reformatted", "embedded", "numbers", "edited"]
 REWRITES = ["paraphrased", "paraphrased_embedded", "translated", "code_rewritten"]
-TRAINING_PROMPTS = [
-    ("prompts/nq_open_dev.jsonl", "question"),
-    ("prompts/self_instruct_user_oriented.jsonl", "instruction"),
-    ("evals/arena_hard_v0.1_question.jsonl", "prompt"),
-    ("longform/hellobench_chat/claude35.jsonl", "instruction"),
-    ("longform/longbench_write_prompts.jsonl", "prompt"),
-]
 
 
 def rows(path):
@@ -224,20 +215,6 @@ def make(folder, seed, evals, rewrites, real, avoid=()):
     print(f"{len(inside)} references, {len(cases)} prompts, {sum(bool(c[1]) for c in cases)} leaks")
 
 
-def make_training(folder, seed):
-    """Cases with other real prompts than the exam's, and none of its rewrites."""
-    evals = load_evals()
-    with tempfile.TemporaryDirectory() as scratch:
-        make(Path(scratch), 0, evals, load_rewrites(evals), load_real_prompts())
-        exam = column(Path(scratch, "prompts.jsonl"), "prompt")
-    seen = "\n".join(exam)
-    rewrites = {
-        kind: [p for p in pairs if p[1] not in seen] for kind, pairs in load_rewrites(evals).items()
-    }
-    real = [text for place in TRAINING_PROMPTS for text in column(*place)[:1000]]
-    make(folder, seed + 1, evals, rewrites, real, avoid=set(exam))
-
-
 def write(path, records):
     with open(path, "w", encoding="utf-8") as file:
         file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
@@ -307,11 +284,8 @@ if __name__ == "__main__":
     parser.add_argument("matches", type=Path, nargs="?")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--training", action="store_true")
     args = parser.parse_args()
-    if args.command == "make" and args.training:
-        make_training(args.path, args.seed)
-    elif args.command == "make":
+    if args.command == "make":
         eval_sets = load_evals()
         make(args.path, args.seed, eval_sets, load_rewrites(eval_sets), load_real_prompts())
     elif args.command == "pool":

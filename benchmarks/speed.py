@@ -22,6 +22,7 @@ POOL_ROWS = 1_000_000
 # The loop only slows down as its index grows, so timing its first rows favours it.
 LOOP_ROWS = 200_000
 FIRST_ROWS = 2000
+_BATCH, _SAMPLED = 16, 6
 
 
 class Cost(NamedTuple):
@@ -141,37 +142,49 @@ def first_audit():
         options = ["--against", exam() / "evals", "--out", folder / "out"]
         cost = _process("rewardsmith", "audit", prompts, *options, REWARDSMITH_CACHE=str(folder))
         figures[name] = {"cpu_seconds": cost.cpu_seconds}
-    encode = encoders.encoder(encoders.ENGLISH).encode
-    encode(["Loading the model is not counted for the peer."])
-    items = _seconds(encode, [item.text for item in read_cases(exam())[0]], clock=time.process_time)
+    items = _peer_seconds([item.text for item in read_cases(exam())[0]])
     for name, own in figures.items():
-        texts = leak_exam.column(OUT / f"{name}.jsonl", "prompt")
-        own["peer_cpu_seconds"] = items + _seconds(encode, texts, clock=time.process_time)
+        own["peer_cpu_seconds"] = items + _peer_seconds(
+            leak_exam.column(OUT / f"{name}.jsonl", "prompt")
+        )
         own["share"] = own["cpu_seconds"] / own["peer_cpu_seconds"]
     return figures
 
 
-def _seconds(function, *arguments, clock=time.perf_counter):
-    start = clock()
+def _peer_seconds(texts):
+    """Estimates all-MiniLM-L6-v2's CPU time, once loaded, from runs of texts of all lengths.
+
+    The runs are whole batches of texts that are neighbours in length, as they would be in full.
+    """
+    encode, ranked = encoders.encoder(encoders.ENGLISH).encode, sorted(set(texts), key=len)
+    runs = [ranked[at : at + _BATCH] for at in range(0, len(ranked), _BATCH)]
+    sample = runs[_SAMPLED // 2 :: _SAMPLED] if len(runs) > 4 * _SAMPLED else runs
+    encode(["Loading the model is not counted."])
+    return sum(_seconds(encode, run) for run in sample) * len(runs) / len(sample)
+
+
+def _seconds(function, *arguments):
+    start = time.process_time()
     function(*arguments)
-    return clock() - start
+    return time.process_time() - start
 
 
 def full():
-    """On the exam's real prompts, with models loaded and the references' vectors cached.
+    """CPU time on the exam's real prompts, with models loaded and the items' vectors cached.
 
-    A prompt in another language than the evals is always embedded, so those are timed apart.
+    The timed detector has seen none of the prompts, so it has glossed none of their words.
     """
     references, cases = read_cases(exam())
-    detector, encoder = Detector(references), encoders.encoder(encoders.ENGLISH)
-    groups = {"english": [], "other": []}
-    for prompt in (case.text for case in cases if case.kind == "real"):
+    real = [case.text for case in cases if case.kind == "real"]
+    Detector(references).match(real)
+    detector, groups = Detector(references), {"english": [], "other": []}
+    detector.match(["Dieser Satz dient nur dazu, die Tabellen der Aufgaben aufzubauen."])
+    for prompt in real:
         groups["english" if language_of(prompt) in ("en", UNKNOWN) else "other"].append(prompt)
-    timed = {}
-    for name, prompts in groups.items():
-        detector.match(prompts)  # a Detector keeps references' vectors, and none of a prompt
-        seconds = _seconds(detector.match, prompts), _seconds(encoder.encode, prompts)
-        timed[name] = (len(prompts), *seconds)
+    timed = {
+        name: (len(prompts), _seconds(detector.match, prompts), _peer_seconds(prompts))
+        for name, prompts in groups.items()
+    }
     timed["all"] = tuple(map(sum, zip(*timed.values(), strict=True)))
     return {
         name: {"prompts": count, "prompts_per_second": count / ours, "ratio": everything / ours}

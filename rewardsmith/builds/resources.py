@@ -13,6 +13,7 @@ from rewardsmith.decontam.rows import Index
 from rewardsmith.errors import InputError, choices
 from rewardsmith.models import entailment, hub, tokenizer, user_code
 from rewardsmith.models.client import Client
+from rewardsmith.models.encoders import BITEXT
 from rewardsmith.needles.kinds.recorded import Recorded
 from rewardsmith.recipes.load import RecipeFile
 from rewardsmith.recipes.recipe import Recipe
@@ -173,8 +174,8 @@ def _models(recipe: Recipe, cache_root: str, annotates: bool) -> list[ModelRecor
     models, needles = [], recipe.needles
     if recipe.evals or (needles and needles.embeds):
         role = "decontamination" if recipe.evals else "choosing twins"
-        encoders = detector.revisions().items()
-        models += [ModelRecord(name=name, role=role, revision=at) for name, at in encoders]
+        used = (each for each in detector.revisions().items() if recipe.evals or each[0] != BITEXT)
+        models += [ModelRecord(name=name, role=role, revision=at) for name, at in used]
     if annotates:
         models += annotate.models_of(recipe.curation, cache_root)
     if needles:

@@ -16,7 +16,6 @@ from rewardsmith.decontam.classifier import Features
 from rewardsmith.decontam.terms import Bag, TermIndex
 from rewardsmith.text import tokens as tk
 from rewardsmith.text.code import description
-from rewardsmith.text.language import language_of
 from rewardsmith.text.tokens import Array
 
 Window = tuple[int, int]
@@ -120,6 +119,13 @@ class Passage:
             yield classifier.wording_features(self.bag, reference, rivals, self.is_whole)
 
 
+@dataclass(frozen=True)
+class TextPair:
+    passage: Passage
+    entry: int
+    features: Features
+
+
 class TextBatch:
     """Texts, tokenised once for all the ways in which passages are drawn from them.
 
@@ -128,9 +134,9 @@ class TextBatch:
 
     def __init__(self, texts: Sequence[str], index: TermIndex) -> None:
         described = {i: found for i, text in enumerate(texts) if (found := description(text))}
-        self._views, self._index = [*texts, *described.values()], index
+        self.views, self._index = [*texts, *described.values()], index
         self._owners = [*range(len(texts)), *described]
-        self._tokens = tk.tokenize(self._views)
+        self._tokens = tk.tokenize(self.views)
         self._terms = index.terms(self._tokens.all)
 
     def _look_up(self, cuts: list[tuple[int, Window]]) -> tuple[Array, Array]:
@@ -138,13 +144,13 @@ class TextBatch:
         bounds += self._tokens.offsets[[view for view, _ in cuts]][:, None]
         return self._index.nearest(self._terms, bounds)
 
-    def _passage(self, view: int, window: Window, nearest: list[int]) -> Passage:
+    def passage(self, view: int, window: Window, nearest: Sequence[int] = ()) -> Passage:
         tokens, offset = self._tokens.of(view), int(self._tokens.offsets[view])
-        text, span = self._owners[view], _characters(tokens, window, self._views[view])
+        text, span = self._owners[view], _characters(tokens, window, self.views[view])
         return Passage(
             text=text,
             span=span,
-            content=self._views[view][slice(*span)],
+            content=self.views[view][slice(*span)],
             bag=self._terms.bag(offset + window[0], offset + window[1], text != view),
             is_whole=all(at == len(tokens) or tokens["gap"][at] == tk.PARAGRAPH for at in window),
             neighbours=tuple(entry for entry in nearest if entry >= 0),
@@ -156,7 +162,7 @@ class TextBatch:
         One sentence of a rewording can be nearer in wording than the whole, and mean far less. So
         a window is marked down for being shorter than the reference.
         """
-        views = range(len(self._views))
+        views = range(len(self.views))
         cuts = [(view, w) for view in views for w in _lookup_windows(self._tokens.of(view))]
         nearest, cosines = self._look_up(cuts)
         view, length = np.array([(v, high - low) for v, (low, high) in cuts], int).reshape(-1, 2).T
@@ -171,7 +177,7 @@ class TextBatch:
         for k, first in zip(cut[best].tolist(), rank[best].tolist(), strict=True):
             neighbours: list[int] = nearest[k].tolist()
             neighbours.insert(0, neighbours.pop(first))
-            yield self._passage(cuts[k][0], cuts[k][1], neighbours)
+            yield self.passage(cuts[k][0], cuts[k][1], neighbours)
 
     def covering(self, texts: Sequence[int]) -> Iterator[Passage]:
         """Yields passages that together hold every token of these texts."""
@@ -179,11 +185,35 @@ class TextBatch:
         views = (view for view, text in enumerate(self._owners) if text in wanted)
         cuts = [(view, w) for view in views for w in _covering_windows(self._tokens.of(view))]
         for cut, nearest in zip(cuts, self._look_up(cuts)[0].tolist(), strict=True):
-            yield self._passage(*cut, nearest)
+            yield self.passage(*cut, nearest)
 
-    def languages(self, text: int) -> set[str]:
-        """Returns the languages of a text and its paragraphs, as a prompt can quote another."""
-        content, tokens = self._views[text], self._tokens.of(text)
-        parts = _paragraphs(tokens) if "\n" in content else []
-        quoted = (content[tokens["start"][low] : tokens["end"][high - 1]] for low, high in parts)
-        return {language_of(content), *(language_of(part) for part in quoted if len(parts) > 1)}
+    def with_descriptions(self, passages: Sequence[Passage]) -> list[Passage]:
+        """Adds, to each passage of a program that resembles another, the rest of its description.
+
+        A port says the same in several comments, and the nearest in wording is seldom the fullest.
+        """
+        views = {text: view for view, text in enumerate(self._owners)}
+        found = {(each.text, each.content, each.neighbours[0]): each for each in passages}
+        for each in passages:
+            if each.bag.is_code and self._index.is_code[each.neighbours[0]]:
+                for window in _covering_windows(self._tokens.of(view := views[each.text])):
+                    other = self.passage(view, window, each.neighbours)
+                    found.setdefault((each.text, other.content, each.neighbours[0]), other)
+        return list(found.values())
+
+    def has_words(self, view: int) -> bool:
+        return len(self._tokens.of(view)) > 0
+
+    def sentences(self, view: int) -> tuple[list[int], list[int]]:
+        """Returns where each sentence starts and the last one ends, in tokens and in characters."""
+        tokens = self._tokens.of(view)
+        breaks = _sentence_breaks(tokens)
+        return breaks, [0, *tokens["start"][breaks[1:-1]].tolist(), len(self.views[view])]
+
+    def paragraph_spans(self, view: int) -> list[tuple[int, int]]:
+        """Returns, in characters, the paragraphs of a text that has several."""
+        if "\n" not in (text := self.views[view]):
+            return []
+        tokens = self._tokens.of(view)
+        starts = tokens["start"][tokens["gap"] == tk.PARAGRAPH][1:].tolist()
+        return list(pairwise([0, *starts, len(text)]))

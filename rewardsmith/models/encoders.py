@@ -14,6 +14,8 @@ from rewardsmith.storage import files
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+BITEXT = "sentence-transformers/LaBSE"
+"""Tells a translation from a text on its topic, in 109 languages, at four times the cost."""
 _CLASSIFIER_ROWS = 16
 _REMEDY = "Free memory, or use a smaller model."
 
@@ -49,8 +51,9 @@ class SentenceEncoder:
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         model, limit = _sentence_transformer(self.name)
-        # On a CPU, padding costs more than larger batches save.
-        batch_size = 16 if model.device.type == "cpu" else 256
+        # On a CPU, padding costs more than larger batches save. Most of all across scripts, as
+        # texts are sorted by their characters and not their tokens.
+        batch_size = (2 if self.name == BITEXT else 16) if model.device.type == "cpu" else 256
 
         def encode(part: list[str]) -> Any:
             return model.encode(

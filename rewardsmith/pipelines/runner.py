@@ -89,7 +89,7 @@ class Runner:
         folder = StageFolder.within(self.work.url, name, uuid.uuid4().hex)
         urls = {shard: files.join(folder.url, shard + MARKER) for shard in sent}
         with self.reporting(folder, len(sent), None):
-            self.run(partial(_jobs_graph, [(urls[s], sent[s].run) for s in sent]), sizes, False)
+            self.map(_run_job, [(urls[shard], sent[shard].run) for shard in sent], sizes)
         done = {shard: record for shard, url in urls.items() if (record := sealed.read(url))}
         self.require_shards(folder, len(sent), len(sent) - len(done))
         files.remove(folder.url)
@@ -121,6 +121,12 @@ class Runner:
         else:
             embedded.run(graph, self._flags, self._processes(sizes, uses_models))
 
+    def map(
+        self, work: Callable[..., None], jobs: Sequence[tuple[Any, ...]], sizes: Sequence[int]
+    ) -> None:
+        """Calls `work` on the workers with each job's arguments. It must store its own result."""
+        self.run(partial(_each, work, jobs), sizes, False)
+
     def _processes(self, sizes: Sequence[int], uses_models: bool) -> int:
         # One torch process uses every core, and two on the same cores slow each other fivefold.
         if uses_models or self.work.url.startswith("memory:"):
@@ -137,10 +143,10 @@ class Runner:
             yield
 
 
-def _jobs_graph(jobs: Sequence[tuple[str, Callable[[], Any]]], pipeline: Any) -> Any:
+def _each(work: Callable[..., None], jobs: Sequence[tuple[Any, ...]], pipeline: Any) -> Any:
     import apache_beam as beam  # after `transforms`, which keeps the import quiet
 
-    return pipeline | beam.Create(jobs) | beam.MapTuple(_run_job)
+    return pipeline | beam.Create(jobs) | beam.MapTuple(work)
 
 
 def _run_job(url: str, run: Callable[[], Any]) -> None:

@@ -78,11 +78,9 @@ class _Sort:
         done = [runs.written(stem) if stem in marked else None for stem in stems]
         if missing := [number for number, made in enumerate(done) if made is None]:
             jobs = [(stems[number], inputs[number]) for number in missing]
-            graph = partial(_graph, jobs, partial(_store, work, by, self.limits))
+            weights = [sizes[number] for number in missing] if sizes else _sizes(jobs)
             with self.runner.reporting(folder, len(inputs), None):
-                self.runner.run(
-                    graph, [sizes[n] for n in missing] if sizes else _sizes(jobs), False
-                )
+                self.runner.map(partial(_store, work, by, self.limits), jobs, weights)
             for number in missing:
                 done[number] = runs.written(stems[number])
             self.runner.require_shards(folder, len(missing), done.count(None))
@@ -95,11 +93,5 @@ def _sizes(jobs: Sequence[Any]) -> list[int]:
     return sizes if sum(sizes) >= ROWS_WORTH_PROCESSES else [sum(sizes)]
 
 
-def _graph(jobs: Sequence[Any], store: Any, pipeline: Any) -> Any:
-    import apache_beam as beam  # after `transforms`, which keeps the import quiet
-
-    return pipeline | beam.Create(jobs) | "Sort" >> beam.Map(store)
-
-
-def _store(work: Work, by: str, limits: Limits, job: tuple[str, Any]) -> None:
-    runs.write(job[0], work(job[1]), by, limits)
+def _store(work: Work, by: str, limits: Limits, stem: str, given: Task | KeyRange) -> None:
+    runs.write(stem, work(given), by, limits)

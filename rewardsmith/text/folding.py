@@ -29,7 +29,8 @@ _OPTIONAL_MARKS = (
     (0x3099, 0x309A),
     (0xFE00, 0xFE0F),
 )
-_LOOK_ALIKES = str.maketrans("авекмнорстхуіјѕαβεικνορτχı。", "abekmhopctxyijsabeikvoptxi!")
+_LOOK_ALIKES = str.maketrans("авекмнорстхуіјѕαβεικνορτχı", "abekmhopctxyijsabeikvoptxi")
+_SENTENCE_ENDS = dict.fromkeys(map(ord, "。।؟۔։።။។"), ord("!"))
 
 
 class Folding(NamedTuple):
@@ -53,7 +54,7 @@ def _fold(character: str) -> str:
     parts = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
     if parts != character or category == "Mn":
         parts = "".join(part for part in parts if not _within(part, _OPTIONAL_MARKS))
-    return parts.translate(_LOOK_ALIKES)
+    return parts.translate(_LOOK_ALIKES).translate(_SENTENCE_ENDS)
 
 
 @cache

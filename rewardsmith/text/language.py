@@ -7,6 +7,8 @@ import pycld2
 from spellchecker import SpellChecker
 
 UNKNOWN = "und"
+OTHER = "mis"
+"""Some language other than English."""
 # CLD2 refuses control characters and non-characters.
 _REFUSED = re.compile(
     "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef"
@@ -27,6 +29,9 @@ _NOTATION = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_²³¹¼½¾]+(?:'[a-z]+)?")
 _PROSE = re.compile(r"(?:(?<!\S)[(\"'¿¡]*[A-Za-z]+(?:['’-][A-Za-z]+)*[)\"'.,:;?!]*(?:\s+|$)){3,}")
+_ACCENTED = re.compile("[ß-öø-ɏ]")
+_LOWER_CASE_WORD = re.compile(r"(?<![^\s'’¿¡])[a-zß-öø-ɏ]{2,}(?=[.,:;?!]?(?!\S))")
+_LEAST_STRANGE, _STRANGE_SHARE = 3, 0.35
 _ENGLISH_SHARE = 0.9  # of the letters; the rest allows for slips and for jargon
 
 
@@ -52,18 +57,22 @@ def language_of(text: str) -> str:
 
 
 def prose_language(text: str) -> str:
-    """Returns a language as `language_of` does, but none for code and data.
+    """Returns a language as `language_of` does, but with a dictionary's second opinion.
 
-    CLD2 names a language for identifiers among numbers. So a text in ASCII must be mostly runs of
-    plain words, or have two words in such runs that are not English.
+    CLD2 names a language for identifiers among numbers, and for English in capitals. So a text in
+    ASCII must have words that are not English, and be mostly runs of plain words or have two such.
+    Names and formulas also make it miss a language, which is then `OTHER`.
     """
     if (code := language_of(text)) in ("en", UNKNOWN):
-        return code
+        is_doubtful = code == UNKNOWN or (not text.isascii() and _ACCENTED.search(text))
+        words = _LOWER_CASE_WORD.findall(text) if is_doubtful else []
+        strange = sum(word not in _dictionary() for word in words)
+        return OTHER if strange >= max(_LEAST_STRANGE, _STRANGE_SHARE * len(words)) else code
     if not (letters := "".join(_WORD.findall(text))).isascii():
         return code
-    words = _WORD.findall(" ".join(_PROSE.findall(text)))
-    is_prose = 2 * len("".join(words)) > len(letters) or len(_dictionary().unknown(words)) > 1
-    return code if is_prose else UNKNOWN
+    plain = _WORD.findall(" ".join(_PROSE.findall(text)))
+    needed = 1 if 2 * len("".join(plain)) > len(letters) else 2
+    return code if len(_dictionary().unknown(plain)) >= needed else UNKNOWN
 
 
 def is_foreign(text: str) -> bool:

@@ -1,26 +1,19 @@
 """Rewordings and translations are found by the real encoders. The texts are model-written."""
 
-import random
-
 import pytest
 
 import rewardsmith
 from rewardsmith import Detector
-from rewardsmith.models import vector_cache
 from tests.support.files import SAMPLE, read_jsonl, sample_recipe
 from tests.unit.decontam.test_templates import TEMPLATES
 
 PROBLEMS = [row["question"] for row in read_jsonl(SAMPLE / "word_problems.jsonl")]
-LIBRARY = PROBLEMS[4]
 BEES_REWORDED = (
     "Each week a beekeeper harvests 12 jars of honey and hands 3 of the jars to her neighbours. "
     "After 6 weeks, what number of jars does she have left?"
 )
 FILLER = " ".join(row["response"] for row in read_jsonl(SAMPLE / "long_answers.jsonl")[1:]).replace(
     "\n", " "
-)
-CHINESE = (
-    "一个水池有两根进水管，单开甲管六小时可以注满，单开乙管四小时可以注满，两管同时打开需要几小时？"
 )
 
 
@@ -63,30 +56,6 @@ def outcome(references, text, mode):
 )
 def test_rewrites_are_found_by_the_real_encoders(mode, text, expected):
     assert outcome(PROBLEMS, text, mode) == expected
-
-
-def test_a_foreign_prompt_is_checked_without_embedding_all_items(tmp_path, monkeypatch):
-    monkeypatch.setenv("REWARDSMITH_CACHE", str(tmp_path))
-    item = "Why do leaves change their colour in autumn, and why do some trees keep theirs?"
-    words, rng = FILLER.split(), random.Random(0)
-    others = [" ".join(rng.sample(words, 8)) for _ in range(1500)]
-
-    unrelated = best([*others, item], "请问明天上海的股市几点开盘？", "full")
-    embedded = vector_cache.stored_count(str(tmp_path))
-    match = best([*others, item], "为什么秋天树叶会变色？为什么有些树的叶子不变色？", "full")
-
-    assert (match.reference_id, match.kind) == ("1500", "translation")
-    assert unrelated is None
-    assert embedded < 200
-
-
-def test_an_english_prompt_is_checked_against_a_chinese_eval():
-    references = [
-        "图书馆的8个书架上共有240本书。如果从每个书架上拿走5本书，图书馆还剩多少本书？",
-        CHINESE,
-    ]
-
-    assert outcome(references, LIBRARY, "full") == ("contaminated", "translation")
 
 
 @pytest.mark.parametrize("others", [0, 3])

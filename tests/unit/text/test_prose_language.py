@@ -24,3 +24,18 @@ def test_code_that_only_looks_foreign_has_no_language():
 )
 def test_foreign_prose_keeps_its_language(text, language):
     assert prose_language(text) == language
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Harry durmió 7 horas anoche. Su amigo James durmió solo 1/2 de lo que durmió Harry.",
+        "Trace le cercle qui passe aux points (0, 2), (-4, 1) et (5, 3), puis donne son rayon.",
+    ],
+)
+def test_names_and_formulas_do_not_hide_a_language(text):
+    assert prose_language(text) not in ("en", UNKNOWN)
+
+
+def test_english_with_a_borrowed_word_stays_english():
+    assert prose_language("The café on the corner serves crème brûlée until late at night.") == "en"
