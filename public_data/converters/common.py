@@ -64,3 +64,9 @@ def mmlu(files: Files) -> Iterator[Row]:
     for index, choices in grouped(rows, "eval_instance_index").items():
         answers = [choice["answer"] for choice in choices]
         yield {"index": index, "question": choices[0]["question"], "choices": answers}
+
+
+def mbxp(files: Files) -> Iterator[Row]:
+    """Joins the languages' files, and leaves out their tests and solutions."""
+    for row in (row for content in files.values() for row in json_lines(content)):
+        yield {name: row[name] for name in ("task_id", "language", "prompt")}

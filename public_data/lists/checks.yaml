@@ -25,6 +25,9 @@
   commit: 0b26ccaa415992100fa32df62d41b994cf928e23
   licence: Apache-2.0
   files:
+    prompts/self_instruct_seed_tasks.jsonl:
+      from:
+        data/seed_tasks.jsonl: 7779004fa198fdf27cf70a159363879d8a26c53329e11b436af17b3941875f48
     prompts/self_instruct_user_oriented.jsonl:
       from:
         human_eval/user_oriented_instructions.jsonl: 81d60a117db495cecedecd9193504fd07c5b5a42f6699ef6b0f9da10fc22f42e
@@ -57,6 +60,15 @@
   commit: 0bc3143a919eef2f9ec64aa26da8a546086653de
   licence: Apache-2.0
   files:
+    prompts/m_ifeval_es.jsonl:
+      from:
+        data/es_input_data.jsonl: 4c4d06d792890a800da33d39325e19969aeacdc2387cacc9bd6241fb2af73e23
+    prompts/m_ifeval_fr.jsonl:
+      from:
+        data/fr_input_data.jsonl: a7cd5276fe3cad92cfaad444a9bb5f10cd769b0f3858582a8147b495e7e957ce
+    prompts/m_ifeval_ja.jsonl:
+      from:
+        data/ja_input_data.jsonl: d74fbbd10fe512ad0a487e1dc85823ecfb9addcdc08fb9182d68616d6056782e
     completions/ifeval/o1-preview-2024-09-12.jsonl:
       from:
         evaluations/en_input_response_data_o1-preview-2024-09-12/eval_results_strict.jsonl: dce827d099c9aac8c1b9fdd4e293aa9013630fc043146f5d2c437dccc76b3518
@@ -132,6 +144,9 @@
   commit: 452a21ad3dae5668c06ceeac21ff073e1e40f9be
   licence: CC-BY-4.0
   files:
+    contamination/mgsm/mgsm_bn.tsv:
+      from:
+        mgsm/mgsm_bn.tsv: 6b00bc7cc635547e866989284afa924d789b5affa2eb8de623c385dd943ad977
     contamination/mgsm/mgsm_de.tsv:
       from:
         mgsm/mgsm_de.tsv: 4dfea30fede44b813e2e496f5f0534049e83c7cc8aed6e00600b30ec62053626
@@ -141,6 +156,36 @@
     contamination/mgsm/mgsm_fr.tsv:
       from:
         mgsm/mgsm_fr.tsv: 36207c1c03fd7cd3ea491441eb755408199f94e4a647851df531bbaedc99d606
+    contamination/mgsm/mgsm_sw.tsv:
+      from:
+        mgsm/mgsm_sw.tsv: 2bac828d77229e65d7c7197b1ad4a2cb5b1fe99b163f2cbdd66501de6a2115c4
     contamination/mgsm/mgsm_zh.tsv:
       from:
         mgsm/mgsm_zh.tsv: b2fa63151022370a0de1f4211c8c284eae74b0f5a3b003b1d5982c0d4a73f661
+
+- repository: lightblue-tech/multilingual-mt-bench
+  commit: 9e4e80ae592941c8e284f804a90bbeb4f1c9b2ab
+  licence: Apache-2.0, as the repository that gathered the translations gives it
+  files:
+    contamination/mt_bench/de.jsonl:
+      from:
+        fastchat/llm_judge/data/de_mt_bench/question.jsonl: cd06fc295aad421f7c35d3b5d417ae3278280e1def2db63381bacf015acf0e39
+    contamination/mt_bench/fr.jsonl:
+      from:
+        fastchat/llm_judge/data/fr_mt_bench/question.jsonl: 230c83b8aab068476c980e238d2badd265f9d05fa2bf878e161b30e67e44b32e
+    contamination/mt_bench/zh.jsonl:
+      from:
+        fastchat/llm_judge/data/zh_mt_bench/question.jsonl: 8736da752c18274118700bfc0d1934b812aa38ece745e34a1e0aabedcd398959
+
+- repository: amazon-science/mxeval
+  commit: e09974f990eeaf0c0e8f2b5eaff4be66effb2c86
+  licence: CC-BY-4.0
+  files:
+    contamination/mbxp.jsonl.gz:
+      convert: common.mbxp
+      sha256: 7f45f5067d719c860593c188e62d0a75e136442092ad4ae88f87c380e272d28b
+      from:
+        data/mbxp/mbjp_release_v1.2.jsonl: 139a0fcdff2f4c6d456c546c82f43a1f389dfe3125f5f2c3f6a12f478483dffd
+        data/mbxp/mbgp_release_v1.1.jsonl: 90f519222a4c45bdbed8309076433d2f573c6f37329a848581fa789839b67da8
+        data/mbxp/mbrbp_release_v1.2.jsonl: fe8c043b7d56f5d122c6aaf24e1dcb78816175a0687a73c03873043a6349b85d
+        data/mbxp/mbcpp_release_v1.2.jsonl: 34a842515927e230eb2bd6e409a44c80a852b0afcbe1172786bd08cfef8b85b0
