@@ -21,6 +21,7 @@ from rewardsmith.text.language import UNKNOWN, language_of
 POOL_ROWS = 1_000_000
 # The loop only slows down as its index grows, so timing its first rows favours it.
 LOOP_ROWS = 200_000
+DECON_ROWS = 100_000  # it takes many minutes for the whole pool
 FIRST_ROWS = 2000
 _BATCH, _SAMPLED = 16, 6
 
@@ -113,12 +114,13 @@ def build(rows, until, workers=1, source=None):
 def lexical():
     """Whole processes with one worker. Ours also writes the report and the clean copy."""
     audit(1000)  # compiles the kernels, which happens once per installation
-    ours, prompts = audit(POOL_ROWS), pool(POOL_ROWS)
+    ours = audit(POOL_ROWS)
+    janitor = _process("benchmarks.peers", "janitor", exam() / "evals", pool(POOL_ROWS))
     others = {
-        "lm-eval janitor": _process("benchmarks.peers", "janitor", exam() / "evals", prompts),
-        "Ai2 decon": _cost(*decon.command(prompts)),
+        "lm-eval janitor": (janitor, POOL_ROWS),
+        "Ai2 decon": (_cost(*decon.command(pool(DECON_ROWS))), DECON_ROWS),
     }
-    return {name: _compared(ours, POOL_ROWS, peer, POOL_ROWS) for name, peer in others.items()}
+    return {name: _compared(ours, POOL_ROWS, *peer) for name, peer in others.items()}
 
 
 def dedupe():
