@@ -123,9 +123,11 @@ def _run(
         uses_models = any(step.uses_models for step in steps)
         # The embedded runner's one process takes tasks in turn anyway. A cluster's would not.
         in_turn = runner.is_cluster and any(step.shares_limits for step in steps)
+        is_fused = runner.is_cluster and all(step.is_per_batch for step in steps)
+        make_graph = _fused_graph if is_fused else _graph
         with runner.reporting(folder, len(names), workload if uses_models else None):
             for job in [[task] for task in tasks] if in_turn else [tasks]:
-                graph = partial(_graph, job, steps, partial(_write, folder))
+                graph = partial(make_graph, job, steps, partial(_write, folder))
                 runner.run(graph, [task.source.rows for task in job], uses_models)
         markers = folder.markers()
     runner.require_shards(folder, len(missing), len(set(names) - markers.keys()))
@@ -149,6 +151,24 @@ def _graph(tasks: Sequence[Task], steps: Iterable[Transform], write: Any, pipeli
 
     batches = pipeline | beam.Create(tasks) | beam.Map(Task.read).with_output_types(Batch)
     return reduce(or_, steps, batches) | "Write" >> beam.Map(write)
+
+
+def _fused_graph(
+    tasks: Sequence[Task], steps: Sequence[Transform], write: Any, pipeline: Any
+) -> Any:
+    """Takes each task from reading to writing in one step, which gives nothing.
+
+    Beam's Dask runner keeps all that any step gave until the pipeline ends. With batches between
+    steps, the workers would come to hold the stage's whole input.
+    """
+    import apache_beam as beam
+
+    return pipeline | beam.Create(tasks) | steps[0].call(partial(_through, steps, write), (), Any)
+
+
+def _through(steps: Sequence[Transform], write: Any, _: Transform, task: Task) -> tuple[()]:
+    write(reduce(lambda batch, step: step.bound().process(batch), steps, task.read()))
+    return ()
 
 
 def _write(folder: StageFolder, batch: Batch) -> None:
