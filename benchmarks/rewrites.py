@@ -55,6 +55,13 @@ def _mt_bench(path):
     return [row["turns"][0] for row in sorted(rows(path), key=lambda row: row["question_id"])]
 
 
+def _mbxp():
+    """Pairs each port's row with the text of the MBPP item that it ports."""
+    texts = {row["task_id"]: row["text"] for row in rows("evals/mbpp.jsonl")}
+    ports = rows("contamination/mbxp.jsonl.gz")
+    return [(texts[int(row["task_id"].split("/")[1])], row) for row in ports]
+
+
 def _english():
     """Returns the English evals, and each family's pairs of original and rewrite."""
     evals = leak_exam.load_evals() | {"mt_bench": _mt_bench("evals/mt_bench_question.jsonl")}
@@ -73,11 +80,7 @@ def _english():
     for code in ("python", "js", "c"):
         ports = column(f"contamination/rephrase_humaneval_{code}.jsonl", "text")
         found[Family("ported", "humaneval", code)] += zip(evals["humaneval"], ports, strict=True)
-    mbpp = {row["task_id"]: row["text"] for row in rows("evals/mbpp.jsonl")}
-    found[Family("ported", "mbpp", "text")] = [
-        (mbpp[int(row["task_id"].split("/")[1])], row["prompt"])
-        for row in rows("contamination/mbxp.jsonl.gz")
-    ]
+    found[Family("ported", "mbpp", "text")] = [(text, row["prompt"]) for text, row in _mbxp()]
     return evals, found, published["numbers"]
 
 
@@ -109,12 +112,7 @@ def _scene(name, seed, evals, families, real, numbers=()):
 
 def _as_programs(references, cases):
     """Gives MBPP's items as Java programs, so that one port is checked against another."""
-    texts = {row["task_id"]: row["text"] for row in rows("evals/mbpp.jsonl")}
-    java = {
-        texts[int(row["task_id"].split("/")[1])]: row["prompt"]
-        for row in rows("contamination/mbxp.jsonl.gz")
-        if row["language"] == "java"
-    }
+    java = {text: row["prompt"] for text, row in _mbxp() if row["language"] == "java"}
     changed = {item.id for item in references if item.text in java}
     return [replace(item, text=java.get(item.text, item.text)) for item in references], [
         case._replace(kind=case.kind.replace("mbpp text", "mbpp java"))

@@ -12,7 +12,7 @@ _GLOSSES = 64
 # The odds that two pieces translate each other grow e-fold with each sixteenth of cosine. They stop
 # growing where the best translations lie, so that pieces which are only spelt alike prove no more.
 _SHARPNESS, _NEAREST = 16, 0.6
-# A few items cannot say which pieces are usual, so so they stand among this many unseen pieces,
+# A few items cannot say which pieces are usual, so they stand among this many unseen pieces,
 # whose odds are the mean of unrelated ones.
 _PRIOR_PIECES, _USUAL_ODDS = 4000, 3
 # Sums of products of whole numbers this small are exact, so a gloss never depends on its batch.
