@@ -4,7 +4,6 @@ Only this and `sorting` know of fingerprints, markers and shards while a pipelin
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial, reduce
 from operator import or_
 from typing import Any, Protocol
@@ -14,7 +13,7 @@ import pyarrow as pa
 from rewardsmith.models.fingerprints import fingerprint_of
 from rewardsmith.models.forecast import Workload
 from rewardsmith.pipelines.runner import Runner
-from rewardsmith.pipelines.sorting import shuffled
+from rewardsmith.pipelines.sorting import Sort
 from rewardsmith.pipelines.tasks import Task
 from rewardsmith.schemas.statistics import Statistics
 from rewardsmith.storage import files
@@ -67,17 +66,18 @@ def checkpoint(
     markers = _settled(folder)
     is_done = all(shard_name(task.number) in markers for task in tasks)
     every, found = [*tasks, *informing], list[Any]()
+    sorts = any(isinstance(survey, Shuffle) for survey in surveys)
+    sort = Sort(runner, scratch) if sorts and not is_done else None
     for number, survey in enumerate(surveys if tasks else (), 1):
         step = StageFolder.within(runner.work.url, f"{name}_pass{number}", fingerprint)
         if not isinstance(survey, Shuffle):
             found = _run(runner, step, _settled(step), every, [survey.bound(found)]).shards()
-        elif not is_done:
-            step = replace(step, url=files.join(scratch.url, f"pass{number}"))
-            every = shuffled(runner, step, survey, every)
+        elif sort:
+            every = sort.shuffled(step.name, survey, every)
     output = _run(
         runner, folder, markers, every[: len(tasks)], [last.bound(found), *transforms[1:]]
     )
-    if any(isinstance(survey, Shuffle) for survey in surveys):
+    if sorts:
         # It is larger than the stage, and only an unfinished one needs it.
         files.remove(scratch.url)
     return output

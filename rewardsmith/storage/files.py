@@ -117,6 +117,13 @@ def remove(url: str) -> None:
         shutil.rmtree(path) if is_tree else os.remove(path)
 
 
+def remove_file(url: str) -> None:
+    """Removes a file if there is one. On a store that takes one request, where `remove` lists."""
+    system, path = filesystem(url)
+    with suppress(FileNotFoundError):
+        system.rm_file(path)
+
+
 def remove_partial(folder: str, prefix: str = "") -> None:
     """Removes what killed runs were writing. Only a local folder holds such files."""
     for path in Path(folder).glob(f".*{_PARTIAL}") if is_local(folder) else ():

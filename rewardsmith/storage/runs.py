@@ -112,6 +112,13 @@ def written(stem: str) -> list[Run] | None:
     return [[Block(url, *block) for block in run] for url, run in zip(urls, runs, strict=True)]
 
 
+def discard(folder: str) -> None:
+    """Removes the runs in a folder. Their markers stay, and still tell what the runs held."""
+    for name in files.names_in(folder):
+        if name.endswith(".run"):
+            files.remove_file(files.join(folder, name))
+
+
 def _read(blocks: Iterable[Block]) -> Iterator[pa.Table]:
     for url, of_file in groupby(sorted(blocks), attrgetter("url")):
         together = list(of_file)

@@ -105,11 +105,27 @@ def test_a_run_that_stops_after_every_step_repeats_none(tmp_path):
     assert as_stage(Stopping(work, most=0), rows, limits=limits) == expected
 
 
-@pytest.mark.parametrize("is_removed", [False, True])
-def test_a_damaged_run_is_made_again(tmp_path, is_removed):
+def test_only_the_last_finished_step_keeps_its_runs(tmp_path):
+    with pytest.raises(RunInterrupted, match="Stopped"):
+        as_stage(Stopping(WorkFolder.open(tmp_path), most=4), mixed(3, 120))
+
+    assert {run.parent.name for run in tmp_path.rglob("*.run")} == {"4"}
+
+
+def test_a_sort_starts_over_when_a_finished_step_loses_a_marker(tmp_path):
     rows, work = mixed(3, 120), WorkFolder.open(tmp_path)
     with pytest.raises(RunInterrupted, match="Stopped"):
-        as_stage(Stopping(work, most=1), rows)
+        as_stage(Stopping(work, most=4), rows)
+    max(tmp_path.glob("stages/*_sort-*/2/*.done.json")).write_text("{")
+
+    assert as_stage(Runner(work), rows) == expected_drops(rows, RULES)
+
+
+@pytest.mark.parametrize(("is_removed", "steps"), [(False, 1), (True, 4)])
+def test_a_damaged_run_is_made_again(tmp_path, is_removed, steps):
+    rows, work = mixed(3, 120), WorkFolder.open(tmp_path)
+    with pytest.raises(RunInterrupted, match="Stopped"):
+        as_stage(Stopping(work, most=steps), rows)
     run = max(tmp_path.rglob("*.run"))
     run.unlink() if is_removed else run.write_bytes(run.read_bytes()[::-1])
 
