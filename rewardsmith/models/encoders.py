@@ -1,6 +1,6 @@
 """Sentence encoders and sequence classifiers from the Hub or a folder, each behind its cache."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,9 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 BITEXT = "sentence-transformers/LaBSE"
 """Tells a translation from a text on its topic, in 109 languages, at four times the cost."""
 _CLASSIFIER_ROWS = 16
+# The tokens in a batch. On a CPU, padding costs more than larger batches save.
+_TOKENS_A_CORE, _TOKENS_ON_A_GPU = 256, 1 << 16
+_TOKEN_BYTES = 4  # holds across scripts far better than a count of characters would
 _REMEDY = "Free memory, or use a smaller model."
 
 
@@ -50,17 +53,29 @@ class SentenceEncoder:
         return hub.resolve_revision(self.name)
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
+        import torch
+
         model, limit = _sentence_transformer(self.name)
-        # On a CPU, padding costs more than larger batches save. Most of all across scripts, as
-        # texts are sorted by their characters and not their tokens.
-        batch_size = (2 if self.name == BITEXT else 16) if model.device.type == "cpu" else 256
+        window, on_cpu = model.max_seq_length or 512, model.device.type == "cpu"
+        tokens = _TOKENS_A_CORE * torch.get_num_threads() if on_cpu else _TOKENS_ON_A_GPU
 
         def encode(part: list[str]) -> Any:
             return model.encode(
-                part, batch_size=batch_size, normalize_embeddings=True, show_progress_bar=False
+                part, batch_size=len(part), normalize_embeddings=True, show_progress_bar=False
             )
 
-        return _vectors(encode, texts, len(texts), limit, model.max_seq_length or 512)
+        return _vectors(encode, texts, _by_length(texts, window, tokens), limit, window)
+
+
+def _by_length(texts: Sequence[str], window: int, tokens: int) -> Iterator[list[int]]:
+    """Yields batches of texts that are alike in length, each of about so many tokens."""
+    widths = [
+        min(len(text.encode("utf-8", "replace")) // _TOKEN_BYTES + 2, window) for text in texts
+    ]
+    order, at = sorted(range(len(texts)), key=widths.__getitem__, reverse=True), 0
+    while at < len(order):
+        yield (batch := order[at : at + max(tokens // widths[order[at]], 1)])
+        at += len(batch)
 
 
 class Classifier(SentenceEncoder):
@@ -83,24 +98,24 @@ class Classifier(SentenceEncoder):
             with torch.inference_mode():
                 return model(**encoded.to(model.device)).logits.cpu().numpy()
 
-        return _vectors(classify, texts, step, limit, cut["max_length"])
+        batches = (range(len(texts))[at : at + step] for at in range(0, len(texts), step))
+        return _vectors(classify, texts, batches, limit, cut["max_length"])
 
 
 def _vectors(
     compute: Callable[[list[str]], Any],
     texts: Sequence[str],
-    step: int,
+    batches: Iterable[Sequence[int]],
     limit: devices.BatchLimit,
     width: int,
 ) -> Vectors:
-    """Computes a vector for each text, `step` at a time or as many as memory allows."""
+    """Computes a vector for each text, a batch at a time or as much of one as memory allows."""
 
     def work(rows: list[int]) -> Any:
         return zip(rows, compute([texts[row] for row in rows]), strict=True)
 
-    steps = (range(len(texts))[at : at + step] for at in range(0, len(texts), max(step, 1)))
-    found = [vector for rows in steps for _, vector in limit.run(work, rows, width)]
-    return np.asarray(found, dtype=np.float32)
+    found = dict(pair for rows in batches for pair in limit.run(work, rows, width))
+    return np.asarray([found[row] for row in range(len(texts))], dtype=np.float32)
 
 
 @hub.remembered()

@@ -149,6 +149,18 @@ def test_an_encoder_halves_its_batches(tmp_path, memory, kind):
     assert memory.failures == 2
 
 
+def test_an_encoder_pads_no_short_text_to_a_long_one(tmp_path, memory, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    tiny.save(tmp_path, "BertForSequenceClassification", tiny.tokenizer(None, padding_side="right"))
+    embed, memory.rows = encoders.SentenceEncoder(str(tmp_path)).embed, 3
+    texts = ["a", "word " * 400, "b c", "other " * 400, "d"]
+
+    together = asyncio.run(embed(texts))
+
+    assert memory.failures == 0
+    assert np.allclose(together, [asyncio.run(embed([text]))[0] for text in texts], atol=1e-4)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_a_split_reward_model_gives_the_same_scores(scores, tmp_path, monkeypatch, dtype):
     expected = scores("a", dtype=dtype)
