@@ -33,7 +33,7 @@ class CopyCheck:
         evidence = [self._as_given(each) for each in found if not self._is_respelled(each)]
         others = [self._as_given(each) for each in found if self._is_respelled(each)]
         if positions := list(changed):
-            found, seen = self._scan(spelling.as_array([new.text for new in changed.values()]))
+            found, seen = self._scan(pa.array([new.text for new in changed.values()], pa.string()))
             minhashed |= {positions[at] for at in seen}
             for each in map(self._as_given, found):
                 span = changed[position := positions[each.text]].given_span(each.text_span)

@@ -47,14 +47,13 @@ class Span:
         return arrow_rows(table), [None] * len(table)
 
     def _lines(self, stream: IO[bytes]) -> tuple[list[Any], Any]:
-        lines = self.block(stream).split(b"\n")
+        rows = lines = io.BytesIO(self.block(stream)).readlines()  # twice as fast as `split`
         numbers: Any = pa.arange(self.first_line, self.first_line + self.rows)
-        rows = lines[:-1]
-        if len(rows) != self.rows or lines[-1]:
+        if len(lines) != self.rows:
             numbers = [n for n, line in enumerate(lines, self.first_line) if _is_row(line)]
             rows = list(filter(_is_row, lines))
         values = json_lines.parse_all(rows)
-        if _is_row(lines[-1]):
+        if _is_row(lines[-1]) and not lines[-1].endswith(b"\n"):
             json_lines.check_last_line(values[-1], self.input.file.name, numbers[-1])
         return values, numbers
 

@@ -146,9 +146,9 @@ def _passes() -> tuple[_Pass, _Pass]:
     )
 
 
-def respelled(text: str) -> Respelled:
+def respelled(text: str, may_be_encoded: bool = True) -> Respelled:
     passes = []
-    for one in _passes():
+    for one in _passes()[not may_be_encoded :]:
         edits, pieces, taken, growth = [], list[str](), 0, 0
         for found in one.matches(text):
             if (new := one.spell(found)) != found[0]:
@@ -167,7 +167,9 @@ def as_array(texts: Sequence[str] | pa.Array) -> pa.Array:
 
 def changes(texts: pa.Array) -> Iterator[tuple[int, Respelled]]:
     """Yields the texts that respelling changes, by position. Most are never read in Python."""
-    anything = "|".join(one.kinds.pattern for one in _passes())
-    for position in pc.indices_nonzero(pc.match_substring_regex(texts, anything)).to_pylist():
-        if any((new := respelled(texts[position].as_py())).passes):
+    encoded, formula = (one.kinds.pattern for one in _passes())
+    positions = pc.indices_nonzero(pc.match_substring_regex(texts, f"{encoded}|{formula}"))
+    are_encoded = pc.match_substring_regex(chosen := texts.take(positions), encoded).to_pylist()
+    for position, text, is_encoded in zip(positions.to_pylist(), chosen, are_encoded, strict=True):
+        if any((new := respelled(text.as_py(), is_encoded)).passes):
             yield position, new
