@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import examples
 from rewardsmith.decontam import classifier
-from rewardsmith.decontam.classifier import Logistic
+from rewardsmith.decontam.classifier import GATE, Logistic
 from rewardsmith.models import encoders, hub
 from rewardsmith.schemas.policy import Policy
 
@@ -51,13 +51,13 @@ def fit_gate(kind, candidates):
     trained = [each for each in candidates if not each.features.get("is_untrained")]
     model = _logistic(trained)
     scores = [model.score(each.features) for each in trained if each.is_leak]
-    gate = _shifted(model, float(np.quantile(scores, 1 - _GATE_RECALL[kind])), 0.5)
+    gate = _shifted(model, float(np.quantile(scores, 1 - _GATE_RECALL[kind])), GATE)
     lenience = {"is_untrained": _UNTRAINED} if kind == "translation" else {}
     return Logistic(gate.weights | lenience, gate.bias)
 
 
 def passes(gate, candidate):
-    return gate.score(candidate.features) >= 0.5
+    return gate.score(candidate.features) >= GATE
 
 
 def fit_scorer(kind, embedded):

@@ -68,6 +68,11 @@ def load_real_prompts():
     )
 
 
+def mgsm(language):
+    path = f"contamination/mgsm/mgsm_{language}.tsv"
+    return [line[0] for line in table(path, delimiter="\t", quoting=csv.QUOTE_NONE)]
+
+
 def load_rewrites(evals):
     """Published rewrites of eval items, as kind -> [(original, rewrite)]."""
     gsm, found = evals["gsm8k"], defaultdict(list)
@@ -78,10 +83,7 @@ def load_rewrites(evals):
             (original, text.removeprefix("Question: ").split("\nAnswer:")[0])
         )
     for language in ("de", "es", "fr", "zh"):
-        lines = table(
-            f"contamination/mgsm/mgsm_{language}.tsv", delimiter="\t", quoting=csv.QUOTE_NONE
-        )
-        found["translated"] += zip(gsm, (line[0] for line in lines), strict=False)
+        found["translated"] += zip(gsm, mgsm(language), strict=False)
     for subject in ("abstract_algebra", "sociology"):
         questions = [row[0] for row in table(f"evals/mmlu/{subject}_test.csv")]
         for kind, suffix in (("paraphrased", "rephrase_english"), ("translated", "chinese")):

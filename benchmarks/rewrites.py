@@ -3,7 +3,6 @@
 A scene is an exam of `leak_exam`'s making. None holds a prompt of the exam itself.
 """
 
-import csv
 import random
 from collections import defaultdict
 from dataclasses import replace
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from benchmarks import leak_exam
 from benchmarks.common import OUT, exam, read_cases
-from benchmarks.leak_exam import column, rows, table
+from benchmarks.leak_exam import column, rows
 
 # About what the smallest families have, so that no eval or language outweighs the others.
 _PER_FAMILY = 70
@@ -46,11 +45,6 @@ def family_of(case):
     return Family(*case.kind.split()) if " " in case.kind else None
 
 
-def _mgsm(language):
-    path = f"contamination/mgsm/mgsm_{language}.tsv"
-    return [line[0] for line in table(path, delimiter="\t", quoting=csv.QUOTE_NONE)]
-
-
 def _mt_bench(path):
     return [row["turns"][0] for row in sorted(rows(path), key=lambda row: row["question_id"])]
 
@@ -73,7 +67,9 @@ def _english():
         p for p in published["translated"] if p[0] not in gsm8k
     ]
     for code in ("de", "es", "fr", "zh", "bn", "sw"):
-        found[Family("translated", "gsm8k", code)] += zip(evals["gsm8k"], _mgsm(code), strict=False)
+        found[Family("translated", "gsm8k", code)] += zip(
+            evals["gsm8k"], leak_exam.mgsm(code), strict=False
+        )
     for code in ("de", "fr", "zh"):
         texts = _mt_bench(f"contamination/mt_bench/{code}.jsonl")
         found[Family("translated", "mt_bench", code)] += zip(evals["mt_bench"], texts, strict=True)

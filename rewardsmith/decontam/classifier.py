@@ -15,6 +15,8 @@ from rewardsmith.decontam.alignment import USUAL_STRETCH
 from rewardsmith.decontam.terms import Bag
 
 Features = dict[str, float]
+GATE = 0.5
+"""From this score of a gate, a passage is worth embedding."""
 
 # A small eval has no close neighbours, which says nothing about the match. Margins are therefore
 # measured from at least the similarity that the runner-up has in a large collection.
@@ -105,7 +107,7 @@ class Logistic:
 @dataclass(frozen=True)
 class Fitted:
     paraphrase_gate: Logistic
-    """A gate needs no encoder. At 0.5 and above, a passage is worth embedding."""
+    """A gate needs no encoder, and chooses the passages that go to one."""
     translation_gate: Logistic
     paraphrase: Logistic
     translation: Logistic

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from rewardsmith.decontam.classifier import Logistic, fitted
+from rewardsmith.decontam.classifier import GATE, Logistic, fitted
 from rewardsmith.decontam.cores import Cores
 from rewardsmith.decontam.corpus import Evidence
 from rewardsmith.decontam.languages import Languages
@@ -16,7 +16,7 @@ from rewardsmith.schemas.records import MatchKind
 
 # Two endings this close ask the same question; unrelated questions on one passage stay below 0.7.
 _SAME_ENDING = 0.75
-_GATE, _EXHAUSTIVE_GATE = 0.5, 0.05
+_EXHAUSTIVE_GATE = 0.05
 
 
 class SemanticCheck:
@@ -50,7 +50,7 @@ class SemanticCheck:
             spans = copied.get(pair.passage.text, ())
             if any(min(end, high) - max(start, low) >= 0.8 * (end - start) for low, high in spans):
                 return False
-            return gate.score(pair.features) >= (_EXHAUSTIVE_GATE if exhaustive else _GATE)
+            return gate.score(pair.features) >= (_EXHAUSTIVE_GATE if exhaustive else GATE)
 
         models, paraphrases, translations = fitted(), self.paraphrases, self.translations
         reworded = [
