@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, islice
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow as pa
 from rewardsmith.decontam.references import Evals
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Policy
-from rewardsmith.schemas.records import Match, Reference
+from rewardsmith.schemas.records import Match
 from rewardsmith.schemas.summary import EvalSummary, Outcomes, Scanned, SourceSummary, UncheckedRow
 from rewardsmith.sources.extract import UNREADABLE
 from rewardsmith.sources.inputs import Inputs, Plan
@@ -166,19 +166,19 @@ def _clean_names(locations: Sequence[Location]) -> list[str]:
     return [f"{CLEAN}/{sources.index(at.source) + 1}/{at.relative}" for at in locations]
 
 
-def _too_short(references: Sequence[Reference]) -> Iterator[Reference]:
+def _too_short(references: pa.Table) -> Iterator[dict[str, str]]:
     """Yields the references that have no shingle."""
-    for start in range(0, len(references), _TOKENIZED_AT_ONCE):
-        some = references[start : start + _TOKENIZED_AT_ONCE]
-        lengths = np.diff(tk.tokenize([reference.text for reference in some]).offsets)
-        yield from compress(some, lengths < tk.SHINGLE)
+    for some in references.to_batches(_TOKENIZED_AT_ONCE):
+        lengths = np.diff(tk.tokenize(some["text"]).offsets)
+        yield from some.filter(lengths < tk.SHINGLE).to_pylist()
 
 
 def _eval_summaries(evals: Evals, hits: Sequence[Hit]) -> Iterator[EvalSummary]:
     prompts = _rows_by_eval(hits)
     leaked = _ids_by_eval((match.eval, match.reference_id) for hit in hits for match in hit.leaks)
-    items = _ids_by_eval((reference.eval, reference.id) for reference in evals.references)
-    short = [*_too_short(evals.references)]
+    table = evals.references.table
+    items = _ids_by_eval(zip(table["eval"].to_pylist(), table["id"].to_pylist(), strict=True))
+    short = [*_too_short(table)]
     for record in evals.records:
         name = record.name
         yield EvalSummary(
@@ -188,7 +188,7 @@ def _eval_summaries(evals: Evals, hits: Sequence[Hit]) -> Iterator[EvalSummary]:
             leaked_items=leaked[name],
             leaked_share=leaked[name] / items[name],
             prompts=prompts[name],
-            whole_prompt_only=[reference.id for reference in short if reference.eval == name],
+            whole_prompt_only=[row["id"] for row in short if row["eval"] == name],
         )
 
 

@@ -53,8 +53,9 @@ _DISGUISES: dict[str, Callable[[str, Sequence[str], Draws], str | None]] = {
 def _evenly(references: Sequence[Reference]) -> list[int]:
     """Orders the references' positions so as to take from each eval in turn."""
     by_eval: dict[str, list[int]] = {}
-    for i in sorted(range(len(references)), key=lambda i: draw(0, references[i].text, "self-test")):
-        by_eval.setdefault(references[i].eval, []).append(i)
+    drawn = ((draw(0, one.text, "self-test"), i, one.eval) for i, one in enumerate(references))
+    for _, i, name in sorted(drawn):
+        by_eval.setdefault(name, []).append(i)
     return interleave(by_eval.values())
 
 

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -99,7 +100,7 @@ def _adding(
     evals: Evals, wanted: list[InputRecord], chain: list[Release], work: WorkFolder, folder: str
 ) -> Evals:
     """Adds the wanted evals, each found through the releases in `chain` that read it."""
-    evals, lost = Evals([*evals.references], [*evals.records], []), []
+    evals, lost = Evals(copy(evals.references), [*evals.records]), []
     read = [(r, release) for release in chain for r in release.manifest.evals if not r.is_inherited]
     for record in wanted:
         uses = [use for use in read if _identity(use[0]) == _identity(record)]

@@ -212,7 +212,7 @@ def open_resources(
     skills = _skills(loaded)
     subsets = _subsets(loaded, work.cache, skills)
     reviews = decisions.of_recipe(loaded) if reviews is None else reviews
-    evals = references.load(recipe.evals, base, note) if recipe.evals else Evals([], [], [])
+    evals = references.load(recipe.evals, base, note) if recipe.evals else Evals()
     pooled = _from_pool(subsets)
     needs = _needs(recipe, pooled)
     sets, questions = plan(()), []

@@ -4,11 +4,13 @@ import ast
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing.pool import ThreadPool
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from rewardsmith.decontam import downloads, presets
 from rewardsmith.decontam.downloads import Note
@@ -22,7 +24,7 @@ from rewardsmith.sources.filters import FILTERED_OUT
 from rewardsmith.sources.hub import revisions
 from rewardsmith.sources.locate import Listing, Location
 from rewardsmith.sources.raw import place_of
-from rewardsmith.sources.reader import Input, open_input, require_rows
+from rewardsmith.sources.reader import BATCH_ROWS, Input, open_input, require_rows
 from rewardsmith.storage import files
 
 _NEEDED_COLUMNS = ["text", "history", "later_turns", "source_id", "row", "line", "drop"]
@@ -32,11 +34,31 @@ _LOOK_UPS_AT_ONCE = 32
 _BYTES_LITERAL = re.compile(r"""b(['"])(?:(?!\1)[^\\]|\\[\\'"nrt]|\\x[0-9a-f]{2})*\1\s*""")
 
 
+class References(Sequence[Reference]):
+    """A list that is kept as an Arrow table, in a third of the memory that its objects take."""
+
+    def __init__(self) -> None:
+        self.table = arrow.to_table(Reference, [])
+
+    def extend(self, more: Iterable[Reference]) -> None:
+        self.table = pa.concat_tables([self.table, arrow.to_table(Reference, [*more])])
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, at: Any) -> Any:
+        return Reference(**{name: self.table[name][at].as_py() for name in self.table.column_names})
+
+    def __iter__(self) -> Iterator[Reference]:
+        for batch in self.table.to_batches(BATCH_ROWS):
+            yield from (Reference(**row) for row in batch.to_pylist())
+
+
 @dataclass(frozen=True)
 class Evals:
-    references: list[Reference]
-    records: list[InputRecord]
-    warnings: list[str]
+    references: References = field(default_factory=References)
+    records: list[InputRecord] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def stored(url: str) -> list[Reference]:
@@ -182,7 +204,7 @@ def load(
     sources: Sequence[Source], base: str | None = None, note: Note = lambda text: None
 ) -> Evals:
     """Reads every eval, or raises an error that names each one which cannot be read."""
-    evals = Evals([], [], [])
+    evals = Evals()
     failures: list[tuple[Source, RewardsmithError]] = []
     seen: set[tuple[object, ...]] = set()
     parts = [part for given in sources for part in expand(given, base)]

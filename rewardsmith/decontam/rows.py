@@ -17,7 +17,7 @@ from rewardsmith.decontam.detector import Scanner
 from rewardsmith.decontam.references import Evals
 from rewardsmith.schemas import arrow
 from rewardsmith.schemas.policy import Mode
-from rewardsmith.schemas.records import Audited, Located, Match, Reference
+from rewardsmith.schemas.records import Audited, Located, Match
 from rewardsmith.schemas.statistics import Calls, Statistics
 from rewardsmith.storage import files, mapped, sealed
 from rewardsmith.storage.tables import InFile, Inline, Rows
@@ -54,8 +54,8 @@ class Index:
     def of(cls, evals: Evals, *, embeds: bool, work: WorkFolder | None = None) -> Self:
         """Makes the index of some evals. Without a work folder, it carries their texts itself."""
         encoders = tuple(detector.revisions().items()) if embeds else ()
-        content = digest([(text.eval, text.id, text.text) for text in evals.references])
-        table = arrow.to_table(Reference, evals.references)
+        table = evals.references.table
+        content = digest([*zip(*(column.to_pylist() for column in table.columns), strict=True)])
         if work is None:
             return cls(Inline(table), content, encoders)
         url = work.path("indexes", f"{content[:24]}.parquet")

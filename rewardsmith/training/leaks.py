@@ -62,7 +62,7 @@ def prompts(source: Source, notes: list[str]) -> tuple[Checked, list[Reference]]
             )
     else:
         evals = references.load([source])
-        name, found = source.label, evals.references
+        name, found = source.label, [*evals.references]
         notes += evals.warnings
     content = digest(sorted(reference.text for reference in found))
     return Checked(name=name, digest=content, prompts=len(found)), found

@@ -88,3 +88,16 @@ def test_an_eval_whose_prompts_are_all_one_instruction_gets_a_warning():
 
     assert "same prompt" in warning
     assert references.load([Source.parse(rows, field="question")]).warnings == []
+
+
+def test_references_of_several_evals_read_alike_in_turn_and_by_position(tmp_path):
+    paths = [
+        write_jsonl(tmp_path / f"{name}.jsonl", [{"prompt": text} for text in texts])
+        for name, texts in {"a": [FERRY, "Why?"], "b": [MUFFINS]}.items()
+    ]
+
+    found = references.load([Source(path=str(path)) for path in paths]).references
+
+    expected = [("a", "0", FERRY), ("a", "1", "Why?"), ("b", "0", MUFFINS)]
+    assert [(one.eval, one.id, one.text) for one in found] == expected
+    assert [found[at] for at in range(len(found))] == [*found]
