@@ -21,7 +21,7 @@ from rewardsmith.storage.shards import Marker, Output, StageFolder, shard_name
 from rewardsmith.storage.tables import Rows
 from rewardsmith.text.hashing import digest
 from rewardsmith.transforms.base import Batch, Runtime, Transform
-from rewardsmith.transforms.regroup import Regroup
+from rewardsmith.transforms.regroup import Keyed, Regroup
 from rewardsmith.transforms.shuffle import Shuffle
 from rewardsmith.version import CODE_DIGEST
 
@@ -46,7 +46,7 @@ def checkpoint(
     """Stores `upstream | transforms` in the work folder, running only what is not there yet.
 
     Args:
-        transforms: Each pass of the first is stored apart, and the others follow its last.
+        transforms: Each pass of the first is stored apart. The others follow its last, by batch.
         batch_rows: How many rows make a batch. By default the upstream's batches stay as they are.
         context: Further rows that the first transform's decisions take into account.
         workloads: Each batch's calls, if they are known beforehand.
@@ -123,8 +123,7 @@ def _run(
         uses_models = any(step.uses_models for step in steps)
         # The embedded runner's one process takes tasks in turn anyway. A cluster's would not.
         in_turn = runner.is_cluster and any(step.shares_limits for step in steps)
-        is_fused = runner.is_cluster and all(step.is_per_batch for step in steps)
-        make_graph = _fused_graph if is_fused else _graph
+        make_graph = _fused_graph if runner.is_cluster else _graph
         with runner.reporting(folder, len(names), workload if uses_models else None):
             for job in [[task] for task in tasks] if in_turn else [tasks]:
                 graph = partial(make_graph, job, steps, partial(_write, folder))
@@ -156,18 +155,28 @@ def _graph(tasks: Sequence[Task], steps: Iterable[Transform], write: Any, pipeli
 def _fused_graph(
     tasks: Sequence[Task], steps: Sequence[Transform], write: Any, pipeline: Any
 ) -> Any:
-    """Takes each task from reading to writing in one step, which gives nothing.
+    """Does what `_graph` does, with nothing between its steps but the names of a regroup's files.
 
     Beam's Dask runner keeps all that any step gave until the pipeline ends. With batches between
     steps, the workers would come to hold the stage's whole input.
     """
     import apache_beam as beam
 
-    return pipeline | beam.Create(tasks) | steps[0].call(partial(_through, steps, write), (), Any)
+    first, given = steps[0], pipeline | beam.Create(tasks)
+    if isinstance(first, Regroup):
+        given = given | "Keys" >> first.call(_scattered, (), tuple[int, Any]) | beam.GroupByKey()
+    return given | "Write" >> first.call(partial(_through, steps[1:], write), (), Any)
 
 
-def _through(steps: Sequence[Transform], write: Any, _: Transform, task: Task) -> tuple[()]:
-    write(reduce(lambda batch, step: step.bound().process(batch), steps, task.read()))
+def _scattered(regroup: Regroup, task: Task) -> list[Keyed]:
+    return regroup.scatter(task.read())
+
+
+def _through(later: Sequence[Transform], write: Any, first: Transform, given: Any) -> tuple[()]:
+    for made in (
+        first.gather(given) if isinstance(first, Regroup) else [first.process(given.read())]
+    ):
+        write(reduce(lambda batch, step: step.bound().process(batch), later, made))
     return ()
 
 

@@ -86,11 +86,6 @@ class Transform(beam.PTransform):
         return False
 
     @property
-    def is_per_batch(self) -> bool:
-        """Whether `process` is all that it does, so that it needs no step of its own in a graph."""
-        return type(self).apply_to is Transform.apply_to
-
-    @property
     def turns_per_row(self) -> int:
         """How many times it gives each row to `Client.run`, from which progress is estimated."""
         return 1
