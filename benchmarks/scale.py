@@ -44,7 +44,9 @@ def lexical():
         f"at most {_MOST_SWELLING}-fold": swelling <= _MOST_SWELLING,
         f"under {_MOST_GB} GB": large.peak_gb < _MOST_GB,
     }
-    return figures | _two_workers(large, audit(2_000_000, workers=2))
+    figures |= _two_workers(large, audit(2_000_000, workers=2))
+    one, two = (audit(2_000_000, workers=count, files=5) for count in (1, 2))
+    return figures | {"five such files": {"one worker": one._asdict()} | _two_workers(one, two)}
 
 
 def building():

@@ -85,11 +85,14 @@ def _compared(ours, rows, peer, peer_rows):
     }
 
 
-def audit(rows, mode="lexical", workers=1, evals=None):
+def audit(rows, mode="lexical", workers=1, evals=None, files=1):
     """A lexical audit starts with an empty cache, so that its time includes indexing."""
     options = ["--against", evals or exam() / "evals", "--out", fresh("pool-audit"), "--mode", mode]
     cache = {"REWARDSMITH_CACHE": str(fresh("cache"))} if mode == "lexical" else {}
-    return _process("rewardsmith", "audit", pool(rows), *options, "--workers", workers, **cache)
+    folder = fresh("pool-files")
+    for number in range(files):
+        os.link(pool(rows), folder / f"{number}.jsonl")
+    return _process("rewardsmith", "audit", folder, *options, "--workers", workers, **cache)
 
 
 def recipe(source, until):
@@ -114,13 +117,19 @@ def build(rows, until, workers=1, source=None):
 def lexical():
     """Whole processes with one worker. Ours also writes the report and the clean copy."""
     audit(1000)  # compiles the kernels, which happens once per installation
-    ours = audit(POOL_ROWS)
-    janitor = _process("benchmarks.peers", "janitor", exam() / "evals", pool(POOL_ROWS))
+    start, ours = audit(1000), audit(POOL_ROWS)
+    its_start, janitor = (
+        _process("benchmarks.peers", "janitor", exam() / "evals", pool(rows))
+        for rows in (1000, POOL_ROWS)
+    )
     others = {
         "lm-eval janitor": (janitor, POOL_ROWS),
         "Ai2 decon": (_cost(*decon.command(pool(DECON_ROWS))), DECON_ROWS),
     }
-    return {name: _compared(ours, POOL_ROWS, *peer) for name, peer in others.items()}
+    figures = {name: _compared(ours, POOL_ROWS, *peer) for name, peer in others.items()}
+    further = (janitor.seconds - its_start.seconds) / (ours.seconds - start.seconds)
+    figures["lm-eval janitor"]["ratio_once_started"] = further
+    return figures | {"seconds_for_1000_prompts": start.seconds}
 
 
 def dedupe():
