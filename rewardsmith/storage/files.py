@@ -24,6 +24,8 @@ from rewardsmith.errors import InputError, RewardsmithError, first_line, is_full
 _LOCAL = LocalFileSystem()
 _PROTOCOL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+(://|::)")
 _PARTIAL = ".partial"
+GLANCE = 1 << 20
+"""The `read_ahead` for a look at one part of a file. s3fs would fetch 50 MB."""
 # SFTP hands every option to paramiko, which refuses one that it does not know.
 _TAKE_NO_OPTIONS = ("http:", "https:", "hf:", "sftp:", "ssh:")
 _STAMP_KEYS = ("size", "mtime", "created", "ETag", "etag", "blob_id")

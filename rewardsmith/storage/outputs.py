@@ -29,7 +29,7 @@ _END_BYTES = 4 << 20
 
 
 def _digest(url: str) -> str:
-    with files.open_read(url) as file:
+    with files.open_read(url, files.GLANCE) as file:
         state, size = hashlib.sha256(file.read(_END_BYTES)), file.seek(0, os.SEEK_END)
         file.seek(min(size, max(size - _END_BYTES, _END_BYTES)))
         state.update(file.read())

@@ -20,6 +20,7 @@ from rewardsmith.sources.formats.streams import CODECS, Container, DataFile, enc
 from rewardsmith.sources.locate import Location
 from rewardsmith.sources.raw import BLANK, MAX_ROW_BYTES, RawRow
 from rewardsmith.sources.shapes import row_test
+from rewardsmith.storage.files import GLANCE
 
 _MODULES = {
     "jsonl": json_lines,
@@ -86,12 +87,12 @@ def sniff(location: Location) -> DataFile:
 
 
 def _start(file: DataFile) -> bytes:
-    with file.open_bytes() as stream:
+    with file.open_bytes(GLANCE) as stream:
         return stream.read(512)
 
 
 def _sniff_text(file: DataFile) -> DataFile:
-    with file.open_text() as text:
+    with file.open_text(GLANCE) as text:
         head = "".join([text.read(_HEAD_CHARACTERS), *map(text.readline, [MAX_ROW_BYTES] * 2)])
     if not head.strip(BLANK):
         raise InputError(f"{file.name} is empty. Check the step that wrote it.")

@@ -104,9 +104,9 @@ class DataFile(Location):
             ) from error
 
     @contextmanager
-    def open_text(self) -> Iterator[IO[str]]:
+    def open_text(self, read_ahead: int | None = None) -> Iterator[IO[str]]:
         """Opens text with its line ends kept. A byte that does not decode matches `UNDECODED`."""
-        with self.open_bytes() as stream:
+        with self.open_bytes(read_ahead) as stream:
             yield io.TextIOWrapper(stream, self.encoding, "surrogateescape", self.newline)
 
     def lines(self) -> Iterator[tuple[int, str]]:
