@@ -163,11 +163,13 @@ def first_audit():
 
 
 def _peer_seconds(texts):
-    """Estimates all-MiniLM-L6-v2's CPU time, once loaded, from runs of texts of all lengths.
+    """Estimates sentence-transformers' CPU time, once loaded, from runs of texts of all lengths.
 
     The runs are whole batches of texts that are neighbours in length, as they would be in full.
     """
-    encode, ranked = encoders.encoder(encoders.ENGLISH).encode, sorted(set(texts), key=len)
+    from sentence_transformers import SentenceTransformer
+
+    encode, ranked = SentenceTransformer(encoders.ENGLISH).encode, sorted(set(texts), key=len)
     runs = [ranked[at : at + _BATCH] for at in range(0, len(ranked), _BATCH)]
     sample = runs[_SAMPLED // 2 :: _SAMPLED] if len(runs) > 4 * _SAMPLED else runs
     encode(["Loading the model is not counted."])
