@@ -48,21 +48,15 @@ def build(references: pa.Table) -> Catalogue:
     held = distinct.indices.to_numpy()
     texts, items = _entries(distinct.dictionary)
     del references, distinct
-    _release_memory()
+    mapped.release_memory()
     positions, starts = np.argsort(held, kind="stable"), np.append(0, np.cumsum(np.bincount(held)))
     chunks = Chunks(texts)
     weighed = corpus.build(texts, chunks, items)
     shingles = shingle_index.build(weighed, chunks)
-    _release_memory()
+    mapped.release_memory()
     sets = near_duplicates.sets_of(chunks)
-    _release_memory()
+    mapped.release_memory()
     return mapped.frozen(Catalogue(evals, ids, positions, starts, weighed, shingles, sets))
-
-
-def _release_memory() -> None:
-    """Hands freed memory back to the system. For a million items, a gigabyte would linger."""
-    pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()  # which numpy and numba use too
 
 
 def _entries(items: pa.Array) -> tuple[Packed, Array]:

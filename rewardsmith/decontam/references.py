@@ -34,11 +34,11 @@ _LOOK_UPS_AT_ONCE = 32
 _BYTES_LITERAL = re.compile(r"""b(['"])(?:(?!\1)[^\\]|\\[\\'"nrt]|\\x[0-9a-f]{2})*\1\s*""")
 
 
+@dataclass
 class References(Sequence[Reference]):
     """A list that is kept as an Arrow table, in a third of the memory that its objects take."""
 
-    def __init__(self) -> None:
-        self.table = arrow.to_table(Reference, [])
+    table: pa.Table = field(default_factory=lambda: arrow.to_table(Reference, []))
 
     def extend(self, more: Iterable[Reference]) -> None:
         self.table = pa.concat_tables([self.table, arrow.to_table(Reference, [*more])])

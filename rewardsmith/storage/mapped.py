@@ -3,6 +3,7 @@
 A value is a named tuple whose fields are arrays, or further such tuples.
 """
 
+import ctypes
 import os
 import zlib
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
+import pyarrow as pa
 from filelock import FileLock
 
 from rewardsmith.storage import files, sealed
@@ -34,6 +36,13 @@ def frozen(value: T) -> T:
     for _, array in _arrays(value):
         array.flags.writeable = False
     return value
+
+
+def release_memory() -> None:
+    """Hands freed memory back to the system, which Arrow and glibc would each keep for later."""
+    pa.default_memory_pool().release_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _map(kind: Any, folder: Path, path: str = "") -> Any:
@@ -80,4 +89,5 @@ def shared(kind: type[T], url: str, build: Callable[[], T]) -> T:
                 _store(value := build(), folder)
             os.utime(folder)
             value = _map(kind, folder)
+            release_memory()  # of the value as it was built
     return value or build()

@@ -1,10 +1,12 @@
 """Arrays that the processes of a machine share."""
 
 import os
+import platform
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 import pytest
 
 from rewardsmith.storage import mapped
@@ -68,3 +70,14 @@ def test_a_folder_that_cannot_be_written_costs_only_the_sharing(tmp_path, build)
     (tmp_path / "file").touch()
 
     np.testing.assert_equal(mapped.shared(Outer, f"{tmp_path}/file/a/b", build), build())
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc keeps what is freed")
+def test_memory_that_is_freed_between_living_arrays_goes_back():
+    arrays = [np.ones(1 << 16, np.uint8) for _ in range(2000)]  # too small to be mapped apart
+    arrays = arrays[::50]
+    before = psutil.Process().memory_info().rss
+
+    mapped.release_memory()
+
+    assert before - psutil.Process().memory_info().rss > 100e6
