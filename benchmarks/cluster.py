@@ -1,6 +1,6 @@
 """Deduplication and a lexical audit on Dask, with an S3 server on loopback and a worker killed.
 
-`REWARDSMITH_CLUSTER_ROWS` sets the size, which is 20M prompts. That takes hours and 80 GB of disk.
+`REWARDSMITH_CLUSTER_ROWS` sets the size, which is 20M prompts. That takes an hour and 40 GB.
 """
 
 import os
