@@ -74,6 +74,31 @@ def release() -> None:
         getattr(torch, hub.device()).empty_cache()
 
 
+def by_length(
+    items: Iterable[T],
+    length: Callable[[T], int],
+    most_tokens: int,
+    most_rows: float = math.inf,
+    least_fill: float = 0,
+) -> list[list[T]]:
+    """Groups items of like length, longest first, so that a lack of memory shows at once.
+
+    Args:
+        most_tokens: A batch's rows times its padded length. One item may have more.
+        least_fill: A row's share of that length. The rest is padding.
+    """
+    made: list[list[T]] = []
+    room = width = 0
+    for item in sorted(items, key=length, reverse=True):
+        if room < 1 or length(item) < least_fill * width:
+            width = length(item)
+            room = int(min(most_rows, most_tokens / max(width, 1)))
+            made.append([])
+        made[-1].append(item)
+        room -= 1
+    return made
+
+
 class BatchLimit:
     """The tokens that one model's batches may hold. It halves when a batch runs out of memory."""
 

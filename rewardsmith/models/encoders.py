@@ -1,6 +1,6 @@
 """Sentence encoders and sequence classifiers from the Hub or a folder, each behind its cache."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,18 +64,10 @@ class SentenceEncoder:
                 part, batch_size=len(part), normalize_embeddings=True, show_progress_bar=False
             )
 
-        return _vectors(encode, texts, _by_length(texts, window, tokens), limit, window)
-
-
-def _by_length(texts: Sequence[str], window: int, tokens: int) -> Iterator[list[int]]:
-    """Yields batches of texts that are alike in length, each of about so many tokens."""
-    widths = [
-        min(len(text.encode("utf-8", "replace")) // _TOKEN_BYTES + 2, window) for text in texts
-    ]
-    order, at = sorted(range(len(texts)), key=widths.__getitem__, reverse=True), 0
-    while at < len(order):
-        yield (batch := order[at : at + max(tokens // widths[order[at]], 1)])
-        at += len(batch)
+        sizes = (len(text.encode("utf-8", "replace")) for text in texts)
+        widths = [min(size // _TOKEN_BYTES + 2, window) for size in sizes]
+        batches = devices.by_length(range(len(texts)), widths.__getitem__, tokens)
+        return _vectors(encode, texts, batches, limit, window)
 
 
 class Classifier(SentenceEncoder):

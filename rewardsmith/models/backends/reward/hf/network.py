@@ -22,16 +22,9 @@ _networks: dict[str, "Network"] = {}
 
 
 def batches(inputs: Iterable[Tokens], most_rows: int) -> list[list[Tokens]]:
-    """Groups inputs of like length, longest first, so that a lack of memory shows at once."""
-    made: list[list[Tokens]] = []
-    most_tokens = _BATCH_TOKENS[hub.device()]
-    for tokens in sorted(inputs, key=lambda tokens: (-len(tokens.ids), tokens)):
-        width = len(made[-1][0].ids) if made else math.inf
-        rows = min(most_rows, most_tokens / width)
-        if len(tokens.ids) < _LEAST_FILL * width or len(made[-1]) + 1 > rows:
-            made.append([])
-        made[-1].append(tokens)
-    return made
+    """Groups inputs of like length, in the same way whatever their order."""
+    most_tokens, ordered = _BATCH_TOKENS[hub.device()], sorted(inputs)
+    return devices.by_length(ordered, lambda row: len(row.ids), most_tokens, most_rows, _LEAST_FILL)
 
 
 class Network:
