@@ -3,7 +3,7 @@
 Only this and `sorting` know of fingerprints, markers and shards while a pipeline runs.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
 from operator import or_
 from typing import Any, Protocol
@@ -24,6 +24,8 @@ from rewardsmith.transforms.base import Batch, Runtime, Transform
 from rewardsmith.transforms.regroup import Keyed, Regroup
 from rewardsmith.transforms.shuffle import Shuffle
 from rewardsmith.version import CODE_DIGEST
+
+_Make = Callable[[Any, Any], Iterable[Batch]]
 
 
 class Upstream(Protocol):
@@ -163,19 +165,25 @@ def _fused_graph(
     import apache_beam as beam
 
     first, given = steps[0], pipeline | beam.Create(tasks)
+    make: _Make = _processed
     if isinstance(first, Regroup):
         given = given | "Keys" >> first.call(_scattered, (), tuple[int, Any]) | beam.GroupByKey()
-    return given | "Write" >> first.call(partial(_through, steps[1:], write), (), Any)
+        make = Regroup.gather
+    return given | "Write" >> first.call(partial(_through, make, steps[1:], write), (), Any)
+
+
+def _processed(first: Transform, task: Task) -> list[Batch]:
+    return [first.process(task.read())]
 
 
 def _scattered(regroup: Regroup, task: Task) -> list[Keyed]:
     return regroup.scatter(task.read())
 
 
-def _through(later: Sequence[Transform], write: Any, first: Transform, given: Any) -> tuple[()]:
-    for made in (
-        first.gather(given) if isinstance(first, Regroup) else [first.process(given.read())]
-    ):
+def _through(
+    make: _Make, later: Sequence[Transform], write: Any, first: Transform, given: Any
+) -> tuple[()]:
+    for made in make(first, given):
         write(reduce(lambda batch, step: step.bound().process(batch), later, made))
     return ()
 
