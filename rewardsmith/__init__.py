@@ -6,4 +6,8 @@ importing the package loads neither Beam nor torch.
 
 import lazy_loader
 
+from rewardsmith import deadlock
+
+deadlock.avoid_on_dask()
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

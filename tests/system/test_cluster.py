@@ -2,6 +2,8 @@
 
 import json
 import signal
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import apache_beam as beam
@@ -171,7 +173,7 @@ def test_a_judge_gives_the_same_verdicts(cluster, embedded, server, cli):
 
     said = cluster.run(*arguments, "--out", f"{BUCKET}/judged")
 
-    assert f"score: {calls} of {calls} calls, " in said
+    assert f"score: {calls} of {calls} calls, " in said, said
     assert f"This run:       {calls} calls, " in said
     scores = files.read_bytes(f"{BUCKET}/judged/scores.jsonl")
     assert scores == (cluster.disk / "judged/scores.jsonl").read_bytes()
@@ -187,6 +189,26 @@ def test_any_container_is_audited_on_s3(store, tmp_path, extension):
     rewardsmith.audit(f"s3://bench/rows.{extension}", tmp_path / "eval.txt", out, mode="lexical")
 
     assert texts_in(f"{out}/clean") == ["Hi"]
+
+
+PROFILED = """
+import gc, sys, threading, distributed, rewardsmith
+
+def sample():
+    garbage = [threading.local()]  # freeing it takes the lock that `_current_frames` holds
+    garbage.append(garbage)
+    del garbage
+    return sys._current_frames()[threading.get_ident()].f_code.co_name
+
+for threshold in range(1, 30):
+    gc.set_threshold(threshold)
+    assert {sample() for _ in range(50)} == {"sample"}
+assert gc.isenabled()
+"""
+
+
+def test_a_collection_does_not_freeze_a_worker_that_dask_is_profiling():
+    assert subprocess.run([sys.executable, "-c", PROFILED], timeout=120).returncode == 0
 
 
 def test_dask_needs_a_schedulers_address(tmp_path, cli):
