@@ -65,6 +65,7 @@ def audit(
         runner = Runner.of(folder.open_work(), options)
         work, note = runner.work, runner.progress.note
         stack.enter_context(work.held(note))
+        stack.enter_context(runner.pool.kept())
         so_far = stack.enter_context(runner.watcher.billing())
         wanted: Wanted = "strings and answers" if assistant_turns else "strings"
         inputs = plan_inputs(sources, runner.staging, wanted=wanted, unless=folder.is_result)

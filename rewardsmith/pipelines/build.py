@@ -145,6 +145,7 @@ def build_into(
     work, note, version = runner.work, runner.progress.note, _version(loaded.recipe, limit)
     with (
         nullcontext() if dry_run else work.held(note),
+        runner.pool.kept(),
         nullcontext(Spent) if dry_run else runner.watcher.billing() as so_far,
     ):
         writer.published_at(url)

@@ -1,11 +1,8 @@
 """Running on Beam's embedded runner, with the workarounds that its worker processes need."""
 
-import os
-import shlex
-import sys
-import tempfile
 import threading
-from collections.abc import Callable, Iterator
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -14,11 +11,19 @@ from unittest.mock import patch
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
-from apache_beam.transforms.environments import SubprocessSDKEnvironment
+from apache_beam.runners.portability.fn_api_runner.worker_handlers import (
+    GrpcWorkerHandler,
+    WorkerHandler,
+)
+from apache_beam.transforms.environments import Environment, python_sdk_capabilities
+from google.protobuf.json_format import MessageToJson
 
-from rewardsmith.errors import RunInterrupted
+from rewardsmith.pipelines.pool import Worker
 
 Graph = Callable[[beam.Pipeline], object]
+_POOLED, _SERVING = "rewardsmith:env:pooled:v1", "serving a pipeline"
+_waiting: dict[bytes, list[Worker]] = {}
+"""For each running pipeline, the workers that Beam has yet to ask for."""
 
 
 class Options(PipelineOptions):
@@ -35,31 +40,53 @@ class Options(PipelineOptions):
         return views[cls]
 
 
-def run(graph: Graph, flags: list[str], processes: int) -> None:
+class _Pooled(Environment):
+    """Names a pipeline's own workers to the runner."""
+
+    def __init__(self, key: bytes) -> None:
+        super().__init__(python_sdk_capabilities())
+        self._key = key
+
+    def to_runner_api_parameter(self, context: Any) -> tuple[str, bytes]:
+        return _POOLED, self._key
+
+
+@WorkerHandler.register_environment(_POOLED, bytes)
+class _Handler(GrpcWorkerHandler):
+    """Connects one of those workers to the runner."""
+
+    def __init__(self, key: bytes, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._worker = _waiting[key].pop()
+
+    def start_worker(self) -> None:
+        variables = {
+            "CONTROL_API_SERVICE_DESCRIPTOR": f'url: "{self.control_address}"',
+            "PIPELINE_OPTIONS": MessageToJson(self.provision_info.provision_info.pipeline_options),
+            "WORKER_ID": self.worker_id,
+        }
+        self._thread = threading.Thread(target=self._worker.serve, args=(variables,), daemon=True)
+        self._thread.name = _SERVING
+        self._thread.start()
+
+    def stop_worker(self) -> None:
+        self._thread.join()
+
+
+def run(graph: Graph, flags: list[str], workers: Sequence[Worker] = ()) -> None:
     """Runs a graph on FnApiRunner. Beam's default runner would download a binary first."""
     with loopback_only():
-        if processes == 1:
+        if not workers:
             _execute(graph, FnApiRunner(), flags)
             return
-        # Workers leave when this file does, so that none outlives a failed or cancelled run.
-        with tempfile.NamedTemporaryFile(prefix="rewardsmith-") as lifeline:
-            # Beam's own command line does not quote the interpreter's path.
-            worker = [
-                sys.executable,
-                "-P",
-                "-m",
-                "rewardsmith.pipelines.worker",
-                lifeline.name,
-                str(os.getpid()),
-            ]
-            # Workers import from where the driver does. The current folder may be someone else's.
-            path = shlex.quote(os.pathsep.join(map(os.path.abspath, sys.path)))
-            command = f"export PYTHONPATH={path}; exec {shlex.join(worker)}"
-            environment = SubprocessSDKEnvironment.from_command_string(command)
-            runner = FnApiRunner(default_environment=environment)
+        _waiting[key := uuid.uuid4().bytes] = [*workers]
+        runner = FnApiRunner(default_environment=_Pooled(key))
+        try:
             _watching_workers(
-                lambda: _execute(graph, runner, [*flags, f"--direct_num_workers={processes}"])
+                lambda: _execute(graph, runner, [*flags, f"--direct_num_workers={len(workers)}"])
             )
+        finally:
+            del _waiting[key]
 
 
 def _execute(graph: Graph, runner: Any, flags: list[str]) -> None:
@@ -92,13 +119,8 @@ def _watching_workers(job: Callable[[], None]) -> None:
             outcome.set_exception(error) if error else outcome.set_result(None)
 
     def hook(failure: threading.ExceptHookArgs) -> None:
-        if failure.thread and failure.thread.name == "run_worker":
-            settle(
-                RunInterrupted(
-                    "A worker process died, perhaps for lack of memory. "
-                    "Run the command again to resume, with fewer --workers if it recurs."
-                )
-            )
+        if failure.thread and failure.thread.name == _SERVING:
+            settle(failure.exc_value)
         elif not outcome.done():
             usual_hook(failure)
 

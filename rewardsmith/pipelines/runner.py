@@ -16,6 +16,7 @@ from rewardsmith.models import worker_models
 from rewardsmith.models.forecast import Workload
 from rewardsmith.pipelines.cluster import Cluster
 from rewardsmith.pipelines.options import Progress, RunOptions
+from rewardsmith.pipelines.pool import Pool
 from rewardsmith.pipelines.watching import Watcher
 from rewardsmith.sources.inputs import Staging
 from rewardsmith.storage import files, sealed
@@ -52,6 +53,7 @@ class Runner:
         self._flags = list(self.beam_options)
         self._cluster = Cluster.named(_take_option(self._flags, "--runner") or "", self._flags)
         self.watcher = Watcher(self.work, self.progress, self.is_cluster)
+        self.pool = Pool()
         self.worker_models: worker_models.WorkerModels | None = None
         if not self._cluster:
             asked = _take_option(self._flags, "--direct_num_workers")
@@ -82,7 +84,8 @@ class Runner:
         """Gives the workers the jobs that they can do, if those take long enough to be worth it."""
         sent = {shard_name(number): job for number, job in enumerate(jobs) if job.seconds}
         sizes = [ROWS_WORTH_PROCESSES] * len(sent)
-        if sum(job.seconds for job in jobs) < SECONDS_WORTH_WORKERS or not (
+        worth = SECONDS_WORTH_WORKERS / (10 if self.pool.is_warm else 1)
+        if sum(job.seconds for job in jobs) < worth or not (
             self._cluster or self._processes(sizes, False) > 1
         ):
             return in_turn(name, jobs)
@@ -118,8 +121,12 @@ class Runner:
 
         if self._cluster:
             self._cluster.run(graph)
-        else:
-            embedded.run(graph, self._flags, self._processes(sizes, uses_models))
+            return
+        if uses_models:
+            self.pool.stop()  # a model needs their memory
+        count = self._processes(sizes, uses_models)
+        with self.pool.kept():
+            embedded.run(graph, self._flags, self.pool.first(count) if count > 1 else ())
 
     def map(
         self, work: Callable[..., None], jobs: Sequence[tuple[Any, ...]], sizes: Sequence[int]

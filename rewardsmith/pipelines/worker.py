@@ -6,24 +6,30 @@ import os
 import signal
 import sys
 import threading
-import time
+from multiprocessing.connection import Connection
 
 
-def _follow(lifeline: str, driver: int) -> None:
-    while os.path.exists(lifeline) and os.getppid() == driver:
-        time.sleep(0.2)
-    os._exit(0)
+def _serve(driver: Connection, variables: dict[str, str]) -> None:
+    try:
+        from apache_beam.runners.worker import sdk_worker_main
+
+        os.environ.update(variables)
+        sdk_worker_main.main([])
+        driver.send(None)
+    except BaseException:
+        os._exit(1)
 
 
-def main(lifeline: str, driver: int) -> None:
+def main(driver: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver answers Ctrl-C for everyone
-    threading.Thread(target=_follow, args=(lifeline, driver), daemon=True).start()
     gc.set_threshold(50_000)  # as the command does
     logging.disable(logging.CRITICAL)  # a failure reaches the driver with its traceback anyway
-    from apache_beam.runners.worker import sdk_worker_main
-
-    sdk_worker_main.main([])
+    try:
+        while True:  # this thread only listens, so that it learns at once of the driver's end
+            threading.Thread(target=_serve, args=(driver, driver.recv())).start()
+    finally:
+        os._exit(0)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(Connection(int(sys.argv[1])))

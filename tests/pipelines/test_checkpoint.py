@@ -114,7 +114,7 @@ class OnACluster(Runner):
 
     def run(self, graph, sizes, uses_models):
         self.jobs += (len(sizes),)
-        embedded.run(graph, [], 1)
+        embedded.run(graph, [])
 
 
 class Limited(Apply):

@@ -13,7 +13,10 @@ import pytest
 
 import rewardsmith
 from rewardsmith import InputError, RunInterrupted
-from tests.support.counting import note_process, noting, run
+from rewardsmith.pipelines.checkpoint import checkpoint
+from rewardsmith.pipelines.runner import Runner
+from rewardsmith.storage.work import WorkFolder
+from tests.support.counting import Apply, Numbers, note_process, noting, run
 from tests.support.files import edit_recipe, read_jsonl, sample_recipe, write_jsonl
 
 
@@ -96,3 +99,34 @@ def test_two_workers_build_what_one_does_from_its_stored_calls(tmp_path, model):
     shared = rewardsmith.build(recipe, tmp_path / "two", work=work, workers=2)
 
     assert (shared.content_digest, shared.model_calls) == (alone.content_digest, {})
+
+
+def note_variable(batch):
+    return noting(batch, [f"{os.getpid()} {os.environ['STAGE']}"])
+
+
+def test_kept_workers_serve_each_stage_as_the_driver_then_stands_and_end_with_the_block(
+    tmp_path, monkeypatch
+):
+    runner, seen = Runner(WorkFolder.open(tmp_path), 2), {}
+    with runner.pool.kept():
+        for stage in ("first", "second"):
+            monkeypatch.setenv("STAGE", stage)
+            seen[stage] = checkpoint(
+                runner, stage, Numbers(), Apply(note_variable)
+            ).statistics.notes
+
+    processes = [note.split()[0] for note in seen["first"]]
+    assert len(processes) == 2
+    assert seen["second"] == {f"{process} second" for process in processes}
+    assert not any(psutil.pid_exists(int(process)) for process in processes)
+
+
+def test_a_failed_stage_leaves_no_worker_to_go_on_with_its_tasks(tmp_path):
+    runner = Runner(WorkFolder.open(tmp_path), 2)
+    with runner.pool.kept():
+        processes = checkpoint(runner, "first", Numbers(), Apply(note_process)).statistics.notes
+        with pytest.raises(InputError):
+            checkpoint(runner, "second", Numbers(), Apply(refuse))
+
+        assert not any(psutil.pid_exists(int(process)) for process in processes)
