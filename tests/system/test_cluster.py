@@ -1,6 +1,7 @@
 """A real distributed engine: two Dask workers that share only an S3 server with their driver."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -173,7 +174,8 @@ def test_a_judge_gives_the_same_verdicts(cluster, embedded, server, cli):
 
     said = cluster.run(*arguments, "--out", f"{BUCKET}/judged")
 
-    assert f"score: {calls} of {calls} calls, " in said, said
+    # Dask may run a task twice, whose calls then count again as stored ones.
+    assert re.search(r"score: (\d+) of \1 calls\b.* tokens", said), said
     assert f"This run:       {calls} calls, " in said
     scores = files.read_bytes(f"{BUCKET}/judged/scores.jsonl")
     assert scores == (cluster.disk / "judged/scores.jsonl").read_bytes()
