@@ -100,8 +100,8 @@ def texts_of(table: pa.Table) -> pa.Table:
             return table[name].combine_chunks()
         return pa.nulls(len(table), _OPTIONAL[name])
 
-    text, later, strings, worded = map(column, ("text", "later_turns", "strings", "posed"))
-    history = column("history")
+    text = table["text"]
+    later, strings, worded, history = map(column, ("later_turns", "strings", "posed", "history"))
     if all(part.null_count == len(table) for part in (later, strings, worded, history)):
         return asked(text, np.arange(len(table))).append_column("turn", pa.repeat(0, len(table)))
     alone = pc.indices_nonzero(strings.is_null())

@@ -27,6 +27,7 @@ from rewardsmith.storage.work import WorkFolder
 # Starting worker processes costs about three seconds, which fewer rows than this do not repay.
 ROWS_WORTH_PROCESSES = 200_000
 SECONDS_WORTH_WORKERS = 10
+SECONDS_WORTH_RUNNING_WORKERS = 1
 _MOST_PROCESSES = 8
 _OUR_ERROR = re.compile(r"rewardsmith\.errors\.(\w+): (.*?)(?= \[while running|\n\n|\Z)", re.DOTALL)
 _ANY_ERROR = re.compile(r"^(?:\w+\.)*([A-Z_]\w*(?:Error|Exception)): (.*)", re.MULTILINE)
@@ -84,7 +85,7 @@ class Runner:
         """Gives the workers the jobs that they can do, if those take long enough to be worth it."""
         sent = {shard_name(number): job for number, job in enumerate(jobs) if job.seconds}
         sizes = [ROWS_WORTH_PROCESSES] * len(sent)
-        worth = SECONDS_WORTH_WORKERS / (10 if self.pool.is_warm else 1)
+        worth = SECONDS_WORTH_RUNNING_WORKERS if self.pool.is_warm else SECONDS_WORTH_WORKERS
         if sum(job.seconds for job in jobs) < worth or not (
             self._cluster or self._processes(sizes, False) > 1
         ):

@@ -41,6 +41,7 @@ def test_an_audit_gives_the_same_when_workers_read_and_copy_its_files(tmp_path, 
     job = Audit.make(tmp_path / "prompts")
     assert cli(*job.arguments(tmp_path / "alone")).status == 0
     monkeypatch.setattr(runner, "SECONDS_WORTH_WORKERS", 0)
+    monkeypatch.setattr(runner, "SECONDS_WORTH_RUNNING_WORKERS", 0)
 
     ran = cli(*job.arguments(tmp_path / "spread"), "--workers", 2)
 
