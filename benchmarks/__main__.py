@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import subprocess
+import sys
 
 from benchmarks import (
     accuracy,
@@ -49,7 +51,12 @@ chosen = parser.parse_args().parts or list(PARTS)
 if unknown := set(chosen) - PARTS.keys():
     parser.error(f"there is no benchmark {min(unknown)}. Choose from {', '.join(PARTS)}.")
 OUT.mkdir(exist_ok=True)
-for name in chosen:
+if len(chosen) > 1:
+    # A child's peak memory starts at its parent's, which an earlier benchmark would have raised.
+    for name in chosen:
+        subprocess.run([sys.executable, "-m", "benchmarks", name], check=True)
+else:
+    (name,) = chosen
     figures = json.dumps(PARTS[name](), indent=1)
     (OUT / f"{name}.json").write_text(figures + "\n")
     if name.endswith(("speed", "scale", "labels")):
