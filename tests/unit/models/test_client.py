@@ -150,17 +150,20 @@ def test_a_batch_holds_every_question_however_deep_or_late_it_is_asked(tmp_path,
 
 
 def test_an_error_in_a_coroutine_stops_new_calls_and_keeps_those_in_flight(tmp_path, ask, server):
-    served, server.latency = ChatModel(model=f"openai:m@{server.url}"), 0.01
-    prompts = [str(number) for number in range(60)]
+    served, failed = ChatModel(model=f"openai:m@{server.url}"), threading.Event()
+    prompts, slots = [str(number) for number in range(60)], Endpoint(url=server.url).concurrency
+    server.script = lambda seen: str(seen is server.seen[0] or failed.wait(60))
 
     async def work(prompt):
         await said(prompt, served)
-        if prompt == "2":
-            raise ZeroDivisionError
+        while len(server.seen) <= slots:  # until every slot holds a call that the server keeps
+            await asyncio.sleep(0.01)
+        asyncio.get_running_loop().call_later(0.1, failed.set)
+        raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
         Client(str(tmp_path)).run(map(work, prompts))
-    assert len(server.seen) < 40
+    assert len(server.seen) == 1 + slots
 
     ask(prompts)
     assert len(server.seen) == 60
