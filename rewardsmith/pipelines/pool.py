@@ -10,24 +10,27 @@ from multiprocessing import Pipe
 from rewardsmith.errors import RunInterrupted
 
 
+def _import_path() -> list[str]:
+    """Lists where the driver imports from, as workers must. A user's code can add to it."""
+    return [*map(os.path.abspath, sys.path)]
+
+
 class Worker:
     """A process that serves one pipeline after another, and ends when its pipe closes."""
 
     def __init__(self) -> None:
         self._pipe, theirs = Pipe()
-        # Workers import from where the driver does. The current folder may be someone else's.
-        path = os.pathsep.join(map(os.path.abspath, sys.path))
-        with theirs:
+        with theirs:  # -P, as the current folder may be someone else's
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "rewardsmith.pipelines.worker", str(theirs.fileno())],
-                env=os.environ | {"PYTHONPATH": path},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(_import_path())},
                 pass_fds=[theirs.fileno()],
             )
 
     def serve(self, variables: Mapping[str, str]) -> None:
         """Works for the pipeline that Beam's environment variables describe, until that ends."""
         try:
-            self._pipe.send({**os.environ, **variables})
+            self._pipe.send(({**os.environ, **variables}, _import_path()))
             self._pipe.recv()
         except (EOFError, OSError):
             raise RunInterrupted(

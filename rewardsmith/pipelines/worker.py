@@ -9,8 +9,9 @@ import threading
 from multiprocessing.connection import Connection
 
 
-def _serve(driver: Connection, variables: dict[str, str]) -> None:
+def _serve(driver: Connection, variables: dict[str, str], path: list[str]) -> None:
     try:
+        sys.path[:] = path
         from apache_beam.runners.worker import sdk_worker_main
 
         os.environ.update(variables)
@@ -26,7 +27,7 @@ def main(driver: Connection) -> None:
     logging.disable(logging.CRITICAL)  # a failure reaches the driver with its traceback anyway
     try:
         while True:  # this thread only listens, so that it learns at once of the driver's end
-            threading.Thread(target=_serve, args=(driver, driver.recv())).start()
+            threading.Thread(target=_serve, args=(driver, *driver.recv())).start()
     finally:
         os._exit(0)
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -120,6 +121,17 @@ def test_kept_workers_serve_each_stage_as_the_driver_then_stands_and_end_with_th
     assert len(processes) == 2
     assert seen["second"] == {f"{process} second" for process in processes}
     assert not any(psutil.pid_exists(int(process)) for process in processes)
+
+
+def test_kept_workers_import_from_a_folder_that_the_driver_has_added_since(tmp_path, monkeypatch):
+    (tmp_path / "late_plugin.py").write_text("def keep(batch):\n    return batch\n")
+    runner = Runner(WorkFolder.open(tmp_path / "work"), 2)
+    with runner.pool.kept():
+        checkpoint(runner, "first", Numbers(), Apply(note_process))
+        monkeypatch.syspath_prepend(tmp_path)
+        late = import_module("late_plugin")
+
+        assert checkpoint(runner, "second", Numbers(), Apply(late.keep)).kept == 12
 
 
 def test_a_failed_stage_leaves_no_worker_to_go_on_with_its_tasks(tmp_path):
