@@ -53,8 +53,9 @@ if unknown := set(chosen) - PARTS.keys():
 OUT.mkdir(exist_ok=True)
 if len(chosen) > 1:
     # A child's peak memory starts at its parent's, which an earlier benchmark would have raised.
-    for name in chosen:
-        subprocess.run([sys.executable, "-m", "benchmarks", name], check=True)
+    failed = [name for name in chosen if subprocess.call([sys.executable, "-m", __package__, name])]
+    if failed:
+        sys.exit(f"These benchmarks failed, for the reasons above: {', '.join(failed)}.")
 else:
     (name,) = chosen
     figures = json.dumps(PARTS[name](), indent=1)

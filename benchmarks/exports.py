@@ -1,6 +1,6 @@
 """Do the published `rewardbench` and `trl` packages read our exports as we wrote them?
 
-The release is `REWARDSMITH_RELEASE`, or else that of `make public` or `make demo`.
+The release is `REWARDSMITH_RELEASE`, or else that of `make public`, or else the sample, built anew.
 """
 
 import json
@@ -41,11 +41,12 @@ _OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_DATASETS
 
 
 def _release():
-    releases = OUT.parents[1] / "releases"
-    built = [path for name in ("public", "sample") for path in sorted(releases.glob(f"{name}/*"))]
-    if not (place := os.environ.get("REWARDSMITH_RELEASE") or next(iter(built), None)):
-        raise SystemExit("Run `make demo` first, or set REWARDSMITH_RELEASE to a release.")
-    return place
+    root = OUT.parents[1]
+    return (
+        os.environ.get("REWARDSMITH_RELEASE")
+        or min(root.glob("releases/public/*"), default=None)
+        or rewardsmith.build(root / "dataset_cards/sample/recipe.yaml", fresh("sample")).release
+    )
 
 
 def _python():
